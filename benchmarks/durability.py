@@ -19,11 +19,11 @@ from pathlib import Path
 import httpx
 from sqlalchemy import select
 
-from nightbench_service import tables
 from nightbench_service.config import Config
-from nightbench_service.ingest import RUN_TOPICS
+from nightbench_service.db import tables
+from nightbench_service.ingest.uploads import RUN_TOPICS
+from nightbench_service.maintenance.reindex import reindex_project
 from nightbench_service.projects import all_projects
-from nightbench_service.reindex import reindex_project
 from nightbench_service.service import Service
 from tests.support.nights import night, sha
 from tests.support.servers import running_postgres

@@ -2,7 +2,7 @@
 
 python -m benchmarks.openapi [--examples 100] [--database sqlite] [--seed 0] [more options of `schemathesis run`]
 
-The service runs none of its chores, so no address, repository or GitHub setting that is made up here is contacted.
+The service runs none of its tasks, so no address, repository or GitHub setting that is made up here is contacted.
 """
 
 import argparse
@@ -35,7 +35,7 @@ _UNCHECKED = "positive_data_acceptance"
 def _serving(service):
     # It sends wrong tokens by the hundred and wants 401 for each, so here every failure is forgiven at once.
     service = replace(service, throttle=Throttle(itertools.count(step=SECONDS_A_FAILURE).__next__))
-    server = uvicorn.Server(uvicorn.Config(create_app(service, chores=[]), log_config=None, access_log=False))
+    server = uvicorn.Server(uvicorn.Config(create_app(service, tasks=[]), log_config=None, access_log=False))
     with socket.create_server(("127.0.0.1", 0)) as listener:
         listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         thread = threading.Thread(target=server.run, args=([listener],))

@@ -6,10 +6,10 @@ from alembic import context
 from sqlalchemy import Connection
 
 from nightbench_service.config import read_config
-from nightbench_service.database import Database
-from nightbench_service.migrate import changing_schema
-from nightbench_service.tables import metadata
-from nightbench_service.tables.base import UtcTime
+from nightbench_service.db.database import Database
+from nightbench_service.db.migrate import changing_schema
+from nightbench_service.db.tables import metadata
+from nightbench_service.db.tables.base import UtcTime
 
 
 def _render(kind: str, item: Any, _context: Any) -> str | Literal[False]:

@@ -7,11 +7,11 @@ from typing import Any
 
 from sqlalchemy import Connection, select, update
 
-from nightbench_service import tables
-from nightbench_service.database import upsert
+from nightbench_service.db import tables
+from nightbench_service.db.database import upsert
+from nightbench_service.db.tables.base import Record, now
 from nightbench_service.projects import StoredProject, project_by_id
 from nightbench_service.service import Service
-from nightbench_service.tables.base import Record, now
 
 Handler = Callable[[Service, StoredProject, dict[str, Any]], None]
 """Delivers one message, outside any transaction. It raises to be tried again, no sooner than any `retry_after`

@@ -5,18 +5,15 @@ from datetime import datetime
 from typing import Any
 
 from pydantic import ValidationError
-from sqlalchemy import Connection, select, update
+from sqlalchemy import Connection, select
 
-from nightbench_schemas.api import NewProject, Page, Project, ProjectChange
+from nightbench_schemas.api import NewProject, Project
 from nightbench_schemas.settings import ProjectSettings
-from nightbench_service import tables
-from nightbench_service.access import Principal
-from nightbench_service.database import upsert
+from nightbench_service.db import tables
+from nightbench_service.db.database import upsert
+from nightbench_service.db.tables.base import Record, now
 from nightbench_service.errors import ConflictError, InvalidError, NotFoundError, describe_faults
-from nightbench_service.paging import Paging
 from nightbench_service.service import Service
-from nightbench_service.staleness import mark_stale
-from nightbench_service.tables.base import Record, now
 
 # A project's page is `/<name>`, so these would hide, or be hidden by, the service's own addresses.
 RESERVED_NAMES = frozenset(
@@ -82,36 +79,10 @@ def lock_or_create_project(connection: Connection, name: str, settings: dict[str
 
 def create_project(service: Service, new: NewProject) -> Project:
     with service.database.write() as connection:
-        project_id = insert_project(connection, new.name, _patched({}, new.settings), private=bool(new.private))
+        project_id = insert_project(connection, new.name, patched_settings({}, new.settings), private=bool(new.private))
         if project_id is None:
             raise ConflictError(f"there is already a project {new.name!r}")
         return describe_project(service, project_by_id(connection, project_id))
-
-
-def change_project(service: Service, project: StoredProject, change: ProjectChange) -> Project:
-    with service.database.write() as connection:
-        before = lock_project(connection, project.id)
-        settings = _patched(before.settings.model_dump(mode="json", exclude_unset=True), change.settings)
-        private = before.private if change.private is None else change.private
-        connection.execute(
-            update(tables.projects).where(tables.projects.c.id == project.id).values(settings=settings, private=private)
-        )
-        after = project_by_id(connection, project.id)
-        if (after.settings.verdicts, after.settings.default_branch) != (
-            before.settings.verdicts,
-            before.settings.default_branch,
-        ):
-            mark_stale(connection, tables.runs.c.project_id == project.id)
-        return describe_project(service, after)
-
-
-def list_projects(service: Service, principal: Principal, paging: Paging) -> Page[Project]:
-    query = select(tables.projects)
-    if not principal.is_global:
-        query = query.where(~tables.projects.c.private | (tables.projects.c.id == principal.project_id))
-    with service.database.read() as connection:
-        rows, following = paging.rows(connection, query, tables.projects.c.name, descending=False)
-    return Page(items=[describe_project(service, StoredProject.of(row)) for row in rows], next=following)
 
 
 def describe_project(service: Service, project: StoredProject) -> Project:
@@ -124,7 +95,7 @@ def describe_project(service: Service, project: StoredProject) -> Project:
     )
 
 
-def _patched(settings: dict[str, Any], patch: dict[str, Any] | None) -> dict[str, Any]:
+def patched_settings(settings: dict[str, Any], patch: dict[str, Any] | None) -> dict[str, Any]:
     try:
         checked = ProjectSettings.model_validate(_merge_patch(settings, patch or {}))
     except ValidationError as error:

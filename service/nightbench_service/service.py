@@ -3,9 +3,9 @@
 from dataclasses import dataclass, field, replace
 
 from nightbench_service.config import Config
-from nightbench_service.database import Database
+from nightbench_service.db.database import Database
+from nightbench_service.db.migrate import migrate
 from nightbench_service.links import Links
-from nightbench_service.migrate import migrate
 from nightbench_service.throttle import Throttle
 
 

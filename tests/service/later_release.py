@@ -3,7 +3,7 @@
 import shutil
 from importlib.resources import files
 
-from nightbench_service import migrate
+from nightbench_service.db import migrate
 
 
 def add_migration(monkeypatch, folder, body):

@@ -5,9 +5,9 @@ from contextlib import closing, contextmanager
 from fastapi.testclient import TestClient
 from sqlalchemy import select
 
-from nightbench_service import tables
 from nightbench_service.api.app import create_api
 from nightbench_service.config import Config
+from nightbench_service.db import tables
 from nightbench_service.service import Service
 from tests.support.nights import FIRST_NIGHT, OPS, bench_id, commit, night, sha
 from tests.support.service import ADMIN_TOKEN, Api, parts_of
@@ -61,7 +61,7 @@ def seed_triage(api, runs, project="kernels"):
 
 
 def seed_work(api, project="kernels", worker="bench-01", testbed="NVIDIA H200"):
-    """A running job, its worker, and an address that is never contacted, since tests run no chores."""
+    """A running job, its worker, and an address that is never contacted, since tests run no tasks."""
     presence = {"name": worker, "testbed": testbed, "devices": ["0"], "projects": [project], "version": "0.1.0"}
     [job] = api.post(f"/projects/{project}/jobs", {"testbed": testbed, "commit": sha(1)})["items"]
     api.post("/workers/presence", presence)
@@ -90,5 +90,5 @@ def opened(database_url):
 
 @contextmanager
 def api_of(service):
-    with TestClient(create_api(service, chores=[])) as http:
+    with TestClient(create_api(service, tasks=[])) as http:
         yield Api(http)

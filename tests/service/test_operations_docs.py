@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from nightbench_service.access import GRANTS
+from nightbench_service.auth.access import GRANTS
 from nightbench_service.config import PREFIX, Config
 
 DOCS = Path(__file__).parents[2] / "docs"

@@ -4,9 +4,10 @@ from datetime import timedelta
 import pytest
 from sqlalchemy import select
 
-from nightbench_service import outbox, tables
+from nightbench_service import outbox
+from nightbench_service.db import tables
+from nightbench_service.db.tables.base import now
 from nightbench_service.projects import insert_project
-from nightbench_service.tables.base import now
 from tests.support.nights import night
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from nightbench_service.restore import restore_backup
+from nightbench_service.maintenance.restore import restore_backup
 from tests.service.seed import all_runs, api_of, opened
 from tests.support.nights import bench_id, night
 from tests.support.service import ADMIN_TOKEN, bearer

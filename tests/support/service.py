@@ -11,10 +11,10 @@ import httpx
 import pytest
 from fastapi.testclient import TestClient
 
+from nightbench_service.auth.tokens import issue_token
 from nightbench_service.config import Config
 from nightbench_service.projects import find_project
 from nightbench_service.service import Service
-from nightbench_service.tokens import issue_token
 from nightbench_snapshots.files import collect
 from nightbench_snapshots.write import write_snapshot
 from nightbench_web.app import create_app
@@ -130,8 +130,8 @@ def service(database_url, tmp_path):
 
 @pytest.fixture
 def api(service):
-    """The application without its background chores, which a test calls by itself when it wants them."""
-    with TestClient(create_app(service, chores=[])) as http:
+    """The application without its background tasks, which a test calls by itself when it wants them."""
+    with TestClient(create_app(service, tasks=[])) as http:
         yield Api(http)
 
 

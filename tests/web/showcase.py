@@ -56,7 +56,7 @@ def night(number, *, slow=None, failing=(), flaky=(), gpu=H200, driver="580.1", 
     return snapshot
 
 
-def fill(api, project="showcase", run_chores=lambda: None):
+def fill(api, project="showcase", run_tasks=lambda: None):
     """Returns the ids of runs and findings, by what is special about each. The fourth night is missing."""
     release = {"matrix": [{"testbeds": [H200, "NVIDIA B200"]}], "last": sha(5)}
     api.post("/projects", {"name": project, "settings": {"release": release}})
@@ -76,7 +76,7 @@ def fill(api, project="showcase", run_chores=lambda: None):
     for name, case_id in (("regression", bench_id("gemm")), ("failure", check_id("relu")), ("odd", ODD_CASE)):
         ids[name] = next(finding["id"] for finding in listed if case_id in finding["cases"])
     api.post(f"/projects/{project}/findings/{ids['failure']}/triage", {"action": "acknowledge", "note": MARKUP})
-    _investigate(api, project, ids["regression"], run_chores)
+    _investigate(api, project, ids["regression"], run_tasks)
     return ids
 
 
@@ -87,11 +87,11 @@ def claim(api, project, name):
     return lease, api.post("/workers/claim", {"worker": worker, "device": "0", "lease": lease})["order"]
 
 
-def _investigate(api, project, finding_id, run_chores):
+def _investigate(api, project, finding_id, run_tasks):
     """Answers A/B jobs as a worker would, until the regression is pinned to its commit."""
 
     def work():
-        run_chores()
+        run_tasks()
         if (api.get(f"/projects/{project}/findings/{finding_id}")["investigation"] or {}).get("commit"):
             return True
         lease, order = claim(api, project, len(api.get(f"/projects/{project}/jobs", state="done")["items"]))

@@ -6,7 +6,7 @@ from urllib.parse import parse_qs, urldefrag, urljoin, urlsplit
 import plotly.graph_objects
 import pytest
 
-from nightbench_service.fleet.chores import investigate
+from nightbench_service.fleet.tasks import investigate
 from nightbench_web import assets
 from nightbench_web.app import PAGE_MODULES
 from tests.support.shared_data import ROOT
@@ -29,7 +29,7 @@ def shape(address):
 
 
 def test_every_link_works_and_users_text_stays_text(api, service):
-    fill(api, run_chores=lambda: investigate(service))
+    fill(api, run_tasks=lambda: investigate(service))
     sign_in(api.http, api.request("POST", "/tokens", json={"name": MARKUP, "role": "admin"}).json()["secret"])
     pending, seen, pages = ["/"], set(), []
     while pending:

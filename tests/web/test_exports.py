@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 
 import pytest
 
-from nightbench_web.exports import Table, as_csv, export
+from nightbench_web.exports import ExportTable, as_csv, export
 from tests.web.showcase import FORMULA_CASE, ODD_CASE
 
 
@@ -15,18 +15,18 @@ def rows_of(data):
 
 @pytest.mark.parametrize("text", ["=1+1", "+1", "-1+1", "@SUM(A1)", "\t=1", "\r=1", "  =1", "\n=1"])
 def test_text_that_a_spreadsheet_would_run_stays_text(text):
-    assert rows_of(as_csv(Table([{"name": text, "list": [text]}], "name list")))[1] == [f"'{text}"] * 2
+    assert rows_of(as_csv(ExportTable([{"name": text, "list": [text]}], "name list")))[1] == [f"'{text}"] * 2
 
 
 def test_numbers_dates_and_nested_fields():
     row = {"change": -0.25, "at": datetime(2026, 1, 2, tzinfo=UTC), "rival": {"name": 'a,"b"µ'}, "roof": None}
-    table = Table([row], "change at rival.name roof.bound")
+    table = ExportTable([row], "change at rival.name roof.bound")
     assert rows_of(as_csv(table)) == [table.columns, ["-0.25", "2026-01-02T00:00:00+00:00", 'a,"b"µ', ""]]
     assert json.loads(export({"rows": table}, "rows.json").body)[0]["change"] == -0.25
 
 
 def test_an_empty_table_has_its_header():
-    assert rows_of(as_csv(Table([], "id value"))) == [["id", "value"]]
+    assert rows_of(as_csv(ExportTable([], "id value"))) == [["id", "value"]]
 
 
 def test_a_pages_table_is_exported_as_filtered(http, ids):

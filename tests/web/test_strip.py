@@ -1,6 +1,6 @@
 from datetime import UTC, date, datetime
 
-from nightbench_service.recent import RunStatus
+from nightbench_service.reporting.recent import RunStatus
 from nightbench_web.strip import CELLS, night_strip
 
 

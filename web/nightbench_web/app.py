@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from fastapi import Depends, FastAPI
 
 from nightbench_service.api.app import create_api
-from nightbench_service.background import Chore
-from nightbench_service.chores import CHORES
+from nightbench_service.api.tasks import PERIODIC_TASKS
 from nightbench_service.config import read_config
+from nightbench_service.periodic import PeriodicTask
 from nightbench_service.service import Service
 from nightbench_web import assets
 from nightbench_web.browser import SignedIn, WithoutBlanks, check_form
@@ -34,9 +34,9 @@ _OF_PROJECTS = (projects, runs, cases, comparisons, findings, triage, performanc
 PAGE_MODULES = (*_OWN, *_OF_PROJECTS)
 
 
-def create_app(service: Service | None = None, chores: Sequence[Chore] = CHORES) -> FastAPI:
+def create_app(service: Service | None = None, tasks: Sequence[PeriodicTask] = PERIODIC_TASKS) -> FastAPI:
     service = service or Service.open(read_config())
-    app = create_api(service, chores, render_problem)
+    app = create_api(service, tasks, render_problem)
     app.add_middleware(WithoutBlanks)
     app.add_middleware(SignedIn, service=service)
     for module in PAGE_MODULES:

@@ -11,11 +11,11 @@ from starlette.datastructures import MutableHeaders
 from starlette.requests import HTTPConnection
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from nightbench_service.access import Principal
-from nightbench_service.api.dependencies import TheService
+from nightbench_service.api.dependencies import ServiceDep
+from nightbench_service.auth.access import Principal
+from nightbench_service.auth.sessions import find_session
 from nightbench_service.errors import ForbiddenError
 from nightbench_service.service import Service
-from nightbench_service.sessions import find_session
 
 COOKIE = "nightbench_session"
 
@@ -91,7 +91,7 @@ class WithoutBlanks:
         await self._app(scope, receive, send)
 
 
-async def check_form(request: Request, service: TheService) -> None:
+async def check_form(request: Request, service: ServiceDep) -> None:
     """Refuses a form from another site, and lets the session vouch for one that holds its token."""
     if request.method in ("GET", "HEAD"):
         return

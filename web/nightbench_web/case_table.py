@@ -11,8 +11,8 @@ from pydantic import Field
 
 from nightbench_schemas.report import CaseReport, Report, Verdict
 from nightbench_service.api.filters import from_query
-from nightbench_service.reports import CaseFilter
-from nightbench_web.exports import Table
+from nightbench_service.reporting.reports import CaseFilter
+from nightbench_web.exports import ExportTable
 from nightbench_web.wording import VERDICTS, case_module
 
 T = TypeVar("T")
@@ -85,8 +85,8 @@ class CaseTable:
         sizes = Counter(map(key, self.cases))
         return [(section[1], sizes[section], list(cases)) for section, cases in groupby(self.sheet.rows, key)]
 
-    def export(self) -> Table:
-        return Table(self.cases, COLUMNS)
+    def export(self) -> ExportTable:
+        return ExportTable(self.cases, COLUMNS)
 
 
 def _group(case: CaseReport) -> str:

@@ -15,7 +15,7 @@ from nightbench_service.errors import NotFoundError
 _FORMULA_STARTS = ("=", "+", "-", "@")
 
 
-class Table:
+class ExportTable:
     """Rows, and the columns to export: names of attributes or keys, with dots to go deeper."""
 
     def __init__(self, rows: Iterable[object], columns: str) -> None:
@@ -26,7 +26,7 @@ class Table:
         return [{column: _field(row, column) for column in self.columns} for row in self._rows]
 
 
-def export(tables: Mapping[str, Table], file_name: str) -> Response:
+def export(tables: Mapping[str, ExportTable], file_name: str) -> Response:
     """The download of `<table>.csv` or `<table>.json`."""
     name, _, form = file_name.rpartition(".")
     if name not in tables or form not in ("csv", "json"):
@@ -37,7 +37,7 @@ def export(tables: Mapping[str, Table], file_name: str) -> Response:
     return Response(as_csv(tables[name]), media_type="text/csv", headers=headers)
 
 
-def as_csv(table: Table) -> bytes:
+def as_csv(table: ExportTable) -> bytes:
     text = io.StringIO()
     writer = csv.writer(text, quoting=csv.QUOTE_NONNUMERIC)
     writer.writerow(table.columns)

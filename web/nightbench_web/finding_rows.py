@@ -5,11 +5,11 @@ from dataclasses import dataclass
 
 from nightbench_schemas.api import TrackedFinding
 from nightbench_schemas.report import Finding
-from nightbench_service.paging import Paging
+from nightbench_service.db.paging import Paging
 from nightbench_service.projects import StoredProject
+from nightbench_service.reporting.testbeds import HistoryChoice, case_histories
 from nightbench_service.service import Service
-from nightbench_service.testbeds import HistoryChoice, case_histories
-from nightbench_web.exports import Table
+from nightbench_web.exports import ExportTable
 from nightbench_web.sparklines import RUNS, Sparkline, sparkline
 
 _COLUMNS = "id kind title certainty blame change runs first_bad.commit first_bad.date suspects cases evidence"
@@ -42,6 +42,6 @@ def sparklines_of(
     ]
 
 
-def findings_table(findings: Sequence[Finding]) -> Table:
+def findings_table(findings: Sequence[Finding]) -> ExportTable:
     tracked = bool(findings) and isinstance(findings[0], TrackedFinding)
-    return Table(findings, _COLUMNS + (" testbed branch state opened_at closed_at issue_url" if tracked else ""))
+    return ExportTable(findings, _COLUMNS + (" testbed branch state opened_at closed_at issue_url" if tracked else ""))

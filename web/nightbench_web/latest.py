@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 from nightbench_schemas.api import Run, Testbed
 from nightbench_schemas.report import Report
-from nightbench_service.paging import Paging
+from nightbench_service.db.paging import Paging
 from nightbench_service.projects import StoredProject
-from nightbench_service.reports import get_report
+from nightbench_service.reporting.reports import get_report
+from nightbench_service.reporting.testbeds import HistoryChoice, list_testbeds
 from nightbench_service.service import Service
-from nightbench_service.testbeds import HistoryChoice, list_testbeds
 
 _MOST_HISTORIES = 200
 

@@ -10,13 +10,11 @@ import threading
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 
-from sqlalchemy import delete
-
+from nightbench_schemas.access import NewToken
 from nightbench_schemas.errors import NightbenchError
-from nightbench_service import tables
+from nightbench_service.auth.tokens import create_token, delete_runner_tokens
 from nightbench_service.config import PREFIX, Config
 from nightbench_service.service import Service
-from nightbench_service.tokens import issue_token
 
 _LOOPBACK = {"0.0.0.0": "127.0.0.1", "": "127.0.0.1", "::": "::1"}
 _REFUSED = 2
@@ -87,9 +85,9 @@ class _Keeper(threading.Thread):
 
 def _replace_token(config: Config, name: str, *, issue: bool = True) -> str:
     """The worker has a token of its own for as long as it runs, so that it never holds the admin's."""
-    with closing(Service.open(config)) as service, service.database.write() as connection:
-        connection.execute(delete(tables.tokens).filter_by(name=name, role="runner"))
-        return issue_token(connection, name, "runner", None) if issue else ""
+    with closing(Service.open(config)) as service:
+        delete_runner_tokens(service, name)
+        return create_token(service, NewToken(name=name, role="runner"), None).secret if issue else ""
 
 
 def _variables(config: Config, address: tuple[str, int], token: str) -> dict[str, str]:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date, timedelta
 
-from nightbench_service.recent import RunStatus
+from nightbench_service.reporting.recent import RunStatus
 
 CELLS = 28
 # More nights in a row than this without a run become one cell, so that a long pause does not hide the runs before it.

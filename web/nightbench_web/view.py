@@ -9,15 +9,15 @@ from fastapi import Depends, Request, Response
 from fastapi.responses import HTMLResponse, RedirectResponse
 
 from nightbench_schemas.api import Problem
-from nightbench_service.access import ANONYMOUS, Permission, Principal
-from nightbench_service.api.dependencies import Caller, TheService
+from nightbench_service.api.dependencies import Caller, ServiceDep
 from nightbench_service.api.problems import problem_response
-from nightbench_service.paging import Paging
+from nightbench_service.auth.access import ANONYMOUS, Permission, Principal
+from nightbench_service.db.paging import Paging
 from nightbench_service.projects import StoredProject
 from nightbench_service.service import Service
 from nightbench_web.addresses import Addresses, is_local, with_query
 from nightbench_web.browser import PAGE_HEADERS, is_page, session_of
-from nightbench_web.exports import Table, export
+from nightbench_web.exports import ExportTable, export
 from nightbench_web.templating import templates
 
 MOST_EXPORTED = 10_000
@@ -34,7 +34,7 @@ class View:
         template: str,
         project: StoredProject | None = None,
         *,
-        tables: Mapping[str, Table] | None = None,
+        tables: Mapping[str, ExportTable] | None = None,
         status: int = 200,
         **context: Any,
     ) -> Response:
@@ -72,7 +72,7 @@ class View:
         return self.request.query_params.get("export")
 
 
-async def _view(request: Request, service: TheService, caller: Caller) -> View:
+async def _view(request: Request, service: ServiceDep, caller: Caller) -> View:
     return View(request, service, caller)
 
 

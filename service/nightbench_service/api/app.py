@@ -7,7 +7,7 @@ from typing import Any
 
 from fastapi import FastAPI
 
-from nightbench_service import background
+from nightbench_service import periodic
 from nightbench_service.api import (
     commits,
     digests,
@@ -27,11 +27,11 @@ from nightbench_service.api import (
 from nightbench_service.api.body_limit import BodyLimit
 from nightbench_service.api.dependencies import document_optional_tokens
 from nightbench_service.api.problems import Renderer, answer_errors, document_errors, problem_response
+from nightbench_service.api.tasks import PERIODIC_TASKS
 from nightbench_service.api.transfer import Transfer
-from nightbench_service.background import Chore
-from nightbench_service.chores import CHORES
-from nightbench_service.history import expire_other_engines
+from nightbench_service.history.replay import expire_other_engines
 from nightbench_service.links import API
+from nightbench_service.periodic import PeriodicTask
 from nightbench_service.service import Service
 
 _RESOURCES = (
@@ -59,12 +59,12 @@ class _Application(FastAPI):
 
 
 def create_api(
-    service: Service, chores: Sequence[Chore] = CHORES, render_problem: Renderer = problem_response
+    service: Service, tasks: Sequence[PeriodicTask] = PERIODIC_TASKS, render_problem: Renderer = problem_response
 ) -> FastAPI:
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
         expire_other_engines(service)
-        with background.running(service, chores):
+        with periodic.running(service, tasks):
             yield
 
     app = _Application(

@@ -8,13 +8,13 @@ from nightbench_schemas.api import Gate
 from nightbench_schemas.base import Name, Sha
 from nightbench_schemas.meta import MAX_NUMBER, Commit
 from nightbench_schemas.report import Report
-from nightbench_service import comparisons, gate
-from nightbench_service.api.dependencies import ReadProject, TheService
+from nightbench_service.api.dependencies import ReadProject, ServiceDep
 from nightbench_service.api.filters import from_query
 from nightbench_service.api.runs import WantedCases, WithCases
-from nightbench_service.commits import get_commit
-from nightbench_service.comparisons import TestbedChoice
-from nightbench_service.reports import filtered_json
+from nightbench_service.history.commits import get_commit
+from nightbench_service.reporting import comparisons, gate
+from nightbench_service.reporting.comparisons import TestbedChoice
+from nightbench_service.reporting.reports import filtered_json
 
 router = APIRouter(tags=["commits"])
 
@@ -23,7 +23,7 @@ Ref = Annotated[Name, Path(description="A commit or a unique prefix, a branch, `
 
 @router.get("/projects/{p}/compare/{base:path}...{head:path}", response_model=Report)
 def compare(
-    service: TheService,
+    service: ServiceDep,
     project: ReadProject,
     base: Ref,
     head: Ref,
@@ -37,13 +37,13 @@ def compare(
 
 
 @router.get("/projects/{p}/commits/{sha}")
-def describe_commit(service: TheService, project: ReadProject, sha: Sha) -> Commit:
+def describe_commit(service: ServiceDep, project: ReadProject, sha: Sha) -> Commit:
     return get_commit(service, project.id, sha)
 
 
 @router.get("/projects/{p}/commits/{sha}/gate")
 def gate_commit(
-    service: TheService,
+    service: ServiceDep,
     project: ReadProject,
     sha: Sha,
     testbed: Annotated[list[Name] | None, Query(description="Only these, each of which must have results.")] = None,

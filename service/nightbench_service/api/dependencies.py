@@ -11,13 +11,13 @@ from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 
 from nightbench_schemas.api import PROJECT_NAME
 from nightbench_schemas.meta import MAX_NUMBER
-from nightbench_service.access import ANONYMOUS, Permission, Principal
+from nightbench_service.auth.access import ANONYMOUS, Permission, Principal
+from nightbench_service.auth.tokens import authenticate
+from nightbench_service.db.paging import Paging
 from nightbench_service.errors import ForbiddenError, UnauthorizedError
-from nightbench_service.paging import Paging
+from nightbench_service.history.runs import project_of_run
 from nightbench_service.projects import StoredProject, find_project, no_such_project
-from nightbench_service.runs import project_of_run
 from nightbench_service.service import Service
-from nightbench_service.tokens import authenticate
 
 _bearer = HTTPBearer(auto_error=False, description="A Nightbench token. Public projects can be read without one.")
 
@@ -27,7 +27,7 @@ async def _service(request: Request) -> Service:
     return service.reached_at(str(request.base_url))
 
 
-TheService = Annotated[Service, Depends(_service)]
+ServiceDep = Annotated[Service, Depends(_service)]
 
 
 def client_address(request: Request) -> str:
@@ -36,7 +36,7 @@ def client_address(request: Request) -> str:
 
 
 def _caller(
-    request: Request, service: TheService, sent: Annotated[HTTPAuthorizationCredentials | None, Depends(_bearer)]
+    request: Request, service: ServiceDep, sent: Annotated[HTTPAuthorizationCredentials | None, Depends(_bearer)]
 ) -> Principal:
     """The holder of the bearer token; else whoever the pages found signed in, if they vouch for this request."""
     if sent:
@@ -80,7 +80,7 @@ class ServiceRule(Rule):
 class ProjectRule(Rule):
     """For a route with `{p}`."""
 
-    def __call__(self, name: ProjectPath, service: TheService, caller: Caller) -> StoredProject:
+    def __call__(self, name: ProjectPath, service: ServiceDep, caller: Caller) -> StoredProject:
         if self.permission != "read":
             self.need_token(caller)
         with service.database.read() as connection:
@@ -94,7 +94,7 @@ class ProjectRule(Rule):
 class FirstUseRule(Rule):
     """A `ProjectRule` that also lets an admin of the whole service name a project that does not exist yet."""
 
-    def __call__(self, name: ProjectPath, service: TheService, caller: Caller) -> str:
+    def __call__(self, name: ProjectPath, service: ServiceDep, caller: Caller) -> str:
         if not caller.may("admin", None):
             ProjectRule(self.permission)(name, service, caller)
         return name
@@ -103,7 +103,7 @@ class FirstUseRule(Rule):
 class RunRule(Rule):
     """For a route with the `{id}` of a run."""
 
-    def __call__(self, run_id: RunPath, service: TheService, caller: Caller) -> StoredProject:
+    def __call__(self, run_id: RunPath, service: ServiceDep, caller: Caller) -> StoredProject:
         if self.permission != "read":
             self.need_token(caller)
         project = project_of_run(service, caller, run_id)

@@ -8,12 +8,12 @@ from nightbench_publish.atom import digest_feed
 from nightbench_publish.digest import digest_markdown
 from nightbench_schemas.base import Moment, Name
 from nightbench_schemas.digest import Digest
-from nightbench_service.api.dependencies import ReadProject, TheService
+from nightbench_service.api.dependencies import ReadProject, ServiceDep
 from nightbench_service.api.filters import from_query
-from nightbench_service.badges import Show, project_badge
-from nightbench_service.digest import daily_digests, make_digest
 from nightbench_service.projects import StoredProject, describe_project
-from nightbench_service.testbeds import HistoryChoice
+from nightbench_service.reporting.badges import Show, project_badge
+from nightbench_service.reporting.digest import daily_digests, make_digest
+from nightbench_service.reporting.testbeds import HistoryChoice
 
 router = APIRouter(tags=["digests"])
 
@@ -40,7 +40,7 @@ def _document(project: StoredProject, text: str, media_type: str) -> Response:
 
 @router.get("/projects/{p}/digest")
 def get_digest(
-    service: TheService, project: ReadProject, since: Since = None, until: Until = None, branch: Branch = None
+    service: ServiceDep, project: ReadProject, since: Since = None, until: Until = None, branch: Branch = None
 ) -> Digest:
     """Counts and their change, new and closed findings, environment changes, and nights that did not report."""
     return make_digest(service, project, since, until, branch)
@@ -48,13 +48,13 @@ def get_digest(
 
 @router.get("/projects/{p}/digest.md", **_documented(_MARKDOWN))
 def get_digest_markdown(
-    service: TheService, project: ReadProject, since: Since = None, until: Until = None, branch: Branch = None
+    service: ServiceDep, project: ReadProject, since: Since = None, until: Until = None, branch: Branch = None
 ) -> Response:
     return _document(project, digest_markdown(make_digest(service, project, since, until, branch)), _MARKDOWN)
 
 
 @router.get("/projects/{p}/digest.atom", **_documented(_ATOM))
-def get_digest_feed(service: TheService, project: ReadProject, until: Until = None, branch: Branch = None) -> Response:
+def get_digest_feed(service: ServiceDep, project: ReadProject, until: Until = None, branch: Branch = None) -> Response:
     """An entry for each of the last 14 days, in UTC, that had news."""
     digests = daily_digests(service, project, until, branch)
     feed = digest_feed(describe_project(service, project), branch, digests)
@@ -63,7 +63,7 @@ def get_digest_feed(service: TheService, project: ReadProject, until: Until = No
 
 @router.get("/projects/{p}/badge.svg", **_documented(_SVG))
 def get_badge(
-    service: TheService,
+    service: ServiceDep,
     project: ReadProject,
     wanted: Annotated[HistoryChoice, from_query(HistoryChoice)],
     show: Show = "status",

@@ -8,10 +8,10 @@ from nightbench_schemas.api import Page, TrackedFinding
 from nightbench_schemas.base import Name
 from nightbench_schemas.meta import MAX_NUMBER
 from nightbench_schemas.triage import Alias, FindingDecision, RunDecision, Triage
-from nightbench_service import findings, triage
-from nightbench_service.api.dependencies import Caller, Paged, ProjectRule, ReadProject, RunPath, RunRule, TheService
+from nightbench_service.api.dependencies import Caller, Paged, ProjectRule, ReadProject, RunPath, RunRule, ServiceDep
 from nightbench_service.api.filters import from_query
-from nightbench_service.findings import FindingFilter
+from nightbench_service.findings import tracking, triage
+from nightbench_service.findings.tracking import FindingFilter
 from nightbench_service.projects import StoredProject
 
 router = APIRouter(tags=["findings"])
@@ -23,23 +23,23 @@ Decision = Annotated[FindingDecision, Body(examples=[{"action": "accept", "note"
 
 @router.get("/projects/{p}/findings")
 def list_findings(
-    service: TheService,
+    service: ServiceDep,
     project: ReadProject,
     wanted: Annotated[FindingFilter, from_query(FindingFilter)],
     paging: Paged,
 ) -> Page[TrackedFinding]:
     """Open findings, the most important first; then closed ones, the latest to close first."""
-    return findings.list_findings(service, project, wanted, paging)
+    return tracking.list_findings(service, project, wanted, paging)
 
 
 @router.get("/projects/{p}/findings/{finding}")
-def get_finding(service: TheService, project: ReadProject, finding: Name) -> TrackedFinding:
-    return findings.get_finding(service, project, finding)
+def get_finding(service: ServiceDep, project: ReadProject, finding: Name) -> TrackedFinding:
+    return tracking.get_finding(service, project, finding)
 
 
 @router.post("/projects/{p}/findings/{finding}/triage", status_code=201)
 def triage_finding(
-    service: TheService, project: TriageProject, caller: Caller, finding: Name, decision: Decision
+    service: ServiceDep, project: TriageProject, caller: Caller, finding: Name, decision: Decision
 ) -> Triage:
     """Acknowledges, accepts, mutes or links a finding."""
     return triage.triage_finding(service, project, caller, finding, decision)
@@ -47,7 +47,7 @@ def triage_finding(
 
 @router.post("/runs/{id}/findings/{key}/triage", status_code=201)
 def triage_finding_of_run(
-    service: TheService, project: TriageRun, caller: Caller, run_id: RunPath, key: Name, decision: Decision
+    service: ServiceDep, project: TriageRun, caller: Caller, run_id: RunPath, key: Name, decision: Decision
 ) -> Triage:
     """The same, by the finding's `id` in a run's report. This also reaches a pull request's findings."""
     return triage.triage_report_finding(service, project, caller, run_id, key, decision)
@@ -55,21 +55,21 @@ def triage_finding_of_run(
 
 @router.post("/runs/{id}/triage", status_code=201)
 def triage_run(
-    service: TheService, project: TriageRun, caller: Caller, run_id: RunPath, decision: RunDecision
+    service: ServiceDep, project: TriageRun, caller: Caller, run_id: RunPath, decision: RunDecision
 ) -> Triage:
     """Marks a run invalid, or as a break in history."""
     return triage.triage_run(service, project, caller, run_id, decision)
 
 
 @router.post("/projects/{p}/aliases", status_code=201)
-def alias_case(service: TheService, project: TriageProject, caller: Caller, alias: Alias) -> Triage:
+def alias_case(service: ServiceDep, project: TriageProject, caller: Caller, alias: Alias) -> Triage:
     """Continues a case's history under its new id."""
     return triage.alias_case(service, project, caller, alias)
 
 
 @router.get("/projects/{p}/triage")
 def list_triage(
-    service: TheService,
+    service: ServiceDep,
     project: ReadProject,
     paging: Paged,
     run: Annotated[int | None, Query(ge=1, le=MAX_NUMBER, description="Only the decisions about this run.")] = None,
@@ -80,7 +80,7 @@ def list_triage(
 
 @router.delete("/projects/{p}/triage/{decision}")
 def undo_triage(
-    service: TheService, project: TriageProject, caller: Caller, decision: Annotated[int, Path(ge=1, le=MAX_NUMBER)]
+    service: ServiceDep, project: TriageProject, caller: Caller, decision: Annotated[int, Path(ge=1, le=MAX_NUMBER)]
 ) -> Triage:
     """Undoes a decision, which stays on record."""
     return triage.undo_triage(service, project, caller, decision)

@@ -6,7 +6,7 @@ from fastapi import APIRouter, Header, Request
 from fastapi.concurrency import run_in_threadpool
 
 from nightbench_schemas.github import WebhookReceipt
-from nightbench_service.api.dependencies import Anybody, TheService
+from nightbench_service.api.dependencies import Anybody, ServiceDep
 from nightbench_service.notifications.github_events import receive
 
 router = APIRouter(tags=["github"])
@@ -18,7 +18,7 @@ _BODY = {"requestBody": {"required": True, "content": {"application/json": {"sch
 @router.post("/github/webhook", status_code=202, openapi_extra=_BODY)
 async def receive_github_event(
     request: Request,
-    service: TheService,
+    service: ServiceDep,
     _: Anybody,
     event: Annotated[str, Header(alias="X-GitHub-Event", examples=["pull_request"])] = "",
     signature: Annotated[str, Header(alias="X-Hub-Signature-256")] = "",

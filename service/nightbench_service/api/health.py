@@ -3,13 +3,13 @@
 from fastapi import APIRouter
 from sqlalchemy import select
 
-from nightbench_service.api.dependencies import Anybody, TheService
+from nightbench_service.api.dependencies import Anybody, ServiceDep
 
 router = APIRouter(tags=["service"])
 
 
 @router.get("/healthz")
-def check_health(service: TheService, _: Anybody) -> dict[str, str]:
+def check_health(service: ServiceDep, _: Anybody) -> dict[str, str]:
     """200 once the database is migrated and can be reached."""
     with service.database.read() as connection:
         connection.execute(select(1))

@@ -19,9 +19,9 @@ from nightbench_schemas.leases import (
     Revisions,
 )
 from nightbench_schemas.meta import MAX_NUMBER
-from nightbench_service.access import Principal
-from nightbench_service.api.dependencies import Caller, ProjectRule, Rule, TheService
+from nightbench_service.api.dependencies import Caller, ProjectRule, Rule, ServiceDep
 from nightbench_service.api.uploads import files_of
+from nightbench_service.auth.access import Principal
 from nightbench_service.errors import ForbiddenError, InvalidError, describe_faults
 from nightbench_service.fleet import leases, presence, results
 from nightbench_service.projects import StoredProject
@@ -54,31 +54,31 @@ _RUN_FORM = {
 
 
 @router.post("/workers/presence")
-def report_presence(service: TheService, caller: AnyWorker, worker: Presence) -> Pace:
+def report_presence(service: ServiceDep, caller: AnyWorker, worker: Presence) -> Pace:
     """Says that a worker is there, and what it may run."""
     return presence.record_presence(service, caller, worker)
 
 
 @router.post("/workers/claim")
-def claim_job(service: TheService, caller: AnyWorker, claim: Claim) -> Claimed:
+def claim_job(service: ServiceDep, caller: AnyWorker, claim: Claim) -> Claimed:
     """Takes the most urgent job that the worker may run. Safe to repeat."""
     return leases.claim_job(service, caller, claim)
 
 
 @router.post("/projects/{p}/jobs/{job}/heartbeat")
-def renew_lease(service: TheService, project: WorkProject, job: JobPath, beat: Heartbeat) -> Instruction:
+def renew_lease(service: ServiceDep, project: WorkProject, job: JobPath, beat: Heartbeat) -> Instruction:
     """Keeps the job, reports its progress, and learns whether to stop."""
     return leases.renew_lease(service, project, job, beat)
 
 
 @router.post("/projects/{p}/jobs/{job}/revisions")
-def pin_revisions(service: TheService, project: WorkProject, job: JobPath, pin: Pin) -> Revisions:
+def pin_revisions(service: ServiceDep, project: WorkProject, job: JobPath, pin: Pin) -> Revisions:
     """Offers the commit and merge base that the job left open. The answer holds the ones to measure."""
     return leases.pin_revisions(service, project, job, pin)
 
 
 @router.post("/projects/{p}/jobs/{job}/end")
-def end_attempt(service: TheService, project: WorkProject, job: JobPath, ending: Ending) -> Job:
+def end_attempt(service: ServiceDep, project: WorkProject, job: JobPath, ending: Ending) -> Job:
     """Ends an attempt that has no run to store. Safe to repeat."""
     return results.end_attempt(service, project, job, ending)
 
@@ -88,7 +88,7 @@ def end_attempt(service: TheService, project: WorkProject, job: JobPath, ending:
     openapi_extra={"requestBody": {"required": True, "content": {"multipart/form-data": {"schema": _RUN_FORM}}}},
 )
 async def store_job_run(
-    request: Request, service: TheService, project: WorkProject, caller: Caller, job: JobPath
+    request: Request, service: ServiceDep, project: WorkProject, caller: Caller, job: JobPath
 ) -> Job:
     """Stores the job's run and ends the job, both or neither. Safe to repeat; 409 if another attempt was first."""
     async with request.form(max_files=service.config.max_files) as form:

@@ -7,7 +7,7 @@ from fastapi import APIRouter, Depends, Path
 from nightbench_schemas.api import Page
 from nightbench_schemas.meta import MAX_NUMBER
 from nightbench_schemas.notifications import Address, NewAddress
-from nightbench_service.api.dependencies import Caller, Paged, ProjectRule, TheService
+from nightbench_service.api.dependencies import Caller, Paged, ProjectRule, ServiceDep
 from nightbench_service.notifications import addresses
 from nightbench_service.projects import StoredProject
 
@@ -18,23 +18,23 @@ AddressPath = Annotated[int, Path(ge=1, le=MAX_NUMBER, examples=[1])]
 
 
 @router.get("/projects/{p}/addresses")
-def list_addresses(service: TheService, project: AdminProject, paging: Paged) -> Page[Address]:
+def list_addresses(service: ServiceDep, project: AdminProject, paging: Paged) -> Page[Address]:
     """Each with how its latest delivery went."""
     return addresses.list_addresses(service, project, paging)
 
 
 @router.post("/projects/{p}/addresses", status_code=201)
-def add_address(service: TheService, project: AdminProject, caller: Caller, new: NewAddress) -> Address:
+def add_address(service: ServiceDep, project: AdminProject, caller: Caller, new: NewAddress) -> Address:
     """A Slack-compatible webhook or a mailbox. It is told what happens from now on."""
     return addresses.add_address(service, project, caller, new)
 
 
 @router.delete("/projects/{p}/addresses/{address}")
-def remove_address(service: TheService, project: AdminProject, address: AddressPath) -> Address:
+def remove_address(service: ServiceDep, project: AdminProject, address: AddressPath) -> Address:
     return addresses.remove_address(service, project, address)
 
 
 @router.post("/projects/{p}/addresses/{address}/test", status_code=202)
-def try_address(service: TheService, project: AdminProject, address: AddressPath) -> Address:
+def try_address(service: ServiceDep, project: AdminProject, address: AddressPath) -> Address:
     """Queues a test message. The address's `delivered_at` or `error` then says how it went."""
     return addresses.try_address(service, project, address)

@@ -10,11 +10,12 @@ from nightbench_schemas.api import CaseDetail, Page, Run, RunDetail
 from nightbench_schemas.base import Text
 from nightbench_schemas.meta import MAX_NUMBER
 from nightbench_schemas.report import CaseReport, Report
-from nightbench_service import originals, reports, runs
-from nightbench_service.api.dependencies import Paged, ReadProject, ReadRun, RunPath, TheService
+from nightbench_service.api.dependencies import Paged, ReadProject, ReadRun, RunPath, ServiceDep
 from nightbench_service.api.filters import from_query
-from nightbench_service.reports import CaseFilter
-from nightbench_service.runs import RunFilter
+from nightbench_service.history import originals, runs
+from nightbench_service.history.runs import RunFilter
+from nightbench_service.reporting import reports
+from nightbench_service.reporting.reports import CaseFilter
 
 router = APIRouter(tags=["runs"])
 
@@ -25,20 +26,20 @@ CaseId = Annotated[Text, Query(description="The id of the case.", examples=["ben
 
 @router.get("/projects/{p}/runs")
 def list_runs(
-    service: TheService, project: ReadProject, wanted: Annotated[RunFilter, from_query(RunFilter)], paging: Paged
+    service: ServiceDep, project: ReadProject, wanted: Annotated[RunFilter, from_query(RunFilter)], paging: Paged
 ) -> Page[Run]:
     """Newest first: by the commit graph, and by date where there is none."""
     return runs.list_runs(service, project, wanted, paging)
 
 
 @router.get("/runs/{id}")
-def get_run(service: TheService, project: ReadRun, run_id: RunPath) -> RunDetail:
+def get_run(service: ServiceDep, project: ReadRun, run_id: RunPath) -> RunDetail:
     return runs.get_run(service, project, run_id)
 
 
 @router.get("/runs/{id}/report", response_model=Report)
 def get_report(
-    service: TheService, project: ReadRun, run_id: RunPath, wanted: WantedCases, cases: WithCases = True
+    service: ServiceDep, project: ReadRun, run_id: RunPath, wanted: WantedCases, cases: WithCases = True
 ) -> Response:
     """The run against its history; a pull request's run against the target branch at its merge base."""
     return Response(
@@ -48,13 +49,13 @@ def get_report(
 
 @router.get("/runs/{id}/cases")
 def list_cases_of_run(
-    service: TheService, project: ReadRun, run_id: RunPath, wanted: WantedCases, paging: Paged
+    service: ServiceDep, project: ReadRun, run_id: RunPath, wanted: WantedCases, paging: Paged
 ) -> Page[CaseReport]:
     return reports.list_cases(service, project, run_id, wanted, paging)
 
 
 @router.get("/runs/{id}/case")
-def get_case(service: TheService, project: ReadRun, run_id: RunPath, case: CaseId) -> CaseDetail:
+def get_case(service: ServiceDep, project: ReadRun, run_id: RunPath, case: CaseId) -> CaseDetail:
     """One case's verdict, messages, properties and readings."""
     return reports.get_case(service, project, run_id, case)
 
@@ -65,7 +66,7 @@ def get_case(service: TheService, project: ReadRun, run_id: RunPath, case: CaseI
     responses={200: {"content": {"application/octet-stream": {}}}},
 )
 def get_file(
-    service: TheService, _: ReadRun, run_id: RunPath, upload: Annotated[int, Path(ge=1, le=MAX_NUMBER)], name: Text
+    service: ServiceDep, _: ReadRun, run_id: RunPath, upload: Annotated[int, Path(ge=1, le=MAX_NUMBER)], name: Text
 ) -> Response:
     """A file as it was uploaded. It is always an attachment, because a browser must not run what a user wrote."""
     headers = {

@@ -9,9 +9,9 @@ from pydantic import ValidationError
 from starlette.datastructures import FormData, UploadFile
 
 from nightbench_schemas.api import CommitList, CommitReceipt, UploadFields, UploadReceipt
-from nightbench_service import ingest
-from nightbench_service.api.dependencies import Caller, FirstUseRule, TheService
+from nightbench_service.api.dependencies import Caller, FirstUseRule, ServiceDep
 from nightbench_service.errors import InvalidError, describe_faults
+from nightbench_service.ingest import uploads
 from nightbench_snapshots.dates import parse_date
 from nightbench_snapshots.files import SnapshotFile
 
@@ -40,7 +40,7 @@ def _form_schema() -> dict[str, Any]:
 async def upload_run(
     request: Request,
     response: Response,
-    service: TheService,
+    service: ServiceDep,
     caller: Caller,
     project: Annotated[str, Depends(FirstUseRule("upload_pull_request"))],
 ) -> UploadReceipt:
@@ -48,7 +48,7 @@ async def upload_run(
     async with request.form(max_files=service.config.max_files) as form:
         fields, files = _fields(form), files_of(form)
         unknown = [name for name in form if name != "files" and name not in UploadFields.model_fields]
-        receipt = await run_in_threadpool(ingest.ingest, service, caller, project, files, fields)
+        receipt = await run_in_threadpool(uploads.ingest, service, caller, project, files, fields)
     # Not refused, so that a newer client can upload to an older service.
     receipt.warnings += [f"The field {name[:60]!r} is unknown, and was ignored." for name in unknown[:10]]
     response.status_code = 201 if receipt.created else 200
@@ -57,10 +57,10 @@ async def upload_run(
 
 @router.post("/projects/{p}/commits")
 def upload_commits(
-    service: TheService, project: Annotated[str, Depends(FirstUseRule("upload"))], ancestry: CommitList
+    service: ServiceDep, project: Annotated[str, Depends(FirstUseRule("upload"))], ancestry: CommitList
 ) -> CommitReceipt:
     """Keeps commits that have no results, so that they can be suspects of a later run. Safe to repeat."""
-    return ingest.ingest_commits(service, project, ancestry)
+    return uploads.ingest_commits(service, project, ancestry)
 
 
 def _fields(form: FormData) -> UploadFields:

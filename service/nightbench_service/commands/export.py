@@ -6,8 +6,8 @@ from typing import Annotated
 import typer
 
 from nightbench_schemas.units import plural
-from nightbench_service.commands.support import the_project, the_service
-from nightbench_service.export import LEFT_OUT, export_project
+from nightbench_service.commands.support import open_service, require_project
+from nightbench_service.maintenance.export import LEFT_OUT, export_project
 
 
 def export(
@@ -15,8 +15,8 @@ def export(
     project: Annotated[str, typer.Option(metavar="NAME", help="The project.")],
 ) -> None:
     """Write the original files of each upload into a folder of its own. Run it on the service's machine."""
-    with the_service() as service:
-        exported = export_project(service, the_project(service, project), folder)
+    with open_service() as service:
+        exported = export_project(service, require_project(service, project), folder)
     lists = f" and {plural(exported.commit_lists, 'list')} of commits" if exported.commit_lists else ""
     print(f"Exported {plural(exported.uploads, 'upload')}{lists} to {folder}.")
     if exported.left_out:

@@ -7,9 +7,9 @@ import typer
 
 from nightbench_schemas.errors import NightbenchError
 from nightbench_schemas.units import plural
-from nightbench_service.commands.support import shown, the_project, the_service
+from nightbench_service.commands.support import open_service, require_project, shown
+from nightbench_service.maintenance.reindex import reindex_project
 from nightbench_service.projects import all_projects
-from nightbench_service.reindex import reindex_project
 
 
 def reindex(
@@ -22,10 +22,10 @@ def reindex(
         faults.append(fault)
         print(f"warning: {shown(fault)}", file=sys.stderr)
 
-    with the_service() as service:
+    with open_service() as service:
         with service.database.read() as connection:
             every = all_projects(connection)
-        for one in every if project is None else [the_project(service, project)]:
+        for one in every if project is None else [require_project(service, project)]:
             print(f"{one.name}: rebuilt {plural(reindex_project(service, one, report), 'run')}.", flush=True)
     if faults:
         raise NightbenchError(f"{plural(len(faults), 'run')} could not be read again, and kept the earlier results")

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from nightbench_service.config import read_config
-from nightbench_service.restore import check_backup, restore_backup
+from nightbench_service.maintenance.restore import check_backup, restore_backup
 
 
 def restore(

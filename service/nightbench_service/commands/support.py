@@ -8,9 +8,9 @@ from sqlalchemy.exc import DBAPIError
 
 from nightbench_schemas.errors import NightbenchError
 from nightbench_service.config import read_config
-from nightbench_service.database import Database, checked_url
+from nightbench_service.db.database import Database, checked_url
+from nightbench_service.db.migrate import revision_of, revisions
 from nightbench_service.links import Links
-from nightbench_service.migrate import revision_of, revisions
 from nightbench_service.projects import StoredProject, find_project
 from nightbench_service.service import Service
 
@@ -18,7 +18,7 @@ _WHERE = "set NIGHTBENCH_DATA_DIR or NIGHTBENCH_DATABASE_URL as the service has 
 
 
 @contextmanager
-def the_database() -> Iterator[Database]:
+def open_database() -> Iterator[Database]:
     """The service's database. One that is not there is not made: the command was probably run in the wrong place."""
     url = read_config().database
     parts = checked_url(url)
@@ -32,9 +32,9 @@ def the_database() -> Iterator[Database]:
 
 
 @contextmanager
-def the_service() -> Iterator[Service]:
+def open_service() -> Iterator[Service]:
     """It is not migrated here, because an older version may still be serving it."""
-    with the_database() as database:
+    with open_database() as database:
         with database.read() as connection:
             revision = revision_of(connection)
         if revision is None:
@@ -44,7 +44,7 @@ def the_service() -> Iterator[Service]:
         yield Service(read_config(), database, Links(""))
 
 
-def the_project(service: Service, name: str) -> StoredProject:
+def require_project(service: Service, name: str) -> StoredProject:
     with service.database.read() as connection:
         project = find_project(connection, shown(name))
     if project is None:

@@ -9,10 +9,10 @@ from pydantic import ValidationError
 from nightbench_schemas.access import NewToken, Role, Token
 from nightbench_schemas.errors import NightbenchError
 from nightbench_schemas.meta import MAX_NUMBER
-from nightbench_service.commands.support import shown, the_project, the_service
+from nightbench_service.auth.tokens import create_token, list_tokens, revoke_token
+from nightbench_service.commands.support import open_service, require_project, shown
+from nightbench_service.db.paging import Paging
 from nightbench_service.errors import describe_faults
-from nightbench_service.paging import Paging
-from nightbench_service.tokens import create_token, list_tokens, revoke_token
 
 group = typer.Typer(add_completion=False, rich_markup_mode=None, no_args_is_help=True, help=__doc__)
 
@@ -34,8 +34,8 @@ def create(
         new = NewToken(name=name, role=role)
     except ValidationError as error:
         raise NightbenchError(describe_faults(error.errors())) from None
-    with the_service() as service:
-        token = create_token(service, new, None if project is None else the_project(service, project).id)
+    with open_service() as service:
+        token = create_token(service, new, None if project is None else require_project(service, project).id)
     print(f"Created {_sentence(token)}. Its secret is shown only this once.", file=sys.stderr)
     print(token.model_dump_json(indent=2) if as_json else token.secret)
 
@@ -46,8 +46,10 @@ def list_(
     as_json: Json = False,
 ) -> None:
     """List tokens, revoked ones too, newest first."""
-    with the_service() as service:
-        page = list_tokens(service, None if project is None else the_project(service, project).id, Paging(MAX_NUMBER))
+    with open_service() as service:
+        page = list_tokens(
+            service, None if project is None else require_project(service, project).id, Paging(MAX_NUMBER)
+        )
     if as_json:
         print(page.model_dump_json(indent=2))
         return
@@ -60,7 +62,7 @@ def list_(
 @group.command()
 def revoke(token: Annotated[int, typer.Argument(metavar="ID", min=1, max=MAX_NUMBER, help="From `list`.")]) -> None:
     """Make a token stop working, at once."""
-    with the_service() as service:
+    with open_service() as service:
         print(f"Revoked {_sentence(revoke_token(service, token, None))}.")
 
 

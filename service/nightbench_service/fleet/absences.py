@@ -7,14 +7,14 @@ from sqlalchemy import ColumnElement, Connection, func, select, update
 from nightbench_schemas.jobs import MISSED_NIGHT, UNFINISHED
 from nightbench_schemas.report import Finding, RunRef
 from nightbench_schemas.units import plural
-from nightbench_service.database import upsert
-from nightbench_service.finding_log import finding_id
+from nightbench_service.db.database import upsert
+from nightbench_service.db.tables import runs, triage, uploads
+from nightbench_service.db.tables.base import Record, now
+from nightbench_service.db.tables.fleet import absences, jobs, nights
+from nightbench_service.history.finding_log import finding_id
 from nightbench_service.outbox import enqueue
 from nightbench_service.projects import StoredProject, lock_project, project_by_id
 from nightbench_service.service import Service
-from nightbench_service.tables import runs, triage, uploads
-from nightbench_service.tables.base import Record, now
-from nightbench_service.tables.fleet import absences, jobs, nights
 
 _SHOWN_NIGHTS = 7
 

@@ -12,22 +12,22 @@ from nightbench_schemas.fleet_settings import SUITE_NAME
 from nightbench_schemas.investigation import Investigation, Step
 from nightbench_schemas.jobs import UNFINISHED
 from nightbench_schemas.report import Finding, Report
-from nightbench_service.commits import Graph
+from nightbench_service.db.tables.base import Record, now
+from nightbench_service.db.tables.fleet import investigations, jobs
 from nightbench_service.errors import NotFoundError
-from nightbench_service.finding_log import finding_id
 from nightbench_service.fleet.bisection import Range
 from nightbench_service.fleet.inquiry import Inquiry, Measurement
 from nightbench_service.fleet.marks import Symptom
 from nightbench_service.fleet.presence import served_testbeds
 from nightbench_service.fleet.queue import UNFINISHED_JOB, add_job, end_job, lock_jobs
-from nightbench_service.judgements import load_report
-from nightbench_service.originals import snapshot_of_run
+from nightbench_service.history.commits import Graph
+from nightbench_service.history.finding_log import finding_id
+from nightbench_service.history.judgements import load_report
+from nightbench_service.history.originals import snapshot_of_run
+from nightbench_service.history.runs import current_run
 from nightbench_service.outbox import enqueue
 from nightbench_service.projects import StoredProject, lock_project, project_by_id
-from nightbench_service.runs import current_run
 from nightbench_service.service import Service
-from nightbench_service.tables.base import Record, now
-from nightbench_service.tables.fleet import investigations, jobs
 from nightbench_verdicts.ancestry import commits_between
 
 KINDS = ("regression", "failure")

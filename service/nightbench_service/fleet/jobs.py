@@ -11,15 +11,16 @@ from nightbench_schemas.api import Page
 from nightbench_schemas.base import Model, Name, Sha
 from nightbench_schemas.jobs import UNFINISHED, Attempt, Job, JobDetail, JobKind, JobState, NewJob
 from nightbench_schemas.meta import MAX_NUMBER
-from nightbench_service.access import Principal
+from nightbench_service.auth.access import Principal
+from nightbench_service.db.paging import Paging
+from nightbench_service.db.tables.base import Record
+from nightbench_service.db.tables.fleet import attempts, investigations, jobs
 from nightbench_service.errors import ConflictError, InvalidError, describe_faults
 from nightbench_service.fleet.presence import served_testbeds
 from nightbench_service.fleet.queue import UNFINISHED_JOB, add_job, end_job, fetch_job, lock_jobs, requeue
-from nightbench_service.paging import Paging
+from nightbench_service.history.commits import starts_with
 from nightbench_service.projects import StoredProject, lock_project
 from nightbench_service.service import Service
-from nightbench_service.tables.base import Record
-from nightbench_service.tables.fleet import attempts, investigations, jobs
 
 SELECT_JOBS = select(*(column for column in jobs.c if column.name not in ("log", "result")))
 """The rows that `describe_job` takes."""
@@ -48,22 +49,6 @@ def get_job(service: Service, project: StoredProject, job_id: int) -> JobDetail:
         rows = connection.execute(select(attempts).where(attempts.c.job_id == job.id).order_by(attempts.c.number))
         tried = [Attempt.model_validate(row._asdict()) for row in rows]
     return JobDetail(**dict(describe_job(service, project.name, job)), attempts=tried, log=job.log)
-
-
-def unfinished_jobs(
-    connection: Connection, project_id: int, *, commit: str | None = None, pr: int | None = None
-) -> list[Record]:
-    """The queued and running jobs that will store a run; `commit` may be a prefix."""
-    return [job for job in measuring_jobs(connection, project_id, commit=commit, pr=pr) if job.state in UNFINISHED]
-
-
-def measuring_jobs(
-    connection: Connection, project_id: int, *, commit: str | None = None, pr: int | None = None
-) -> list[Record]:
-    """The jobs whose purpose is a run, oldest first. An investigation's steps are not among them."""
-    conditions = _conditions(JobFilter.model_construct(commit=commit, pr=pr))
-    query = SELECT_JOBS.where(jobs.c.project_id == project_id, jobs.c.investigation_id.is_(None), *conditions)
-    return list(connection.execute(query.order_by(jobs.c.id)))
 
 
 def create_job(service: Service, project: StoredProject, caller: Principal, new: NewJob) -> list[Job]:
@@ -166,7 +151,7 @@ def _conditions(wanted: JobFilter) -> list[ColumnElement[bool]]:
     if wanted.state:
         conditions.append(UNFINISHED_JOB if wanted.state == "unfinished" else jobs.c.state == wanted.state)
     if wanted.commit:
-        conditions += [jobs.c.commit >= wanted.commit, jobs.c.commit < f"{wanted.commit}g"]
+        conditions.append(starts_with(jobs.c.commit, wanted.commit))
     return conditions
 
 

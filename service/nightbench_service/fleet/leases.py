@@ -8,7 +8,10 @@ from sqlalchemy import Connection, insert, or_, select, update
 
 from nightbench_schemas.leases import Claim, Claimed, Heartbeat, Instruction, Order, Pin, Revisions
 from nightbench_schemas.units import plural
-from nightbench_service.access import Principal
+from nightbench_service.auth.access import Principal
+from nightbench_service.db.tables import projects
+from nightbench_service.db.tables.base import Record, now
+from nightbench_service.db.tables.fleet import attempts, jobs
 from nightbench_service.errors import ConflictError
 from nightbench_service.fleet.queue import (
     UNFINISHED_JOB,
@@ -21,9 +24,6 @@ from nightbench_service.fleet.queue import (
 )
 from nightbench_service.projects import StoredProject, lock_project, project_by_id
 from nightbench_service.service import Service
-from nightbench_service.tables import projects
-from nightbench_service.tables.base import Record, now
-from nightbench_service.tables.fleet import attempts, jobs
 
 # Often enough for a page to show progress, and for a cancellation to be felt.
 _LONGEST_HEARTBEAT_SECONDS = 5

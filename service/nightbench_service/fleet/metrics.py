@@ -12,13 +12,13 @@ from prometheus_client.registry import Collector
 from sqlalchemy import Connection, Select, func, select
 
 from nightbench_schemas.report import Status
-from nightbench_service.access import Principal
-from nightbench_service.baselines import latest_run
+from nightbench_service.auth.access import Principal
+from nightbench_service.db.tables import findings, histories, outbox, runs
+from nightbench_service.db.tables.fleet import absences, attempts, investigations, jobs, nights
 from nightbench_service.fleet.workers import visible_workers
+from nightbench_service.history.baselines import latest_run
 from nightbench_service.projects import StoredProject, all_projects
 from nightbench_service.service import Service
-from nightbench_service.tables import findings, histories, outbox, runs
-from nightbench_service.tables.fleet import absences, attempts, investigations, jobs, nights
 
 Rows = Iterable[Sequence[Any]]
 """Each row is its labels' values and then its number."""

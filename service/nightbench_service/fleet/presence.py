@@ -5,12 +5,12 @@ from datetime import timedelta
 from sqlalchemy import Connection, delete, select
 
 from nightbench_schemas.leases import Pace, Presence
-from nightbench_service.access import Principal
-from nightbench_service.database import upsert
+from nightbench_service.auth.access import Principal
+from nightbench_service.db.database import upsert
+from nightbench_service.db.tables.base import Record, now
+from nightbench_service.db.tables.fleet import workers
 from nightbench_service.projects import StoredProject
 from nightbench_service.service import Service
-from nightbench_service.tables.base import Record, now
-from nightbench_service.tables.fleet import workers
 
 FORGOTTEN_AFTER = timedelta(days=7)
 """A worker that is silent for a long weekend still counts as one that will be back."""

@@ -8,11 +8,11 @@ from sqlalchemy import ColumnElement, Connection, insert, select, update
 
 from nightbench_schemas.jobs import PRIORITIES, UNFINISHED, JobKind, JobState
 from nightbench_schemas.meta import MAX_NUMBER
+from nightbench_service.db.tables.base import Record, now
+from nightbench_service.db.tables.fleet import attempts, jobs
 from nightbench_service.errors import NotFoundError
 from nightbench_service.outbox import enqueue
 from nightbench_service.projects import StoredProject
-from nightbench_service.tables.base import Record, now
-from nightbench_service.tables.fleet import attempts, jobs
 
 UNFINISHED_JOB = jobs.c.state.in_(UNFINISHED)
 

@@ -10,15 +10,15 @@ from sqlalchemy import Connection
 from nightbench_schemas.api import UploadFields
 from nightbench_schemas.jobs import Job
 from nightbench_schemas.leases import Ending
-from nightbench_service.access import Principal
+from nightbench_service.auth.access import Principal
+from nightbench_service.db.tables.base import Record
 from nightbench_service.errors import ConflictError, InvalidError
 from nightbench_service.fleet.jobs import describe_job
 from nightbench_service.fleet.leases import find_attempt, holds, record_activity, storable
 from nightbench_service.fleet.queue import end_job, fetch_job, requeue, retry_or_fail
-from nightbench_service.ingest import ingest
+from nightbench_service.ingest.uploads import ingest
 from nightbench_service.projects import StoredProject, lock_project
 from nightbench_service.service import Service
-from nightbench_service.tables.base import Record
 from nightbench_snapshots.files import SnapshotFile
 
 _LONGEST_ERROR = 2000

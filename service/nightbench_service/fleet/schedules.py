@@ -9,13 +9,13 @@ from sqlalchemy import Connection, delete, insert, select
 
 from nightbench_schemas.base import as_utc
 from nightbench_schemas.fleet_settings import Schedule
-from nightbench_schemas.jobs import MissedNight, NewJob
-from nightbench_service.database import upsert
+from nightbench_schemas.jobs import NewJob
+from nightbench_service.db.database import upsert
+from nightbench_service.db.tables.base import Record, now
+from nightbench_service.db.tables.fleet import nights, schedule_marks
 from nightbench_service.fleet.jobs import queue_jobs
 from nightbench_service.projects import StoredProject, all_projects, lock_project
 from nightbench_service.service import Service
-from nightbench_service.tables.base import Record, now
-from nightbench_service.tables.fleet import nights, schedule_marks
 
 # Bounds the work after a long outage of a frequent schedule.
 _MOST_OVERDUE = 100
@@ -40,16 +40,6 @@ def fire_schedules(service: Service, moment: datetime | None = None) -> None:
     for project in behind:
         with service.database.write() as connection:
             _catch_up(connection, lock_project(connection, project.id), moment)
-
-
-def missed_nights(service: Service, project: StoredProject, since: datetime, until: datetime) -> list[MissedNight]:
-    """Those that fell due in this window, oldest first."""
-    query = select(nights, nights.c.absence_id.label("finding")).where(
-        nights.c.project_id == project.id, nights.c.state == "missed", nights.c.due_at.between(since, until)
-    )
-    with service.database.read() as connection:
-        rows = connection.execute(query.order_by(nights.c.due_at, nights.c.schedule))
-        return [MissedNight.model_validate(row._asdict()) for row in rows]
 
 
 def _timing(schedule: Schedule) -> str:

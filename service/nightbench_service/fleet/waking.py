@@ -1,4 +1,4 @@
-"""Celery messages that tell workers to claim. Only a chore sends them, so no request waits for the broker."""
+"""Celery messages that tell workers to claim. Only a task sends them, so no request waits for the broker."""
 
 import logging
 from datetime import timedelta
@@ -7,9 +7,9 @@ from sqlalchemy import func, or_, select, update
 
 from nightbench_schemas.broker import WAKE_TASK, celery_settings, embedded_broker, queue_name
 from nightbench_service.config import Config
+from nightbench_service.db.tables.base import now
+from nightbench_service.db.tables.fleet import jobs
 from nightbench_service.service import Service
-from nightbench_service.tables.base import now
-from nightbench_service.tables.fleet import jobs
 
 # A woken device claims until nothing is left, and the rest are woken at the next round.
 _MOST_MESSAGES = 256

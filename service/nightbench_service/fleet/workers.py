@@ -6,15 +6,15 @@ from sqlalchemy import select
 
 from nightbench_schemas.api import Page
 from nightbench_schemas.jobs import Worker
-from nightbench_service.access import Principal
+from nightbench_service.auth.access import Principal
+from nightbench_service.db.paging import Paging
+from nightbench_service.db.tables import projects
+from nightbench_service.db.tables.base import now
+from nightbench_service.db.tables.fleet import jobs
 from nightbench_service.fleet.jobs import SELECT_JOBS, describe_job
 from nightbench_service.fleet.presence import ANY_PROJECT, known_workers
-from nightbench_service.paging import Paging
 from nightbench_service.projects import StoredProject
 from nightbench_service.service import Service
-from nightbench_service.tables import projects
-from nightbench_service.tables.base import now
-from nightbench_service.tables.fleet import jobs
 
 
 def list_workers(

@@ -4,15 +4,15 @@ from sqlalchemy import Connection, delete, insert, select
 
 from nightbench_schemas.api import Page
 from nightbench_schemas.notifications import Address, NewAddress
-from nightbench_service.access import Principal
+from nightbench_service.auth.access import Principal
+from nightbench_service.db.paging import Paging
+from nightbench_service.db.tables.base import Record, now
+from nightbench_service.db.tables.notifications import addresses
 from nightbench_service.errors import ConflictError, NotFoundError
 from nightbench_service.notifications.delivery import post
 from nightbench_service.notifications.notices import Notice
-from nightbench_service.paging import Paging
 from nightbench_service.projects import StoredProject, lock_project
 from nightbench_service.service import Service
-from nightbench_service.tables.base import Record, now
-from nightbench_service.tables.notifications import addresses
 
 
 def add_address(service: Service, project: StoredProject, who: Principal, new: NewAddress) -> Address:

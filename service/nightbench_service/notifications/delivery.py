@@ -5,14 +5,14 @@ from typing import Any
 
 from sqlalchemy import Connection, select, update
 
+from nightbench_service.db.tables.base import Record, now
+from nightbench_service.db.tables.notifications import addresses
 from nightbench_service.notifications.mail import send_mail
 from nightbench_service.notifications.notices import DeliveryError, Notice
 from nightbench_service.notifications.slack import send_webhook
 from nightbench_service.outbox import enqueue
 from nightbench_service.projects import StoredProject
 from nightbench_service.service import Service
-from nightbench_service.tables.base import Record, now
-from nightbench_service.tables.notifications import addresses
 
 
 def post(connection: Connection, address: Record, notice: Notice) -> None:

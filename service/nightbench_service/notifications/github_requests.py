@@ -9,9 +9,10 @@ from nightbench_publish.github import GitHub, PullRequest
 from nightbench_publish.rest import GitHubError
 from nightbench_schemas.base import Model, Moment, Name, Sha
 from nightbench_schemas.meta import MAX_NUMBER
-from nightbench_service.fleet.jobs import cancel_pull_request, queue_pull_request, unfinished_jobs
+from nightbench_service.fleet.jobs import cancel_pull_request, queue_pull_request
 from nightbench_service.notifications.pull_requests import how_to_run, on_github, show_not_run
 from nightbench_service.projects import StoredProject
+from nightbench_service.reporting.measuring_jobs import unfinished_jobs
 from nightbench_service.service import Service
 
 TOPIC = "github_request"

@@ -9,17 +9,17 @@ from sqlalchemy import Table, select
 
 from nightbench_schemas.api import TrackedFinding
 from nightbench_schemas.notifications import Event
-from nightbench_service import tables
+from nightbench_service.db import tables
+from nightbench_service.db.tables.base import Record
 from nightbench_service.errors import NotFoundError
-from nightbench_service.finding_log import finding_id
-from nightbench_service.findings import get_finding
+from nightbench_service.findings.tracking import get_finding
+from nightbench_service.history.finding_log import finding_id
 from nightbench_service.notifications import pull_requests
-from nightbench_service.notifications.ledger import Ledger
+from nightbench_service.notifications.announcements import AnnouncementLog
 from nightbench_service.notifications.run_news import announce_run
 from nightbench_service.outbox import Handler
 from nightbench_service.projects import StoredProject, lock_project
 from nightbench_service.service import Service
-from nightbench_service.tables.base import Record
 
 
 def _uploaded(service: Service, project: StoredProject, payload: dict[str, Any]) -> None:
@@ -37,8 +37,8 @@ def _triaged(service: Service, project: StoredProject, payload: dict[str, Any]) 
         finding = _as_tracked(service, project, decision, payload["finding"])
         if finding and finding.state == "open":
             finding.url = service.links.finding(project.name, finding.id)
-            with _ledger(service, project, finding) as ledger:
-                ledger.tell("closed", finding, [f"Accepted by {decision.by}.", decision.note])
+            with _announcing(service, project, finding) as announcement_log:
+                announcement_log.tell("closed", finding, [f"Accepted by {decision.by}.", decision.note])
     pull_requests.follow_decision(service, project, decision)
 
 
@@ -58,28 +58,32 @@ def _as_tracked(
 def _investigated(service: Service, project: StoredProject, payload: dict[str, Any]) -> None:
     finding = _finding(service, project, payload["finding_id"])
     if finding and (investigation := finding.investigation):
-        with _ledger(service, project, finding) as ledger:
-            if "closed" in ledger.events(finding):
+        with _announcing(service, project, finding) as announcement_log:
+            if "closed" in announcement_log.events(finding):
                 return
-            if investigation.state == "confirmed" and ledger.tell("confirmed", finding, [investigation.summary]):
-                ledger.record("investigated", finding)
+            if investigation.state == "confirmed" and announcement_log.tell(
+                "confirmed", finding, [investigation.summary]
+            ):
+                announcement_log.record("investigated", finding)
             else:
-                ledger.tell("investigated", finding, [investigation.summary])
+                announcement_log.tell("investigated", finding, [investigation.summary])
 
 
 def _changed(event: Event, service: Service, project: StoredProject, payload: dict[str, Any]) -> None:
     """For a finding that no run holds, such as a missed night."""
     if finding := _finding(service, project, payload["finding_id"]):
-        with _ledger(service, project, finding) as ledger:
-            ledger.tell(event, finding)
+        with _announcing(service, project, finding) as announcement_log:
+            announcement_log.tell(event, finding)
 
 
 @contextmanager
-def _ledger(service: Service, project: StoredProject, finding: TrackedFinding) -> Iterator[Ledger]:
+def _announcing(service: Service, project: StoredProject, finding: TrackedFinding) -> Iterator[AnnouncementLog]:
     with service.database.write() as connection:
-        ledger = Ledger(connection, lock_project(connection, project.id), finding.testbed, finding.branch)
-        yield ledger
-        ledger.send()
+        announcement_log = AnnouncementLog(
+            connection, lock_project(connection, project.id), finding.testbed, finding.branch
+        )
+        yield announcement_log
+        announcement_log.send()
 
 
 def _finding(service: Service, project: StoredProject, wanted: str) -> TrackedFinding | None:

@@ -2,14 +2,14 @@
 
 from nightbench_schemas.api import Gate
 from nightbench_schemas.jobs import UNFINISHED
-from nightbench_service import tables
-from nightbench_service.fleet.jobs import measuring_jobs
-from nightbench_service.gate import gate_commit
-from nightbench_service.ingest import SHARD_PATIENCE
+from nightbench_service.db import tables
+from nightbench_service.db.tables.base import now
+from nightbench_service.history.runs import runs_of_commit
+from nightbench_service.ingest.uploads import SHARD_PATIENCE
 from nightbench_service.projects import StoredProject
-from nightbench_service.runs import runs_of_commit
+from nightbench_service.reporting.gate import gate_commit
+from nightbench_service.reporting.measuring_jobs import measuring_jobs
 from nightbench_service.service import Service
-from nightbench_service.tables.base import now
 
 
 def pull_gate(service: Service, project: StoredProject, pr: int, commit: str) -> Gate | None:

@@ -19,14 +19,14 @@ from nightbench_publish.markdown import gate_markdown
 from nightbench_publish.rest import GitHubError
 from nightbench_publish.text import code, link
 from nightbench_schemas.api import Gate
-from nightbench_service import tables
+from nightbench_service.db import tables
+from nightbench_service.db.tables.base import Record, now
+from nightbench_service.db.tables.fleet import jobs
 from nightbench_service.notifications.pull_gate import pull_gate
 from nightbench_service.outbox import enqueue
 from nightbench_service.projects import StoredProject
-from nightbench_service.reports import get_report
+from nightbench_service.reporting.reports import get_report
 from nightbench_service.service import Service
-from nightbench_service.tables.base import Record, now
-from nightbench_service.tables.fleet import jobs
 
 TOPIC = "github_update"
 

@@ -6,17 +6,17 @@ from datetime import timedelta
 from sqlalchemy import Connection, func, select
 
 from nightbench_schemas.api import TrackedFinding
-from nightbench_service import tables
-from nightbench_service.baselines import latest_run
-from nightbench_service.findings import describe_findings, select_findings
-from nightbench_service.history import Replay, refresh_project
-from nightbench_service.judgements import load_report
+from nightbench_service.db import tables
+from nightbench_service.db.tables.base import Record, now
+from nightbench_service.findings.tracking import describe_findings, select_findings
+from nightbench_service.history.baselines import latest_run
+from nightbench_service.history.judgements import load_report
+from nightbench_service.history.replay import Replay, refresh_project
 from nightbench_service.notifications.addresses import addresses_of
-from nightbench_service.notifications.ledger import Ledger
+from nightbench_service.notifications.announcements import AnnouncementLog
 from nightbench_service.outbox import enqueue
 from nightbench_service.projects import StoredProject, lock_project
 from nightbench_service.service import Service
-from nightbench_service.tables.base import Record, now
 
 # Uploads that share a run key and do not say how many they are: until the rest can have come, nothing is missing.
 _PARTS_PATIENCE = timedelta(hours=2)
@@ -49,41 +49,41 @@ def _in_other_hands(connection: Connection, run: Record) -> list[int]:
 class _RunNews:
     def __init__(self, service: Service, connection: Connection, project: StoredProject, run: Record) -> None:
         self._service, self._connection, self._project, self._run = service, connection, project, run
-        self._ledger = Ledger(connection, project, run.testbed, run.branch)
+        self._announcement_log = AnnouncementLog(connection, project, run.testbed, run.branch)
         self._upload = connection.execute(
             select(_uploads.id, _uploads.received_at).filter_by(run_id=run.id).order_by(_uploads.id.desc()).limit(1)
         ).one()
 
     def announce(self) -> None:
-        run, ledger, late = self._run, self._ledger, self._came_late()
+        run, announcement_log, late = self._run, self._announcement_log, self._came_late()
         confirmed = self._confirmed_on(run)
         confirmed_before = self._confirmed_on(
             latest_run(self._connection, run.history_id, _runs.sort_key < run.sort_key)
         )
         findings = self._findings()
         for finding, numbers in findings:
-            if not ledger.events(finding):
+            if not announcement_log.events(finding):
                 self._take_over(finding, numbers)
             if finding.opened_run_id == run.id and (finding.state == "open" or not late):
                 self._opened(finding, confirmed=finding.key in confirmed)
             elif (
                 not late
                 and finding.key in confirmed
-                and (ledger.events(finding) or finding.key not in confirmed_before)
+                and (announcement_log.events(finding) or finding.key not in confirmed_before)
             ):
-                ledger.tell("confirmed", finding)
-            ledger.seen(finding)
+                announcement_log.tell("confirmed", finding)
+            announcement_log.seen(finding)
         for finding, _ in findings:
             if finding.closed_run_id == run.id and not late:
-                ledger.tell("closed", finding)
-        ledger.send()
+                announcement_log.tell("closed", finding)
+        announcement_log.send()
 
     def _opened(self, finding: TrackedFinding, *, confirmed: bool) -> None:
         run, wait = self._run, self._upload.received_at + _PARTS_PATIENCE - now()
         if finding.kind == "missing" and run.run_key and not run.shards and wait > timedelta(0):
             enqueue(self._connection, run.project_id, "announce", f"parts {self._upload.id}", {"run_id": run.id}, wait)
-        elif self._ledger.tell("opened", finding) and confirmed:
-            self._ledger.record("confirmed", finding)
+        elif self._announcement_log.tell("opened", finding) and confirmed:
+            self._announcement_log.record("confirmed", finding)
 
     def _came_late(self) -> bool:
         """Whether a later run was stored first. Then all that this one adds is history, but for what is still open."""
@@ -120,11 +120,11 @@ class _RunNews:
         number_of = {
             run.id: run.number for run in self._connection.execute(during.where(_runs.number.between(*numbers)))
         }
-        for entry in self._ledger.seen_on(number_of, finding.kind):
+        for entry in self._announcement_log.seen_on(number_of, finding.kind):
             number = number_of[entry.run_id]
             stands = select(_findings.id).where(
                 _findings.id == entry.finding_id, _findings.opened_number <= number, _findings.last_number >= number
             )
             same_cases = entry.cases == finding.cases or not set(entry.cases).isdisjoint(finding.cases)
             if same_cases and self._connection.scalar(stands) is None:
-                self._ledger.hand_over(entry, finding)
+                self._announcement_log.hand_over(entry, finding)

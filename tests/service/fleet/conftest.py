@@ -7,10 +7,10 @@ import pytest
 from sqlalchemy import update
 
 from nightbench_schemas.leases import Ending
+from nightbench_service.db.tables.base import now
+from nightbench_service.db.tables.fleet import jobs
 from nightbench_service.fleet.leases import reap
 from nightbench_service.projects import find_project
-from nightbench_service.tables.base import now
-from nightbench_service.tables.fleet import jobs
 from tests.support.service import ADMIN_TOKEN, parts_of
 
 JOBS = "/projects/kernels/jobs"

@@ -1,9 +1,9 @@
 import pytest
 from sqlalchemy import select
 
-from nightbench_service import tables
-from nightbench_service.fleet.chores import investigate
-from nightbench_service.reindex import reindex_project
+from nightbench_service.db import tables
+from nightbench_service.fleet.tasks import investigate
+from nightbench_service.maintenance.reindex import reindex_project
 from tests.service.fleet.databases import on_sqlite
 from tests.service.fleet.world import World, line
 from tests.support.nights import bench_id, check_id, night, sha

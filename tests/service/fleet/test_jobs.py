@@ -1,8 +1,9 @@
 import pytest
 from sqlalchemy import select
 
-from nightbench_service import tables
-from nightbench_service.fleet.jobs import cancel_pull_request, queue_pull_request, unfinished_jobs
+from nightbench_service.db import tables
+from nightbench_service.fleet.jobs import cancel_pull_request, queue_pull_request
+from nightbench_service.reporting.measuring_jobs import unfinished_jobs
 from tests.service.fleet.databases import on_sqlite
 from tests.support.nights import night, sha
 

@@ -5,7 +5,7 @@ import pytest
 
 from nightbench_schemas.ab import AbCase, AbResult
 from nightbench_schemas.leases import AB_FILE, AbRecord
-from nightbench_service.reindex import reindex_project
+from nightbench_service.maintenance.reindex import reindex_project
 from tests.service.fleet.databases import on_sqlite
 from tests.support.nights import OPS, bench_id, night, sha
 from tests.support.service import parts_of

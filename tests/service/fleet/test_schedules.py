@@ -5,9 +5,10 @@ import pytest
 from sqlalchemy import select
 
 from nightbench_schemas.fleet_settings import Schedule
-from nightbench_service import tables
+from nightbench_service.db import tables
 from nightbench_service.fleet.absences import watch_nights
-from nightbench_service.fleet.schedules import fire_schedules, missed_nights, next_due
+from nightbench_service.fleet.schedules import fire_schedules, next_due
+from nightbench_service.reporting.missed_nights import missed_nights
 from tests.service.fleet.databases import on_sqlite
 from tests.support.nights import night, sha
 

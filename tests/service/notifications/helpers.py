@@ -1,11 +1,11 @@
-"""Running the notification chores by hand."""
+"""Running the notification tasks by hand."""
 
 import pytest
 from sqlalchemy import select, update
 
-from nightbench_service import tables
-from nightbench_service.notifications.chores import CHORES
-from nightbench_service.tables.base import now
+from nightbench_service.db import tables
+from nightbench_service.db.tables.base import now
+from nightbench_service.notifications.tasks import PERIODIC_TASKS
 
 PROJECT = "/projects/kernels"
 TOPICS_OF_OTHERS = ["investigate"]
@@ -16,8 +16,8 @@ _outbox = tables.outbox.c
 
 
 def deliver(service):
-    """Runs the chores until nothing is due."""
-    while sum([chore.run(service) for chore in CHORES]):
+    """Runs the tasks until nothing is due."""
+    while sum([task.run(service) for task in PERIODIC_TASKS]):
         pass
 
 

@@ -6,9 +6,9 @@ from threading import Thread
 import pytest
 from pydantic import SecretStr
 
+from nightbench_service.db.tables.base import now
 from nightbench_service.notifications.notices import Item, Notice, notice_of
 from nightbench_service.notifications.slack import slack_text
-from nightbench_service.tables.base import now
 from tests.service.notifications.helpers import PROJECT, deliver, deliver_waiting, sqlite_only, waiting
 from tests.support.nights import night
 from tests.support.receivers import running_smtp, running_webhook
@@ -91,15 +91,15 @@ def test_a_webhook_that_hangs_holds_up_no_upload(api, service, project, webhook)
     add(api, webhook.url)
     api.upload(night(1, failing=["relu"]))
     webhook.answering.clear()
-    chores = Thread(target=deliver, args=(service,))
-    chores.start()
+    tasks = Thread(target=deliver, args=(service,))
+    tasks.start()
     assert webhook.arrived.wait(60)
 
     api.upload(night(2, failing=["relu"]), imported=True)
 
     assert webhook.texts == []
     webhook.answering.set()
-    chores.join()
+    tasks.join()
     assert len(webhook.texts) == 1
 
 

@@ -11,7 +11,7 @@ from urllib.parse import urlencode
 
 import pytest
 
-from nightbench_service.tables.base import now
+from nightbench_service.db.tables.base import now
 from tests.service.notifications.helpers import PROJECT, deliver, deliver_waiting, settle, sqlite_only, waiting
 from tests.support.git import Repository
 from tests.support.github import primary_limit, refusal
@@ -69,7 +69,7 @@ def comment(body="@nightbench run", sender="maintainer", action="created", issue
 
 @pytest.fixture
 def send(api, service):
-    """Delivers events, runs the chores, and gives the commits of the unfinished jobs."""
+    """Delivers events, runs the tasks, and gives the commits of the unfinished jobs."""
 
     def send(*events):
         for kind, body in events:

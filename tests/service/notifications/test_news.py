@@ -6,12 +6,12 @@ from datetime import timedelta
 import pytest
 
 from nightbench_schemas.ab import AbCase, AbResult
+from nightbench_service.db.tables.base import now
 from nightbench_service.fleet.absences import watch_nights
-from nightbench_service.fleet.chores import investigate
 from nightbench_service.fleet.schedules import fire_schedules
-from nightbench_service.history import refresh_all
+from nightbench_service.fleet.tasks import investigate
+from nightbench_service.history.replay import refresh_all
 from nightbench_service.service import Service
-from nightbench_service.tables.base import now
 from tests.service.notifications.helpers import PROJECT, deliver, deliver_waiting, settle, sqlite_only
 from tests.support.nights import FIRST_NIGHT, OPS, check_id, night
 from tests.support.receivers import running_webhook

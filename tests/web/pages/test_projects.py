@@ -2,10 +2,10 @@ from datetime import timedelta
 
 from sqlalchemy import event
 
-from nightbench_service import recent
+from nightbench_service.db.tables.base import now
 from nightbench_service.fleet.absences import watch_nights
 from nightbench_service.fleet.schedules import fire_schedules
-from nightbench_service.tables.base import now
+from nightbench_service.reporting import recent
 from nightbench_web import finding_rows
 from tests.support.nights import bench_id, night, sha
 from tests.web.reading import read

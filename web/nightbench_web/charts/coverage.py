@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from nightbench_service.recent import CoveragePoint
+from nightbench_service.reporting.recent import CoveragePoint
 from nightbench_web.addresses import Addresses
 from nightbench_web.charts.figure import SERIES, Figure, axis, figure, lines, run_axis, scatter
 from nightbench_web.wording import day_and_time, percent

@@ -7,7 +7,7 @@ from typing import Any
 
 from nightbench_schemas.api import CasePoint
 from nightbench_schemas.report import Verdict
-from nightbench_service.recent import CoveragePoint
+from nightbench_service.reporting.recent import CoveragePoint
 
 Figure = dict[str, Any]
 Trace = dict[str, Any]

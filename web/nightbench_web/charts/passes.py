@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from nightbench_schemas.units import format_value, time_unit
-from nightbench_service.compile_times import PassTime
+from nightbench_service.reporting.compile_times import PassTime
 from nightbench_web.charts.figure import Figure, Trace, axis, figure, lines, plain
 
 _BARS = 14

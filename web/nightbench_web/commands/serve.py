@@ -14,10 +14,10 @@ import uvicorn
 from nightbench_schemas.broker import celery_settings
 from nightbench_schemas.errors import NightbenchError
 from nightbench_schemas.logs import log_config
+from nightbench_service.auth.tokens import ensure_admin_token
 from nightbench_service.config import read_config
 from nightbench_service.fleet.waking import broker_url
 from nightbench_service.service import Service
-from nightbench_service.tokens import ensure_admin_token
 from nightbench_web.local_worker import local_worker
 
 

@@ -4,8 +4,8 @@ from typing import Annotated
 
 from fastapi import APIRouter, Form, Query, Response
 
-from nightbench_service import sessions
 from nightbench_service.api.dependencies import Anybody, client_address
+from nightbench_service.auth import sessions
 from nightbench_service.errors import UnauthorizedError
 from nightbench_web.browser import COOKIE, session_of
 from nightbench_web.forms import Back

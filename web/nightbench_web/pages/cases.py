@@ -7,18 +7,19 @@ from fastapi import APIRouter, Query, Response
 from nightbench_schemas.api import CasePoint, RunDetail
 from nightbench_schemas.base import Text
 from nightbench_schemas.meta import MAX_NUMBER
-from nightbench_service import reports, runs
 from nightbench_service.api.dependencies import ReadProject
 from nightbench_service.api.testbeds import Where
+from nightbench_service.db.paging import Paging
 from nightbench_service.errors import NotFoundError
-from nightbench_service.finding_log import finding_id
-from nightbench_service.paging import Paging
+from nightbench_service.history import runs
+from nightbench_service.history.finding_log import finding_id
 from nightbench_service.projects import StoredProject
-from nightbench_service.recent import point_of_run
+from nightbench_service.reporting import reports
+from nightbench_service.reporting.recent import point_of_run
+from nightbench_service.reporting.testbeds import HistoryChoice, case_histories
 from nightbench_service.service import Service
-from nightbench_service.testbeds import HistoryChoice, case_histories
 from nightbench_web.charts.history import error_chart, history_chart
-from nightbench_web.exports import Table
+from nightbench_web.exports import ExportTable
 from nightbench_web.view import TheView
 
 router = APIRouter()
@@ -51,7 +52,7 @@ def case_page(
     return view.render(
         "case.html",
         project,
-        tables={"history": Table(points, _COLUMNS)},
+        tables={"history": ExportTable(points, _COLUMNS)},
         run=run,
         case=case,
         subject=report.subject,

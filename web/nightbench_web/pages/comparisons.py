@@ -9,15 +9,16 @@ from nightbench_schemas.base import Name
 from nightbench_schemas.jobs import UNFINISHED, Job
 from nightbench_schemas.meta import MAX_NUMBER
 from nightbench_schemas.report import Report
-from nightbench_service import reports, runs
 from nightbench_service.api.commits import Ref
 from nightbench_service.api.dependencies import ReadProject
 from nightbench_service.api.filters import from_query
-from nightbench_service.comparisons import TestbedChoice, compare_refs
+from nightbench_service.db.paging import Paging
 from nightbench_service.fleet.jobs import JobFilter, list_jobs
-from nightbench_service.paging import Paging
+from nightbench_service.history import runs
+from nightbench_service.history.runs import RunFilter
 from nightbench_service.projects import StoredProject
-from nightbench_service.runs import RunFilter
+from nightbench_service.reporting import reports
+from nightbench_service.reporting.comparisons import TestbedChoice, compare_refs
 from nightbench_web.case_table import CaseQuery, CaseTable, WantedRows
 from nightbench_web.charts.changes import changes_chart
 from nightbench_web.finding_rows import FindingRow, findings_table

@@ -4,7 +4,7 @@ from fastapi import APIRouter, Response
 
 from nightbench_service.api.dependencies import ReadProject
 from nightbench_service.api.digests import Branch, Since, Until
-from nightbench_service.digest import make_digest
+from nightbench_service.reporting.digest import make_digest
 from nightbench_web.view import TheView
 
 router = APIRouter()

@@ -8,17 +8,18 @@ from fastapi import APIRouter, Query, Response
 from nightbench_schemas.api import CaseDetail, CasePoint, TrackedFinding
 from nightbench_schemas.base import Name
 from nightbench_schemas.report import CaseReport
-from nightbench_service import findings, reports
 from nightbench_service.api.dependencies import ReadProject
 from nightbench_service.api.filters import from_query
-from nightbench_service.findings import FindingFilter
-from nightbench_service.paging import Paging
+from nightbench_service.db.paging import Paging
+from nightbench_service.findings import tracking
+from nightbench_service.findings.tracking import FindingFilter
 from nightbench_service.projects import StoredProject
+from nightbench_service.reporting import reports
+from nightbench_service.reporting.testbeds import HistoryChoice, case_histories
 from nightbench_service.service import Service
-from nightbench_service.testbeds import HistoryChoice, case_histories
 from nightbench_web.case_table import Sheet
 from nightbench_web.charts.history import error_chart, history_chart
-from nightbench_web.exports import Table
+from nightbench_web.exports import ExportTable
 from nightbench_web.finding_rows import FindingRow, findings_table, sparklines_of
 from nightbench_web.latest import all_histories
 from nightbench_web.pages.cases import HISTORY_RUNS
@@ -41,7 +42,7 @@ class Member:
 def findings_page(
     view: TheView, project: ReadProject, wanted: Annotated[FindingFilter, from_query(FindingFilter)]
 ) -> Response:
-    page = findings.list_findings(view.service, project, wanted, view.paging(50))
+    page = tracking.list_findings(view.service, project, wanted, view.paging(50))
     return view.render(
         "findings.html",
         project,
@@ -56,7 +57,7 @@ def findings_page(
 @router.get("/{p}/findings/{finding}")
 def finding_page(view: TheView, project: ReadProject, finding: Name, page: Annotated[int, Query(ge=1)] = 1) -> Response:
     service, url = view.service, view.addresses(project)
-    tracked = findings.get_finding(service, project, finding)
+    tracked = tracking.get_finding(service, project, finding)
     members, subject = _members(service, project, tracked)
     points = _history_of_worst(service, project, tracked)
     errors = error_chart(points, tracked.opened_run_id, url) if tracked.kind == "accuracy" else None
@@ -64,7 +65,7 @@ def finding_page(view: TheView, project: ReadProject, finding: Name, page: Annot
     return view.render(
         "finding.html",
         project,
-        tables={"cases": Table(members, columns)},
+        tables={"cases": ExportTable(members, columns)},
         finding=tracked,
         members=Sheet.of(members, page),
         points=points,

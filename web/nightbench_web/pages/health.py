@@ -4,11 +4,11 @@ from collections import Counter
 
 from fastapi import APIRouter, Response
 
-from nightbench_service import recent
 from nightbench_service.api.dependencies import ReadProject
 from nightbench_service.api.testbeds import Where
+from nightbench_service.reporting import recent
 from nightbench_web.charts.coverage import coverage_chart
-from nightbench_web.exports import Table
+from nightbench_web.exports import ExportTable
 from nightbench_web.latest import Latest
 from nightbench_web.view import TheView
 
@@ -23,9 +23,11 @@ def health_page(view: TheView, project: ReadProject, where: Where) -> Response:
     timed = Counter(case.op for case in latest.report.cases if case.kind == "benchmark" and case.outcome)
     unverified = [{"op": op, "benchmarks": timed[op]} for op in latest.report.unverified]
     tables = {
-        "flaky": Table(flaky, "id op run_ids last_date reason"),
-        "unverified": Table(unverified, "op benchmarks"),
-        "coverage": Table(coverage, "run_id date commit coverage.line_rate coverage.branch_rate coverage.lines_valid"),
+        "flaky": ExportTable(flaky, "id op run_ids last_date reason"),
+        "unverified": ExportTable(unverified, "op benchmarks"),
+        "coverage": ExportTable(
+            coverage, "run_id date commit coverage.line_rate coverage.branch_rate coverage.lines_valid"
+        ),
     }
     return view.render(
         "health.html",

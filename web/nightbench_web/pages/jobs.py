@@ -13,7 +13,7 @@ from nightbench_service.api.leases import JobPath
 from nightbench_service.fleet import jobs
 from nightbench_service.fleet.jobs import JobFilter
 from nightbench_service.fleet.workers import visible_workers
-from nightbench_web.exports import Table
+from nightbench_web.exports import ExportTable
 from nightbench_web.forms import Back, Fields, checked
 from nightbench_web.view import TheView
 
@@ -28,14 +28,14 @@ _WORKER_COLUMNS = "name testbed devices projects online seen_at version"
 @router.get("/workers")
 def workers_page(view: TheView, caller: Anybody) -> Response:
     workers = visible_workers(view.service, caller)
-    return view.render("workers.html", tables={"workers": Table(workers, _WORKER_COLUMNS)}, workers=workers)
+    return view.render("workers.html", tables={"workers": ExportTable(workers, _WORKER_COLUMNS)}, workers=workers)
 
 
 @router.get("/{p}/jobs")
 def jobs_page(view: TheView, project: ReadProject, wanted: Annotated[JobFilter, from_query(JobFilter)]) -> Response:
     page = jobs.list_jobs(view.service, project, wanted, view.paging(30))
     workers = visible_workers(view.service, view.caller, project)
-    tables = {"jobs": Table(page.items, _JOB_COLUMNS), "workers": Table(workers, _WORKER_COLUMNS)}
+    tables = {"jobs": ExportTable(page.items, _JOB_COLUMNS), "workers": ExportTable(workers, _WORKER_COLUMNS)}
     return view.render("jobs.html", project, tables=tables, page=page, wanted=wanted, workers=workers)
 
 

@@ -6,16 +6,16 @@ from fastapi import APIRouter, Query, Response
 
 from nightbench_schemas.base import Name, Text
 from nightbench_schemas.report import Report
-from nightbench_service import reports
 from nightbench_service.api.dependencies import ReadProject
 from nightbench_service.api.testbeds import Where
-from nightbench_service.comparisons import TestbedChoice, compare_refs
-from nightbench_service.compile_times import pass_times
-from nightbench_service.reports import CaseFilter
+from nightbench_service.reporting import reports
+from nightbench_service.reporting.comparisons import TestbedChoice, compare_refs
+from nightbench_service.reporting.compile_times import pass_times
+from nightbench_service.reporting.reports import CaseFilter
 from nightbench_web.case_table import Sheet
 from nightbench_web.charts.passes import passes_chart
 from nightbench_web.charts.roofline import roofline_chart
-from nightbench_web.exports import Table
+from nightbench_web.exports import ExportTable
 from nightbench_web.latest import Latest
 from nightbench_web.view import TheView
 
@@ -44,7 +44,7 @@ def rivals_page(
     return view.render(
         "rivals.html",
         project,
-        tables={"rivals": Table(cases, columns)},
+        tables={"rivals": ExportTable(cases, columns)},
         latest=latest,
         sheet=Sheet.of(cases, page),
         rivals=sorted({standing.rival for _, standing in standings}),
@@ -68,7 +68,9 @@ def roofline_page(
     return view.render(
         "roofline.html",
         project,
-        tables={"roofline": Table(cases, "id op value unit " + " ".join(f"roofline.{field}" for field in fields))},
+        tables={
+            "roofline": ExportTable(cases, "id op value unit " + " ".join(f"roofline.{field}" for field in fields))
+        },
         latest=latest,
         sheet=Sheet.of(cases, page),
         chart=roofline_chart(cases, latest.report.ceilings, lambda case: url.case(case, run=latest.run_id)),
@@ -101,7 +103,9 @@ def compile_page(
     return view.render(
         "compile.html",
         project,
-        tables={"passes": Table(rows, "kernel name case.verdict base.own head.own base.inclusive head.inclusive")},
+        tables={
+            "passes": ExportTable(rows, "kernel name case.verdict base.own head.own base.inclusive head.inclusive")
+        },
         latest=latest,
         run=run,
         base_id=base_id,

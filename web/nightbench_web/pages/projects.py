@@ -7,14 +7,15 @@ from fastapi import APIRouter, Response
 
 from nightbench_schemas.api import EnvironmentDifference, Page, Testbed, TrackedFinding
 from nightbench_schemas.jobs import MISSED_NIGHT
-from nightbench_service import recent
 from nightbench_service.api.dependencies import Anybody, ReadProject
 from nightbench_service.api.testbeds import Where
-from nightbench_service.findings import FindingFilter, list_findings
-from nightbench_service.paging import Paging
+from nightbench_service.auth.visibility import visible_projects
+from nightbench_service.db.paging import Paging
+from nightbench_service.findings.tracking import FindingFilter, list_findings
 from nightbench_service.projects import StoredProject
+from nightbench_service.reporting import recent
+from nightbench_service.reporting.testbeds import HistoryChoice
 from nightbench_service.service import Service
-from nightbench_service.testbeds import HistoryChoice
 from nightbench_web.finding_rows import FindingRow, sparklines_of
 from nightbench_web.latest import all_histories, of_one_branch
 from nightbench_web.strip import Cell, night_strip
@@ -48,7 +49,7 @@ class Overview(Glance):
 def front_page(view: TheView, caller: Anybody) -> Response:
     projects = [
         (project, [_glance(view.service, project, testbed) for testbed in _branch_shown(view.service, project)[0]])
-        for project in recent.visible_projects(view.service, caller)
+        for project in visible_projects(view.service, caller)
     ]
     return view.render("front.html", projects=projects)
 

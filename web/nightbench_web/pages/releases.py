@@ -7,10 +7,10 @@ from fastapi import APIRouter, Response
 from nightbench_schemas.base import Sha
 from nightbench_service.api.dependencies import ReadProject
 from nightbench_service.api.filters import from_query
-from nightbench_service.paging import Paging
-from nightbench_service.runs import RunFilter, list_runs
-from nightbench_service.signoff import Candidate, sign_off
-from nightbench_web.exports import Table
+from nightbench_service.db.paging import Paging
+from nightbench_service.history.runs import RunFilter, list_runs
+from nightbench_service.signoff.release import Candidate, sign_off
+from nightbench_web.exports import ExportTable
 from nightbench_web.view import TheView
 
 router = APIRouter()
@@ -34,7 +34,7 @@ def signoff_page(view: TheView, project: ReadProject, sha: Sha, candidate: Descr
         {**dict(cell), **{name: [case.id for case in getattr(cell, name)] for name in lists}} for cell in result.cells
     ]
     tables = {
-        "matrix": Table(cells, "testbed toolkit suite status run.run_id passed " + " ".join(lists)),
-        "regressions": Table(result.regressions, "case testbed toolkit base value unit change accepted"),
+        "matrix": ExportTable(cells, "testbed toolkit suite status run.run_id passed " + " ".join(lists)),
+        "regressions": ExportTable(result.regressions, "case testbed toolkit base value unit change accepted"),
     }
     return view.render("signoff.html", project, tables=tables, candidate=candidate, result=result)

@@ -7,18 +7,20 @@ from fastapi import APIRouter, Response
 from nightbench_schemas.api import RunDetail
 from nightbench_schemas.base import Sha
 from nightbench_schemas.report import Finding
-from nightbench_service import reports, runs, triage
 from nightbench_service.api.dependencies import ReadProject, RunPath
 from nightbench_service.api.filters import from_query
-from nightbench_service.commits import get_commit
-from nightbench_service.failures import group_failures
-from nightbench_service.finding_log import finding_id
-from nightbench_service.paging import Paging
+from nightbench_service.db.paging import Paging
+from nightbench_service.findings import triage
+from nightbench_service.history import runs
+from nightbench_service.history.commits import get_commit
+from nightbench_service.history.finding_log import finding_id
+from nightbench_service.history.runs import RunFilter
 from nightbench_service.projects import StoredProject
-from nightbench_service.runs import RunFilter
-from nightbench_service.testbeds import HistoryChoice
+from nightbench_service.reporting import reports
+from nightbench_service.reporting.failures import group_failures
+from nightbench_service.reporting.testbeds import HistoryChoice
 from nightbench_web.case_table import CaseTable, WantedRows
-from nightbench_web.exports import Table
+from nightbench_web.exports import ExportTable
 from nightbench_web.finding_rows import FindingRow, findings_table, sparklines_of
 from nightbench_web.latest import all_histories
 from nightbench_web.view import TheView, View
@@ -36,7 +38,7 @@ _RUN_COLUMNS = (
 def runs_page(view: TheView, project: ReadProject, wanted: Annotated[RunFilter, from_query(RunFilter)]) -> Response:
     page = runs.list_runs(view.service, project, wanted, view.paging(50))
     testbeds = all_histories(view.service, project)
-    tables = {"runs": Table(page.items, _RUN_COLUMNS)}
+    tables = {"runs": ExportTable(page.items, _RUN_COLUMNS)}
     return view.render("runs.html", project, tables=tables, page=page, wanted=wanted, testbeds=testbeds)
 
 
@@ -67,7 +69,7 @@ def commit_page(view: TheView, project: ReadProject, sha: Sha) -> Response:
     commit = get_commit(view.service, project.id, sha)
     page = runs.list_runs(view.service, project, RunFilter(commit=commit.sha), view.paging(50))
     return view.render(
-        "commit.html", project, tables={"runs": Table(page.items, _RUN_COLUMNS)}, commit=commit, page=page
+        "commit.html", project, tables={"runs": ExportTable(page.items, _RUN_COLUMNS)}, commit=commit, page=page
     )
 
 

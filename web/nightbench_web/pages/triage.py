@@ -8,10 +8,10 @@ from pydantic import TypeAdapter
 from nightbench_schemas.base import Name
 from nightbench_schemas.meta import MAX_NUMBER
 from nightbench_schemas.triage import Alias, FindingDecision, RunDecision
-from nightbench_service import triage
 from nightbench_service.api.dependencies import ReadProject, RunPath
 from nightbench_service.api.findings import TriageProject
-from nightbench_web.exports import Table
+from nightbench_service.findings import triage
+from nightbench_web.exports import ExportTable
 from nightbench_web.forms import Back, Fields, checked
 from nightbench_web.view import TheView
 
@@ -24,7 +24,7 @@ _COLUMNS = "id at by action note testbed kind first_bad cases run_id until url u
 @router.get("/{p}/triage")
 def triage_page(view: TheView, project: ReadProject) -> Response:
     page = triage.list_triage(view.service, project, None, view.paging(50))
-    return view.render("triage.html", project, tables={"decisions": Table(page.items, _COLUMNS)}, page=page)
+    return view.render("triage.html", project, tables={"decisions": ExportTable(page.items, _COLUMNS)}, page=page)
 
 
 @router.post("/{p}/findings/{finding}/triage")

@@ -1,0 +1,14 @@
+"""What a service process does beside answering requests."""
+
+from nightbench_service.fleet import tasks as fleet
+from nightbench_service.history.replay import refresh_all
+from nightbench_service.maintenance.retention import apply_retention
+from nightbench_service.notifications import tasks as notifications
+from nightbench_service.periodic import PeriodicTask
+
+PERIODIC_TASKS: list[PeriodicTask] = [
+    PeriodicTask("replay", 5, refresh_all),
+    PeriodicTask("retention", 600, apply_retention),
+    *fleet.PERIODIC_TASKS,
+    *notifications.PERIODIC_TASKS,
+]

@@ -1,0 +1,61 @@
+"""Cursor paging. A cursor is the sort value of the last item sent, so new rows never shift a page."""
+
+import base64
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+import orjson
+from sqlalchemy import Column, Connection, Select
+
+from nightbench_schemas.meta import MAX_NUMBER
+from nightbench_service.db.tables.base import Record
+from nightbench_service.errors import InvalidError
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Paging:
+    limit: int = 100
+    cursor: str | None = None
+
+    def rows(
+        self, connection: Connection, query: Select[*tuple[Any, ...]], key: Column[Any], *, descending: bool = True
+    ) -> tuple[Sequence[Record], str | None]:
+        """One page of a query and the next cursor. `key` is a unique text or integer column that it selects."""
+        if self.cursor:
+            last = self._decoded(key.type.python_type)
+            query = query.where(key < last if descending else key > last)
+        rows = connection.execute(query.order_by(key.desc() if descending else key).limit(self.limit + 1)).all()
+        page = rows[: self.limit]
+        return page, _encoded(page[-1]._mapping[key]) if len(rows) > self.limit else None
+
+    def counted(self, connection: Connection, query: Select[*tuple[Any, ...]]) -> tuple[Sequence[Record], str | None]:
+        """One page of a ranking, whose order no single column gives."""
+        start = self._start()
+        rows = connection.execute(query.offset(start).limit(self.limit + 1)).all()
+        return rows[: self.limit], _encoded(start + self.limit) if len(rows) > self.limit else None
+
+    def slice(self, items: Sequence[T]) -> tuple[list[T], str | None]:
+        """One page of a list that is in memory and does not change."""
+        start = self._start()
+        end = start + self.limit
+        return list(items[start:end]), _encoded(end) if end < len(items) else None
+
+    def _start(self) -> int:
+        return self._decoded(int) if self.cursor else 0
+
+    def _decoded(self, kind: type[T]) -> T:
+        try:
+            value = orjson.loads(base64.urlsafe_b64decode(f"{self.cursor}=="))
+        except ValueError:
+            value = None
+        storable = "\0" not in value if isinstance(value, str) else isinstance(value, int) and 0 <= value <= MAX_NUMBER
+        if type(value) is not kind or not storable:
+            raise InvalidError("cursor: it is not one that this list gave as `next`")
+        return value
+
+
+def _encoded(value: object) -> str:
+    return base64.urlsafe_b64encode(orjson.dumps(value)).decode().rstrip("=")

@@ -1,0 +1,1 @@
+"""Findings across runs, and what people and investigations have said of them."""

@@ -1,0 +1,1 @@
+"""Stored runs in their order, and the reports that the verdict engine gives them."""

@@ -1,0 +1,64 @@
+"""Records the life of each finding of a history, as its runs are judged."""
+
+import hashlib
+from collections.abc import Iterator
+from typing import Any
+
+import orjson
+from sqlalchemy import Connection, delete, insert, select
+
+from nightbench_schemas.report import Finding, Report
+from nightbench_service.db import tables
+from nightbench_service.db.tables.base import Record
+from nightbench_service.history.judgements import load_report
+from nightbench_service.projects import StoredProject
+
+_findings = tables.findings.c
+
+
+def finding_id(project: str, testbed: str, branch: str, key: str) -> str:
+    """The id in the service of the finding that reports call `key`. It survives a replay, so links to it do too."""
+    return hashlib.sha256(orjson.dumps([project, testbed, branch, key])).hexdigest()[:12]
+
+
+def log_findings(
+    connection: Connection,
+    project: StoredProject,
+    history: Record,
+    run: Record,
+    number: int,
+    previous: Record | None,
+    report: Report,
+) -> None:
+    """Makes the history's findings what they are after its `number`th run, forgetting what later runs had added."""
+    keys = [finding.id for finding in (*report.findings, *report.accepted)]
+    ids = {key: finding_id(project.name, history.testbed, history.branch, key) for key in keys}
+    affected = (_findings.history_id == history.id) & (_findings.last_number >= number - 1)
+    before = {
+        row.key: dict(row._mapping)
+        for row in connection.execute(select(tables.findings).where(affected, _findings.opened_number < number))
+    }
+    connection.execute(delete(tables.findings).where(affected))
+    connection.execute(delete(tables.findings).where(_findings.id.in_(ids.values())))
+
+    rows: dict[str, dict[str, Any]] = {}
+    opened = {"history_id": history.id, "opened_run_id": run.id, "opened_number": number, "opened_at": run.date}
+    closed = {"closed_run_id": run.id, "closed_at": run.date}
+    if previous and before.keys() - ids.keys():
+        for key, last in _listed(previous, number - 1, load_report(connection, previous.id, cases=False).findings):
+            if key in before:
+                rows[key] = before[key] | last | closed | {"state": report.closed.get(key, "recovered")}
+    # Like any finding that this run closes, one that is accepted from its start was last open before this run.
+    for key, last in _listed(run, number - 1, report.accepted):
+        rows[key] = before.get(key, opened) | last | closed | {"id": ids[key], "state": "accepted"}
+    for key, last in _listed(run, number, report.findings):
+        rows[key] = before.get(key, opened) | last | dict.fromkeys(closed) | {"id": ids[key], "state": "open"}
+    if rows:
+        connection.execute(insert(tables.findings), list(rows.values()))
+
+
+def _listed(run: Record, number: int, findings: list[Finding]) -> Iterator[tuple[str, dict[str, Any]]]:
+    """Each finding's key, and its columns if this is the last report to list it."""
+    for rank, finding in enumerate(findings):
+        columns = {"key": finding.id, "kind": finding.kind, "rank": rank, "finding": finding.model_dump(mode="json")}
+        yield finding.id, columns | {"last_run_id": run.id, "last_number": number}

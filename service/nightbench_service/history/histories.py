@@ -1,0 +1,42 @@
+"""Putting a run into the history of its branch and testbed, and taking it out."""
+
+from typing import Any
+
+from sqlalchemy import Connection, delete, insert, select, update
+
+from nightbench_service.db import tables
+from nightbench_service.db.tables.base import Record
+from nightbench_service.history.baselines import latest_run
+from nightbench_service.history.staleness import mark_stale
+
+_runs, _histories = tables.runs.c, tables.histories.c
+
+
+def find_history(connection: Connection, project_id: int, branch: str, testbed: str) -> int | None:
+    query = select(_histories.id).filter_by(project_id=project_id, branch=branch, testbed=testbed)
+    return connection.execute(query).scalar_one_or_none()
+
+
+def move_run(connection: Connection, run: Record, **changes: Any) -> None:
+    """Changes a run's columns, moves it to where they now say it belongs, and marks what that affects."""
+    after = {**run._mapping, **changes}
+    history_id = None
+    if after["pr"] is None and not after["invalid"]:
+        place = {name: after[name] for name in ("project_id", "branch", "testbed")}
+        history_id = find_history(connection, **place) or connection.scalar(
+            insert(tables.histories).values(place).returning(_histories.id)
+        )
+    connection.execute(
+        update(tables.runs).where(_runs.id == run.id).values(**changes, history_id=history_id, stale=True)
+    )
+    if run.history_id is not None and (run.history_id, run.sort_key) != (history_id, after["sort_key"]):
+        _close_gap(connection, run)
+
+
+def _close_gap(connection: Connection, left: Record) -> None:
+    mark_stale(connection, _runs.baseline_id == left.id)
+    # The run before the gap is judged again because that settles the findings, should it now be the last.
+    if previous := latest_run(connection, left.history_id, _runs.sort_key < left.sort_key):
+        mark_stale(connection, _runs.id == previous.id)
+    elif latest_run(connection, left.history_id) is None:
+        connection.execute(delete(tables.histories).where(_histories.id == left.history_id))

@@ -1,0 +1,208 @@
+"""Keeps every run's report equal to what a fold over its history, in order, gives.
+
+Whatever could change a report marks that run stale. Judging a run marks the next one, and those judged against it,
+so a replay spreads by itself, can stop after any run, and goes only as far as someone needs.
+"""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+from itertools import chain, islice
+from typing import Any
+
+from sqlalchemy import Connection, delete, select, update
+
+from nightbench_schemas.report import Report
+from nightbench_schemas.snapshot import Snapshot
+from nightbench_service.db import tables
+from nightbench_service.db.tables.base import Record
+from nightbench_service.history.ab_runs import stored_ab
+from nightbench_service.history.baselines import find_fork, latest_run
+from nightbench_service.history.commits import Graph
+from nightbench_service.history.engine import Engine
+from nightbench_service.history.finding_log import log_findings
+from nightbench_service.history.histories import find_history
+from nightbench_service.history.judgements import Part, store_parts
+from nightbench_service.history.originals import snapshot_of_run
+from nightbench_service.history.series import encode_series
+from nightbench_service.history.staleness import mark_stale
+from nightbench_service.projects import StoredProject, all_projects, lock_project
+from nightbench_service.service import Service
+from nightbench_verdicts.fold import ENGINE_VERSION
+from nightbench_verdicts.state import State
+
+BATCH = 20
+"""Runs judged in one transaction, so that a long replay lets uploads through."""
+# States are kept for the last few runs, where pull requests fork, and for every tenth, to bound any other replay.
+_RECENT_STATES = 4
+_STATE_EVERY = 10
+
+_runs, _histories = tables.runs.c, tables.histories.c
+
+
+def refresh_project(service: Service, project: StoredProject) -> None:
+    """Brings every history of the project up to date."""
+    with service.database.read() as connection:
+        behind = _stale_histories(connection, project.id)
+    for history_id in behind:
+        _in_batches(service, project, partial(Replay.history, history_id=history_id))
+
+
+def refresh_run(service: Service, project: StoredProject, run: Record) -> None:
+    """Brings one run's report up to date, with whatever it depends on."""
+    with service.database.read() as connection:
+        behind = run.stale or _stale_histories(connection, project.id)
+    if behind:
+        _in_batches(service, project, partial(Replay.run, run_id=run.id))
+
+
+def refresh_all(service: Service) -> None:
+    with service.database.read() as connection:
+        projects = all_projects(connection)
+    for project in projects:
+        refresh_project(service, project)
+
+
+def expire_other_engines(service: Service) -> None:
+    """Marks the reports that another version of the engine made."""
+    with service.database.write() as connection:
+        mark_stale(connection, _runs.engine != ENGINE_VERSION)
+
+
+def _stale_histories(connection: Connection, project_id: int) -> list[int]:
+    has_stale = select(_runs.id).where(_runs.history_id == _histories.id, _runs.stale).exists()
+    return list(connection.scalars(select(_histories.id).where(_histories.project_id == project_id, has_stale)))
+
+
+def _in_batches(service: Service, project: StoredProject, steps: Callable[["Replay"], Iterator[int]]) -> None:
+    while True:
+        with service.database.write() as connection:
+            if len(list(islice(steps(Replay(connection, lock_project(connection, project.id))), BATCH))) < BATCH:
+                return
+
+
+class Replay:
+    """Judges stale runs within one transaction, which must hold the project's lock. Each step yields the run's id."""
+
+    def __init__(self, connection: Connection, project: StoredProject, read: dict[int, Snapshot] | None = None) -> None:
+        self._connection, self._project = connection, project
+        self._read = read or {}
+
+    def run(self, run_id: int) -> Iterator[int]:
+        run = self._fetch(run_id)
+        if run.history_id is not None:
+            yield from self.history(run.history_id, run.sort_key)
+            return
+        if (target := self._history_of(self._fork_branch(run), run.testbed)) is not None:
+            yield from self.history(target)
+        if (run := self._fetch(run_id)).stale:
+            self._judge_outside(run)
+            yield run.id
+
+    def history(self, history_id: int, until: str | None = None) -> Iterator[int]:
+        history = self._connection.execute(select(tables.histories).where(_histories.id == history_id)).first()
+        if history is None:
+            return iter(())
+        trunk = self._history_of(self._project.settings.default_branch, history.testbed)
+        first = () if trunk in (None, history_id) else self.history(trunk)
+        return chain(first, self._fold(history, until))
+
+    def _fold(self, history: Record, until: str | None) -> Iterator[int]:
+        engine = Engine(self._connection, self._project, history.testbed)
+        stale = select(tables.runs).where(_runs.history_id == history.id, _runs.stale).order_by(_runs.sort_key).limit(1)
+        last: tuple[int, State] | None = None
+        while (run := self._connection.execute(stale).first()) and (until is None or run.sort_key <= until):
+            snapshot = self._snapshot(run)
+            previous = latest_run(self._connection, history.id, _runs.sort_key < run.sort_key)
+            baseline, fork = (previous, {}) if previous else self._fork(run, snapshot)
+            state = last[1] if last and previous and last[0] == previous.id else engine.state_after(baseline)
+            state, report = engine.judge(state, baseline, run, snapshot)
+            number = previous.number + 1 if previous else 1
+            self._store(run, baseline, report, snapshot, {"state": state.to_bytes()}, number=number, **fork)
+            log_findings(self._connection, self._project, history, run, number, previous, report)
+            self._drop_old_state(history, number - _RECENT_STATES, run)
+            self._pass_on(history, run)
+            last = run.id, state
+            yield run.id
+
+    def _judge_outside(self, run: Record) -> None:
+        engine, snapshot = Engine(self._connection, self._project, run.testbed), self._snapshot(run)
+        if run.pr is not None and (paired := stored_ab(self._connection, run.id)):
+            # It brings its own measurement of the merge base, so no run of the branch bears on it.
+            self._store(run, None, engine.compare_ab(*paired, snapshot), snapshot, {}, number=None)
+            return
+        baseline, fork = self._fork(run, snapshot)
+        if run.pr is not None and baseline:
+            report = engine.compare(baseline, run, snapshot)
+        else:
+            _, report = engine.judge(engine.state_after(baseline), baseline, run, snapshot)
+        self._store(run, baseline, report, snapshot, {}, number=None, **fork)
+
+    def _fork(self, run: Record, snapshot: Snapshot) -> tuple[Record | None, dict[str, Any]]:
+        """The baseline in another history, and the columns that tell when it has to be looked for again."""
+        branch = self._fork_branch(run)
+        if run.history_id is not None and branch == run.branch:
+            return None, {}
+        graph = Graph(self._connection, self._project.id, snapshot.commits)
+        fork = find_fork(self._connection, graph, run, self._history_of(branch, run.testbed))
+        since = fork.baseline.sort_key if fork.baseline else ""
+        return fork.baseline, {"fork_branch": branch, "fork_from": since, "fork_to": fork.until}
+
+    def _fork_branch(self, run: Record) -> str:
+        own = run.base_branch if run.pr is not None else run.branch if run.invalid else None
+        return own or self._project.settings.default_branch
+
+    def _store(
+        self,
+        run: Record,
+        baseline: Record | None,
+        report: Report,
+        snapshot: Snapshot,
+        parts: dict[Part, bytes],
+        **columns: Any,
+    ) -> None:
+        dump = Report.__pydantic_serializer__.to_json
+        overview = report.model_copy(update={"cases": []})
+        series = encode_series(report, snapshot)
+        store_parts(
+            self._connection, run.id, {"report": dump(report), "overview": dump(overview), "series": series, **parts}
+        )
+        values = {
+            "stale": False,
+            "engine": ENGINE_VERSION,
+            "baseline_id": baseline.id if baseline else None,
+            "status": report.status,
+            "headline": report.headline,
+            "verdict_counts": report.verdict_counts,
+            "environment_changes": [change.model_dump() for change in report.environment_changes] or None,
+            **dict.fromkeys(("fork_branch", "fork_from", "fork_to")),
+        }
+        self._connection.execute(update(tables.runs).where(_runs.id == run.id).values(values | columns))
+
+    def _drop_old_state(self, history: Record, number: int, run: Record) -> None:
+        if number % _STATE_EVERY != 1:
+            old = select(_runs.id).where(
+                _runs.history_id == history.id, _runs.number == number, _runs.sort_key < run.sort_key
+            )
+            judgements = tables.judgements.c
+            self._connection.execute(
+                delete(tables.judgements).where(judgements.run_id.in_(old), judgements.part == "state")
+            )
+
+    def _pass_on(self, history: Record, run: Record) -> None:
+        """Marks the runs whose reports rest on this one's, or now should."""
+        following = select(_runs.id).where(_runs.history_id == history.id, _runs.sort_key > run.sort_key)
+        mark_stale(self._connection, _runs.id.in_(following.order_by(_runs.sort_key).limit(1)))
+        mark_stale(self._connection, _runs.baseline_id == run.id, _runs.fork_branch.is_not(None))
+        forks = (_runs.project_id == run.project_id, _runs.testbed == run.testbed, _runs.fork_branch == history.branch)
+        mark_stale(self._connection, *forks, _runs.fork_to >= run.sort_key, _runs.fork_from <= run.sort_key)
+        if run.commit:
+            mark_stale(self._connection, *forks, _runs.merge_base == run.commit)
+
+    def _history_of(self, branch: str, testbed: str) -> int | None:
+        return find_history(self._connection, self._project.id, branch, testbed)
+
+    def _fetch(self, run_id: int) -> Record:
+        return self._connection.execute(select(tables.runs).where(_runs.id == run_id)).one()
+
+    def _snapshot(self, run: Record) -> Snapshot:
+        return self._read.get(run.id) or snapshot_of_run(self._connection, run.id)

@@ -1,0 +1,127 @@
+"""Finding runs, and describing them."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from pydantic import Field
+from sqlalchemy import ColumnElement, Connection, select
+
+from nightbench_schemas.api import Page, Run, RunDetail
+from nightbench_schemas.base import Model, Moment, Name, Sha
+from nightbench_schemas.meta import MAX_NUMBER
+from nightbench_schemas.report import Status
+from nightbench_service.auth.access import Principal
+from nightbench_service.db import tables
+from nightbench_service.db.paging import Paging
+from nightbench_service.db.tables.base import Record
+from nightbench_service.errors import NotFoundError
+from nightbench_service.history.commits import expand_sha, is_commit
+from nightbench_service.history.originals import list_files
+from nightbench_service.history.replay import refresh_project, refresh_run
+from nightbench_service.projects import StoredProject, project_by_id
+from nightbench_service.service import Service
+
+_runs = tables.runs.c
+
+
+class RunFilter(Model):
+    testbed: Name | None = None
+    branch: Name | None = None
+    """The runs of this branch, without those of pull requests."""
+    pr: int | None = Field(None, ge=1, le=MAX_NUMBER)
+    commit: Sha | None = None
+    status: Status | None = None
+    since: Moment | None = None
+    until: Moment | None = None
+
+
+def fetch_run(connection: Connection, run_id: int, project_id: int | None = None) -> Record:
+    run = connection.execute(select(tables.runs).where(_runs.id == min(run_id, MAX_NUMBER))).first()
+    if run is None or project_id not in (None, run.project_id):
+        raise _no_such_run(run_id)
+    return run
+
+
+def project_of_run(service: Service, principal: Principal, run_id: int) -> StoredProject:
+    with service.database.read() as connection:
+        project = project_by_id(connection, fetch_run(connection, run_id).project_id)
+    if not principal.sees(project.id, private=project.private):
+        raise _no_such_run(run_id)
+    return project
+
+
+@contextmanager
+def current_run(service: Service, project: StoredProject, run_id: int) -> Iterator[tuple[Connection, Record]]:
+    """A read transaction in which this run has been judged against all that is stored."""
+    with service.database.read() as connection:
+        run = fetch_run(connection, run_id, project.id)
+    refresh_run(service, project, run)
+    with service.database.read() as connection:
+        yield connection, fetch_run(connection, run_id)
+
+
+@contextmanager
+def current_project(service: Service, project: StoredProject) -> Iterator[Connection]:
+    """A read transaction in which the project's histories have been judged to their ends."""
+    refresh_project(service, project)
+    with service.database.read() as connection:
+        yield connection
+
+
+def refreshed(service: Service, project: StoredProject, runs: list[Record]) -> list[Record]:
+    """These runs, of a project that is up to date, with those outside its histories judged too."""
+    fresh = []
+    for run in runs:
+        if run.stale:
+            with current_run(service, project, run.id) as (_, judged):
+                run = judged
+        fresh.append(run)
+    return fresh
+
+
+def runs_of_commit(connection: Connection, project_id: int, sha: str, *conditions: ColumnElement[bool]) -> list[Record]:
+    """The runs of a commit, given by its full hash, the newest first."""
+    rows = connection.execute(select(tables.runs).where(_runs.project_id == project_id, is_commit(sha), *conditions))
+    return sorted(rows, key=lambda run: (run.date, run.sort_key), reverse=True)
+
+
+def branches_first(runs: list[Record]) -> list[Record]:
+    """A commit's runs on branches, if it has any: a pull request's upload can name any commit, and any date."""
+    return [run for run in runs if run.pr is None] or runs
+
+
+def list_runs(service: Service, project: StoredProject, wanted: RunFilter, paging: Paging) -> Page[Run]:
+    query = select(tables.runs).where(_runs.project_id == project.id)
+    for name in ("testbed", "branch", "pr", "status"):
+        if (value := getattr(wanted, name)) is not None:
+            query = query.where(_runs[name] == value)
+    if wanted.branch and wanted.pr is None:
+        query = query.where(_runs.pr.is_(None))
+    if wanted.since:
+        query = query.where(_runs.date >= wanted.since)
+    if wanted.until:
+        query = query.where(_runs.date <= wanted.until)
+    with current_project(service, project) as connection:
+        if wanted.commit:
+            query = query.where(is_commit(expand_sha(connection, project.id, wanted.commit) or wanted.commit))
+        rows, following = paging.rows(connection, query, _runs.sort_key)
+    items = [describe_run(service, project, run) for run in refreshed(service, project, list(rows))]
+    return Page(items=items, next=following)
+
+
+def get_run(service: Service, project: StoredProject, run_id: int) -> RunDetail:
+    with current_run(service, project, run_id) as (connection, run):
+        files = list_files(service, connection, run.id)
+    return RunDetail.model_validate({**_described(service, project, run), "files": files})
+
+
+def describe_run(service: Service, project: StoredProject, run: Record) -> Run:
+    return Run.model_validate(_described(service, project, run))
+
+
+def _described(service: Service, project: StoredProject, run: Record) -> dict[str, object]:
+    return {**run._asdict(), **run.summary, "project": project.name, "url": service.links.run(project.name, run.id)}
+
+
+def _no_such_run(run_id: int) -> NotFoundError:
+    return NotFoundError(f"there is no run {run_id}, or it is private and needs a token")

@@ -1,0 +1,248 @@
+"""Turns an upload into a stored, judged run: all of it, or nothing."""
+
+import hashlib
+import threading
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from datetime import timedelta
+from functools import partial
+from itertools import islice
+from typing import Any
+
+import orjson
+from sqlalchemy import Connection, insert, select
+
+from nightbench_schemas.api import CommitList, CommitReceipt, UploadFields, UploadReceipt
+from nightbench_schemas.base import DEFAULT_TESTBED
+from nightbench_schemas.meta import Meta, RunFields
+from nightbench_schemas.snapshot import Snapshot
+from nightbench_service.auth.access import Principal
+from nightbench_service.db import tables
+from nightbench_service.db.tables.base import Record, now
+from nightbench_service.errors import ConflictError, ForbiddenError, InvalidError
+from nightbench_service.history.commits import FULL_SHA, expand_sha, record_commits
+from nightbench_service.history.originals import Original, current_uploads, snapshot_of_upload, store_originals
+from nightbench_service.history.replay import BATCH, Replay
+from nightbench_service.history.runs import current_run, fetch_run
+from nightbench_service.ingest.heap import return_free_pages
+from nightbench_service.ingest.indexing import index_run
+from nightbench_service.outbox import enqueue
+from nightbench_service.projects import StoredProject, lock_or_create_project
+from nightbench_service.service import Service
+from nightbench_snapshots.files import SnapshotFile, unpack
+from nightbench_snapshots.merge import merge
+from nightbench_snapshots.packed import PACK_VERSION, pack
+from nightbench_snapshots.read import read_files
+
+RUN_TOPICS = ("investigate", "announce")
+"""The outbox topics that are told `{"run_id": …}` of every upload that is not an import."""
+
+# A run that lacks shards is announced all the same after this long, since they may never come.
+SHARD_PATIENCE = timedelta(hours=2)
+# A project whose first upload is from one of these takes it as its default branch.
+_TRUNKS = ("master", "trunk")
+
+# Threads cannot read uploads in parallel. Several at once would only add up their memory and crowd out the pages.
+_ONE_AT_A_TIME = threading.Lock()
+# Below this, taking the pages back for the next upload costs more than keeping them.
+_LARGE_BYTES = 16 * 2**20
+
+Within = Callable[[Connection, StoredProject, int], None]
+
+_runs, _uploads = tables.runs.c, tables.uploads.c
+
+
+@dataclass(frozen=True)
+class _Upload:
+    """An upload, read and compressed before any lock is taken."""
+
+    snapshot: Snapshot
+    packed: bytes
+    originals: list[Original]
+    digest: str
+    imported: bool
+    sender: str
+
+
+def ingest(
+    service: Service,
+    principal: Principal,
+    project_name: str,
+    files: Iterable[SnapshotFile],
+    fields: UploadFields,
+    *,
+    within: Within | None = None,
+) -> UploadReceipt:
+    """Stores an upload from someone who may upload to this project, or create it.
+
+    `within` is given the run's id last thing in the upload's transaction, which it undoes by raising.
+    """
+    with _ONE_AT_A_TIME:
+        upload = _prepare(service, principal, files, fields)
+        advice, large = _advice(upload.snapshot), sum(file.size for file in upload.originals) > _LARGE_BYTES
+        if large:
+            return_free_pages()
+        project, run_id, created = _commit(service, principal, project_name, upload, within)
+        del upload  # Its memory is free before the next upload is read.
+        if large:
+            return_free_pages()
+    receipt = _receipt(service, project, run_id, created=created)
+    receipt.warnings += advice
+    return receipt
+
+
+def ingest_commits(service: Service, project_name: str, ancestry: CommitList) -> CommitReceipt:
+    """Keeps the commits of a night that has no results, as suspects for the next that has."""
+    with service.database.write() as connection:
+        project = lock_or_create_project(connection, project_name, {})
+        added = record_commits(connection, project.id, ancestry.commits, ancestry.head, ancestry.date or now())
+    return CommitReceipt(added=added)
+
+
+def _prepare(service: Service, principal: Principal, sent: Iterable[SnapshotFile], fields: UploadFields) -> _Upload:
+    limits = service.config.limits
+    files = unpack(list(sent), limits)
+    snapshot = read_files(files, limits)
+    if not snapshot.makes_a_run:
+        causes = "; ".join([*snapshot.incomplete, *snapshot.warnings][:5])
+        names = ", ".join(file.name for file in files[:5]) or "no files"
+        raise InvalidError(f"the upload holds no results: {causes or f'it has {names}'}")
+    packed = pack(snapshot)
+    snapshot.meta = snapshot.meta.overridden(fields)
+    originals = [Original.of(file) for file in files]
+    identity = [sorted((file.name, file.sha256) for file in originals), _fields(snapshot.meta)]
+    digest = hashlib.sha256(orjson.dumps(identity, option=orjson.OPT_SORT_KEYS)).hexdigest()
+    return _Upload(snapshot, packed, originals, digest, fields.imported, principal.name)
+
+
+def _commit(
+    service: Service, principal: Principal, project_name: str, upload: _Upload, within: Within | None
+) -> tuple[StoredProject, int, bool]:
+    """The upload's project and run, and whether it is new."""
+    meta = upload.snapshot.meta
+    with service.database.write() as connection:
+        settings = {"default_branch": meta.branch} if meta.branch in _TRUNKS and meta.pr is None else {}
+        project = lock_or_create_project(connection, project_name, settings)
+        if meta.pr is None and not principal.may("upload", project.id):
+            raise ForbiddenError("this token uploads for pull requests only, and the upload names none: send `pr`")
+        stored = select(_uploads.run_id).where(_uploads.project_id == project.id, _uploads.digest == upload.digest)
+        known = connection.scalar(stored)
+        run_id = known or _store(connection, project, upload)
+        if within:
+            within(connection, project, run_id)
+    return project, run_id, known is None
+
+
+def _store(connection: Connection, project: StoredProject, upload: _Upload) -> int:
+    part = upload.snapshot
+    part.meta = _with_full_hashes(connection, project, part)
+    run = _run_to_join(connection, project, part.meta) or _new_run(connection, project, part.meta)
+    upload_id = connection.execute(
+        insert(tables.uploads).returning(_uploads.id),
+        {
+            "project_id": project.id,
+            "run_id": run.id,
+            "digest": upload.digest,
+            "fields": _fields(part.meta),
+            "imported": upload.imported,
+            "sender": upload.sender,
+            "received_at": now(),
+            "pack_version": PACK_VERSION,
+            "packed": upload.packed,
+        },
+    ).scalar_one()
+    store_originals(connection, upload_id, upload.originals)
+
+    uploads = current_uploads(connection, run.id)
+    snapshot = merge([part if row.id == upload_id else snapshot_of_upload(connection, row) for row in uploads])
+    awaited = index_run(connection, project, run, snapshot, len(uploads))
+    list(islice(Replay(connection, project, {run.id: snapshot}).run(run.id), BATCH))
+    if not upload.imported:
+        for topic in RUN_TOPICS:
+            delay = SHARD_PATIENCE if awaited else timedelta(0)
+            enqueue(connection, project.id, topic, f"upload {upload_id}", {"run_id": run.id}, delay)
+    return int(run.id)
+
+
+def _with_full_hashes(connection: Connection, project: StoredProject, snapshot: Snapshot) -> Meta:
+    expand = partial(expand_sha, connection, project.id, pull_requests=snapshot.meta.pr is not None)
+    hashes = {}
+    for name in ("commit", "merge_base"):
+        if (sha := getattr(snapshot.meta, name)) and len(sha) < FULL_SHA:
+            own = {commit.sha for commit in snapshot.commits if commit.sha.startswith(sha)}
+            hashes[name] = own.pop() if len(own) == 1 else expand(sha) or sha
+    return snapshot.meta.model_copy(update=hashes)
+
+
+def _run_to_join(connection: Connection, project: StoredProject, meta: Meta) -> Record | None:
+    if meta.run_key is None:
+        return None
+    run = connection.execute(
+        select(tables.runs).where(
+            _runs.project_id == project.id, _runs.run_key == meta.run_key, _runs.attempt == (meta.attempt or 1)
+        )
+    ).first()
+    if run is None:
+        return None
+    # A job without a GPU, such as one that runs only the tests, names no testbed and joins a run on any.
+    testbeds = [name for name in (run.testbed, meta.testbed_name) if name != DEFAULT_TESTBED] or [DEFAULT_TESTBED]
+    for name, stored, sent in (
+        ("pull request", run.pr, meta.pr),
+        ("commit", run.commit or meta.commit, meta.commit or run.commit),
+        ("branch", run.branch or meta.branch, meta.branch or run.branch),
+        ("testbed", testbeds[0], testbeds[-1]),
+    ):
+        if stored != sent:
+            raise ConflictError(
+                f"run key {meta.run_key!r} belongs to run {run.id}, whose {name} is {stored}, not {sent}:"
+                " give this upload a key of its own"
+            )
+    return run
+
+
+def _new_run(connection: Connection, project: StoredProject, meta: Meta) -> Record:
+    """A row that has an id and no place yet."""
+    values = {
+        "project_id": project.id,
+        "sort_key": "",
+        "testbed": meta.testbed_name,
+        "date": now(),
+        "received_at": now(),
+    }
+    key = {"run_key": meta.run_key, "attempt": meta.attempt or (1 if meta.run_key else None)}
+    return connection.execute(insert(tables.runs).values(values | key).returning(tables.runs)).one()
+
+
+def _fields(meta: Meta) -> dict[str, Any]:
+    return meta.model_dump(mode="json", include=set(RunFields.model_fields), exclude_none=True)
+
+
+def _advice(snapshot: Snapshot) -> list[str]:
+    """What only the sender can put right."""
+    if snapshot.meta.pr is None or snapshot.meta.merge_base or any(commit.parents for commit in snapshot.commits):
+        return []
+    return [
+        "This pull request came without a merge base or ancestry, so what its target has gained since the fork may be"
+        " put down to it. Send `merge_base`, or upload from a checkout."
+    ]
+
+
+def _receipt(service: Service, project: StoredProject, run_id: int, *, created: bool) -> UploadReceipt:
+    with current_run(service, project, run_id) as (connection, run):
+        comparison = None
+        if run.pr is not None:
+            comparison = service.links.pull(project.name, run.pr)
+        elif run.baseline_id is not None:
+            base = fetch_run(connection, run.baseline_id)
+            by_commit = base.commit and run.commit and base.commit != run.commit
+            sides = [row.commit if by_commit else f"run:{row.id}" for row in (base, run)]
+            comparison = service.links.comparison(project.name, sides[0], sides[1], run.testbed)
+    return UploadReceipt(
+        id=run.id,
+        url=service.links.run(project.name, run.id),
+        comparison_url=comparison,
+        created=created,
+        status=run.status,
+        headline=run.headline,
+        warnings=run.summary["warnings"],
+    )

@@ -1,0 +1,1 @@
+"""Backup, restore, export, reindexing and retention."""

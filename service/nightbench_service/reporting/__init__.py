@@ -1,0 +1,1 @@
+"""What readers ask of the stored history: reports, comparisons, gates, badges and digests."""

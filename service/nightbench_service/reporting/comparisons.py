@@ -1,0 +1,97 @@
+"""The report between any two commits, branches, pull requests or runs."""
+
+import re
+from dataclasses import dataclass
+
+from sqlalchemy import Connection, select
+
+from nightbench_schemas.api import Run
+from nightbench_schemas.base import Model, Name
+from nightbench_schemas.meta import MAX_NUMBER
+from nightbench_schemas.report import Report
+from nightbench_service.db import tables
+from nightbench_service.db.tables.base import Record
+from nightbench_service.errors import NotFoundError
+from nightbench_service.history.commits import expand_sha
+from nightbench_service.history.engine import Engine
+from nightbench_service.history.originals import snapshot_of_run
+from nightbench_service.history.runs import (
+    branches_first,
+    current_run,
+    describe_run,
+    fetch_run,
+    refreshed,
+    runs_of_commit,
+)
+from nightbench_service.projects import StoredProject
+from nightbench_service.reporting.testbeds import HistoryChoice, latest_runs
+from nightbench_service.service import Service
+from nightbench_verdicts.compare import across
+
+_runs = tables.runs.c
+
+
+class TestbedChoice(Model):
+    testbed: Name | None = None
+    """By default, of the testbeds that both sides ran on, the one with the newest run."""
+    base_testbed: Name | None = None
+    """The base's testbed, for a view across two."""
+
+
+@dataclass(frozen=True)
+class Comparison:
+    base: Run
+    head: Run
+    report: Report
+    testbeds: list[str]
+    """Those that both sides ran on."""
+
+
+def compare_refs(
+    service: Service, project: StoredProject, base_ref: str, head_ref: str, on: TestbedChoice
+) -> Comparison:
+    with service.database.read() as connection:
+        bases, heads = (_newest_by_testbed(connection, project, ref) for ref in (base_ref, head_ref))
+    shared = [testbed for testbed in heads if testbed in bases]
+    head = _pick(heads, head_ref, on.testbed or next(iter(shared), None))
+    base = _pick(bases, base_ref, on.base_testbed or (head.testbed if on.testbed or shared else None))
+    [head] = refreshed(service, project, [head])
+    with current_run(service, project, base.id) as (connection, base):
+        snapshot = snapshot_of_run(connection, head.id)
+        if base.testbed == head.testbed:
+            report = Engine(connection, project, head.testbed).compare(base, head, snapshot)
+        else:
+            report = across(snapshot_of_run(connection, base.id), snapshot, project.settings.verdicts)
+    return Comparison(describe_run(service, project, base), describe_run(service, project, head), report, shared)
+
+
+def _pick(runs: dict[str, Record], ref: str, testbed: str | None) -> Record:
+    if testbed is None:
+        return next(iter(runs.values()))
+    if testbed not in runs:
+        raise NotFoundError(f"{ref} has no run on {testbed!r}, only on {', '.join(runs)}")
+    return runs[testbed]
+
+
+def _newest_by_testbed(connection: Connection, project: StoredProject, ref: str) -> dict[str, Record]:
+    newest: dict[str, Record] = {}
+    for run in _runs_named(connection, project, ref):
+        newest.setdefault(run.testbed, run)
+    if not newest:
+        raise NotFoundError(f"{ref!r} is no branch, commit or run of {project.name} that has results")
+    return newest
+
+
+def _runs_named(connection: Connection, project: StoredProject, ref: str) -> list[Record]:
+    """Newest first. A bare name is a branch, else a commit, else a run's id; `run:ID` and `pr:N` leave no doubt."""
+    if found := re.fullmatch(r"run:([0-9]{1,18})", ref):
+        return [fetch_run(connection, int(found[1]), project.id)]
+    if found := re.fullmatch(r"pr:([0-9]{1,18})", ref):
+        query = select(tables.runs).where(_runs.project_id == project.id, _runs.pr == min(int(found[1]), MAX_NUMBER))
+        return list(connection.execute(query.where(~_runs.invalid).order_by(_runs.sort_key.desc())))
+    if heads := latest_runs(connection, project, HistoryChoice.model_construct(branch=ref)):
+        return heads
+    # Up to three digits are a run's id rather than the start of a hash, of which git too wants four.
+    if re.fullmatch(r"(?![0-9]{1,3}$)[0-9a-fA-F]+", ref) and (sha := expand_sha(connection, project.id, ref)):
+        return branches_first(runs_of_commit(connection, project.id, sha, ~_runs.invalid))
+    return _runs_named(connection, project, f"run:{ref}") if re.fullmatch(r"[0-9]{1,18}", ref) else []

@@ -1,0 +1,52 @@
+"""Compile time by kernel and pass, on two runs."""
+
+import math
+from dataclasses import dataclass
+
+from nightbench_schemas.metrics import COMPILE_METRICS
+from nightbench_schemas.report import CaseReport, Report
+from nightbench_service.projects import StoredProject
+from nightbench_service.reporting.reports import get_snapshot
+from nightbench_service.service import Service
+
+
+@dataclass(frozen=True)
+class Times:
+    """In milliseconds. `inclusive` also counts the passes that this one runs."""
+
+    own: float | None = None
+    inclusive: float | None = None
+
+
+@dataclass(frozen=True)
+class PassTime:
+    kernel: str
+    name: str
+    base: Times
+    head: Times
+    case: CaseReport
+
+
+def pass_times(
+    service: Service, project: StoredProject, report: Report, base_id: int | None, head_id: int
+) -> list[PassTime]:
+    """Every pass of the report between these runs: those whose own time moved most first, then the longest."""
+    cases = [case for case in report.cases if case.kind == "compile"]
+    if not cases:
+        return []
+    base, head = (_times(service, project, run_id) if run_id else {} for run_id in (base_id, head_id))
+    rows = []
+    for case in cases:
+        kernel, _, name = case.id.removeprefix("compile.").partition("::")
+        rows.append(PassTime(kernel, name, base.get(case.id, Times()), head.get(case.id, Times()), case))
+    return sorted(rows, key=lambda row: (-abs((row.head.own or 0) - (row.base.own or 0)), -(row.head.own or 0)))
+
+
+def _times(service: Service, project: StoredProject, run_id: int) -> dict[str, Times]:
+    snapshot = get_snapshot(service, project, run_id)
+    own, inclusive = (snapshot.readings.number(metric).tolist() for metric in COMPILE_METRICS)
+    return {
+        snapshot.cases.id[case]: Times(own[row], inclusive[row] if math.isfinite(inclusive[row]) else None)
+        for row, case in enumerate(snapshot.readings.case.tolist())
+        if math.isfinite(own[row])
+    }

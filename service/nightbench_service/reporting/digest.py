@@ -1,0 +1,157 @@
+"""What happened on a branch in a window of time."""
+
+from datetime import UTC, datetime, timedelta
+from urllib.parse import urlencode
+
+from sqlalchemy import Connection, func, select
+
+from nightbench_schemas.api import EnvironmentDifference, TrackedFinding
+from nightbench_schemas.digest import Digest, MissedNight, TestbedDigest
+from nightbench_schemas.summary import Counts
+from nightbench_schemas.units import plural
+from nightbench_service.db import tables
+from nightbench_service.db.tables.base import Record, now
+from nightbench_service.errors import InvalidError
+from nightbench_service.findings.tracking import describe_findings, select_findings
+from nightbench_service.history.baselines import latest_run
+from nightbench_service.history.runs import current_project, describe_run
+from nightbench_service.projects import StoredProject
+from nightbench_service.reporting.missed_nights import unreported_nights
+from nightbench_service.service import Service
+
+DAY = timedelta(days=1)
+FEED_DAYS = 14
+_EARLIEST, _LATEST = datetime(1970, 1, 1, tzinfo=UTC), datetime(9000, 1, 1, tzinfo=UTC)
+
+_runs, _findings = tables.runs.c, tables.findings.c
+
+
+def make_digest(
+    service: Service,
+    project: StoredProject,
+    since: datetime | None = None,
+    until: datetime | None = None,
+    branch: str | None = None,
+) -> Digest:
+    """The runs dated from `since` up to, but without, `until`: by default, the default branch's last day."""
+    rolling = until is None
+    until = _checked("until", until or now())
+    since = _checked("since", since) if since else until - DAY
+    if since >= until:
+        raise InvalidError("since: it must be earlier than `until`, which is now unless it is given")
+    query = urlencode({"since": since.isoformat(), "until": until.isoformat()} | ({"branch": branch} if branch else {}))
+    branch = branch or project.settings.default_branch
+    missed = unreported_nights(service, project, branch, since, until, rolling=rolling)
+    with current_project(service, project) as connection:
+        histories = connection.execute(select(tables.histories).filter_by(project_id=project.id, branch=branch)).all()
+        parts = {row.testbed: _Window(service, connection, project, row, since, until).digest() for row in histories}
+    testbeds = [_with_missed(parts.get(name), name, missed.get(name, [])) for name in sorted({*parts, *missed})]
+    testbeds = [part for part in testbeds if part.runs or part.missed or part.opened or part.closed]
+    return Digest(
+        project=project.name,
+        branch=branch,
+        url=f"{service.links.project(project.name)}/digest?{query}",
+        since=since,
+        until=until,
+        headline=_headline(testbeds),
+        testbeds=testbeds,
+    )
+
+
+def daily_digests(service: Service, project: StoredProject, until: datetime | None, branch: str | None) -> list[Digest]:
+    """A digest for each of the last days in UTC that had any news, the latest first. Today's grows until midnight."""
+    last = _checked("until", until or now()) - timedelta.resolution
+    midnight = last.replace(hour=0, minute=0, second=0, microsecond=0)
+    starts = [start for back in range(FEED_DAYS) if (start := midnight - back * DAY) >= _EARLIEST]
+    return [
+        digest for start in starts if (digest := make_digest(service, project, start, start + DAY, branch)).testbeds
+    ]
+
+
+class _Window:
+    """One history between two moments."""
+
+    def __init__(
+        self,
+        service: Service,
+        connection: Connection,
+        project: StoredProject,
+        history: Record,
+        since: datetime,
+        until: datetime,
+    ) -> None:
+        self._service, self._connection, self._project, self._history = service, connection, project, history
+        self._since, self._until = since, until
+
+    def digest(self) -> TestbedDigest:
+        connection, history = self._connection, self._history
+        within = (_runs.history_id == history.id, _runs.date >= self._since, _runs.date < self._until)
+        part = TestbedDigest(testbed=history.testbed)
+        part.runs = connection.scalar(select(func.count()).where(*within)) or 0
+        if before := latest_run(connection, history.id, _runs.date < self._since):
+            part.before = describe_run(self._service, self._project, before)
+        if part.runs and (latest := latest_run(connection, history.id, *within)):
+            part.latest = describe_run(self._service, self._project, latest)
+        if part.latest and part.before:
+            part.tests_change = _less(part.latest.tests, part.before.tests)
+            part.benchmarks_change = _less(part.latest.benchmarks, part.before.benchmarks)
+        changed = select(tables.runs).where(*within, _runs.environment_changes.is_not(None)).order_by(_runs.sort_key)
+        part.environment_changes = [
+            EnvironmentDifference(
+                run_id=run.id, testbed=run.testbed, commit=run.commit, date=run.date, changes=run.environment_changes
+            )
+            for run in connection.execute(changed)
+        ]
+        for finding in self._findings():
+            closed = finding.closed_at is not None and finding.closed_at < self._until
+            if finding.opened_at >= self._since:
+                part.opened.append(finding)
+            elif not closed:
+                part.still_open += 1
+                part.worst_open = part.worst_open or finding
+            if closed:
+                part.closed.append(finding)
+        return part
+
+    def _findings(self) -> list[TrackedFinding]:
+        """Those that were open at some time in the window."""
+        query = select_findings(self._project).where(
+            _findings.history_id == self._history.id,
+            _findings.opened_at < self._until,
+            _findings.state.in_(["open", "accepted"]) | (_findings.closed_at >= self._since),
+        )
+        rows = self._connection.execute(query.order_by(_findings.last_number.desc(), _findings.rank)).all()
+        findings = describe_findings(self._service, self._connection, self._project, rows)
+        for finding in findings:
+            # A replay closes an accepted finding on the run that opened it; to a reader it closed when it was accepted.
+            if finding.state == "accepted":
+                decided = (decision.at for decision in finding.triage if decision.action == "accept")
+                finding.closed_at = min(decided, default=finding.closed_at)
+        return [finding for finding in findings if finding.closed_at is None or finding.closed_at >= self._since]
+
+
+def _checked(name: str, moment: datetime) -> datetime:
+    if not _EARLIEST <= moment < _LATEST:
+        raise InvalidError(f"{name}: it must lie between the years {_EARLIEST.year} and {_LATEST.year}")
+    return moment.astimezone(UTC)
+
+
+def _with_missed(part: TestbedDigest | None, testbed: str, missed: list[MissedNight]) -> TestbedDigest:
+    return (part or TestbedDigest(testbed=testbed)).model_copy(update={"missed": missed})
+
+
+def _less(counts: Counts, earlier: Counts) -> Counts:
+    return Counts(**{name: count - getattr(earlier, name) for name, count in counts})
+
+
+def _headline(testbeds: list[TestbedDigest]) -> str:
+    runs = sum(part.runs for part in testbeds)
+    opened, closed = sum(len(part.opened) for part in testbeds), sum(len(part.closed) for part in testbeds)
+    missed = sum(len(part.missed) for part in testbeds)
+    facts = [
+        plural(runs, "run") if runs else "No runs",
+        plural(opened, "new finding") if opened else "no new findings" if runs else "",
+        f"{closed:,} closed" if closed else "",
+        f"{plural(missed, 'night')} did not report" if missed else "",
+    ]
+    return f"{', '.join(filter(None, facts))}."

@@ -1,0 +1,91 @@
+"""Whether a commit may go in."""
+
+from collections.abc import Collection, Sequence
+
+from sqlalchemy import Connection
+
+from nightbench_schemas.api import Gate
+from nightbench_schemas.jobs import UNFINISHED
+from nightbench_schemas.report import Status
+from nightbench_service.db import tables
+from nightbench_service.db.tables.base import Record
+from nightbench_service.history.commits import expand_sha
+from nightbench_service.history.judgements import load_report
+from nightbench_service.history.runs import branches_first, current_project, describe_run, refreshed, runs_of_commit
+from nightbench_service.projects import StoredProject
+from nightbench_service.reporting.measuring_jobs import measuring_jobs
+from nightbench_service.service import Service
+
+_WORST_FIRST: tuple[Status, ...] = ("fail", "inconclusive", "pass")
+_runs = tables.runs.c
+
+
+def gate_commit(
+    service: Service, project: StoredProject, ref: str, testbeds: Sequence[str] = (), pr: int | None = None
+) -> Gate:
+    """The worst status over the testbeds that the commit ran on, or over `testbeds`, each of which must have run."""
+    with current_project(service, project) as connection:
+        sha = expand_sha(connection, project.id, ref) or ref
+        found = runs_of_commit(connection, project.id, sha, ~_runs.invalid, *([_runs.pr == pr] if pr else []))
+        jobs = measuring_jobs(connection, project.id, commit=sha, pr=pr)
+    jobs = [job for job in jobs if not testbeds or job.testbed in testbeds]
+    by_testbed: dict[str, list[Record]] = {}
+    for run in branches_first(found):
+        if not testbeds or run.testbed in testbeds:
+            by_testbed.setdefault(run.testbed, []).append(run)
+    newest = refreshed(service, project, [runs[0] for runs in by_testbed.values()])
+
+    explained = by_testbed.keys() | {job.testbed for job in jobs}
+    absent = [f"{testbed}: there are no results for this commit." for testbed in testbeds if testbed not in explained]
+    if not explained and not absent:
+        absent = [f"There are no results for commit {sha[:12]}."]
+    objections: list[tuple[Status, str]] = [("inconclusive", reason) for reason in absent + _owed(jobs, by_testbed)]
+    with service.database.read() as connection:
+        for run in newest:
+            if run.status != "pass":
+                objections.append((run.status, f"{run.testbed}: {run.headline}"))
+            objections += [("fail", reason) for reason in _left_open(connection, run, by_testbed[run.testbed][1:])]
+    objections.sort(key=lambda objection: _WORST_FIRST.index(objection[0]))
+    return Gate(
+        commit=sha,
+        status=objections[0][0] if objections else "pass",
+        reasons=[reason for _, reason in objections],
+        pending=bool(absent) or _is_coming(jobs, newest),
+        runs=[describe_run(service, project, run) for run in newest],
+    )
+
+
+def _owed(jobs: list[Record], measured: Collection[str]) -> list[str]:
+    """For each testbed, the job that is under way, or else the one that ended and left it without results."""
+    last = {job.testbed: job for job in sorted(jobs, key=lambda job: job.state in UNFINISHED)}
+    words = {"failed": "failed: {}", "cancelled": "was cancelled: {}", "done": "has a run that no longer counts."}
+    return [
+        f"{testbed}: job {job.id} {words.get(job.state, f'is {job.state}.').format(job.error)}".partition("\n")[0]
+        for testbed, job in last.items()
+        if job.state in UNFINISHED or testbed not in measured
+    ]
+
+
+def _is_coming(jobs: list[Record], runs: list[Record]) -> bool:
+    """A run's missing shards are awaited unless they were jobs, and those have ended."""
+    of_jobs = {job.run_id for job in jobs}
+    return any(job.state in UNFINISHED for job in jobs) or any(
+        run.awaited_shards for run in runs if run.id not in of_jobs
+    )
+
+
+def _left_open(connection: Connection, run: Record, earlier: list[Record]) -> list[str]:
+    """What failed an earlier run of the commit and still holds. A change is news once, so a rerun alone would pass."""
+    failed = [
+        other for other in earlier if other.status == "fail" and run.history_id and other.history_id == run.history_id
+    ]
+    gating = {
+        finding.id
+        for other in failed
+        for finding in load_report(connection, other.id, cases=False).findings
+        if finding.gating
+    }
+    still_open = load_report(connection, run.id, cases=False).findings if gating else []
+    return [
+        f"{run.testbed}: still there after a rerun: {finding.title}" for finding in still_open if finding.id in gating
+    ]

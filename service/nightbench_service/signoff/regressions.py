@@ -1,0 +1,100 @@
+"""What a candidate has lost since the last release: speed, or cases."""
+
+from collections.abc import Iterator, Mapping
+from functools import cached_property
+
+from sqlalchemy import select
+
+from nightbench_schemas.report import CaseReport, Finding, Report
+from nightbench_schemas.signoff import Regression
+from nightbench_schemas.units import plural
+from nightbench_service.db import tables
+from nightbench_service.db.tables.base import Record
+from nightbench_service.history.engine import Engine
+from nightbench_service.links import Links
+from nightbench_service.projects import StoredProject
+from nightbench_service.signoff.cells import acceptances
+from nightbench_service.signoff.evidence import Tested
+
+_runs = tables.runs.c
+
+
+class SinceRelease:
+    """One run of the candidate against the last release's on that testbed, if it has one."""
+
+    def __init__(self, links: Links, project: StoredProject, head: Tested, last: Tested | None) -> None:
+        self._links, self._project = links, project
+        self.head, self.last = head, last
+
+    def regressions(self) -> list[Regression]:
+        """Those that a direct comparison shows, and those that the nights between found and that are still open.
+
+        Neither is enough alone: a new machine or timer between two releases blinds the comparison, and a candidate on
+        a branch of its own may have no nights.
+        """
+        head = self.head
+        cases = {case.id: case for case in head.report.cases if case.value is not None and not case.experimental}
+        found: dict[str, Regression] = {}
+        for finding in self._opened("regression"):
+            for place, case in enumerate(map(cases.get, finding.cases)):
+                if case:
+                    # After its first night a case's base is the slow level. A finding has the change of its worst.
+                    older = {"base": None, "change": None if place else finding.change}
+                    found[case.id] = self._described(case, head.evidence.url, {} if finding.runs == 1 else older)
+        if self.last and (comparison := self._comparison):
+            url = self._links.comparison(self._project.name, f"run:{self.last.run.id}", f"run:{head.run.id}")
+            accepted = {case for decision in self._accepted("regression") for case in decision.cases} - found.keys()
+            for case in comparison.cases:
+                if case.verdict == "regressed" and not case.experimental:
+                    found[case.id] = self._described(case, url, {"accepted": case.id in accepted})
+        return list(found.values())
+
+    def doubts(self) -> Iterator[str]:
+        """What is neither a failure nor good enough, until somebody accepts its finding."""
+        head = self.head
+        listed = {case for finding in self._opened("missing") for case in finding.cases}
+        experimental = {case.id for case in head.report.cases if case.experimental}
+        if gone := listed - experimental - set(head.snapshot.cases.id):
+            yield f"{head.run.testbed}: {plural(len(gone), 'case')} vanished; accept that finding if it is intended."
+        shift = self._shift
+        if shift and shift.blame == "unattributed" and (shift.change or 0) > 0 and not self._accepted("shift"):
+            yield f"{head.run.testbed}: nothing explains why it is slower than the last release. {shift.title}."
+
+    def notes(self) -> Iterator[str]:
+        if shift := self._shift:
+            yield f"{self.head.run.testbed}: a small regression could hide in this. {shift.title}."
+
+    @cached_property
+    def _comparison(self) -> Report | None:
+        head, last = self.head, self.last
+        if last is None or last.run.id == head.run.id:
+            return None
+        return Engine(head.connection, self._project, head.run.testbed).compare(last.run, head.run, head.snapshot)
+
+    @property
+    def _shift(self) -> Finding | None:
+        findings = self._comparison.findings if self._comparison else []
+        return next((finding for finding in findings if finding.kind == "shift" and not finding.inherited), None)
+
+    def _opened(self, kind: str) -> list[Finding]:
+        shipped = {finding.id for finding in self.last.report.findings} if self.last else set()
+        return [finding for finding in self.head.report.findings if finding.kind == kind and finding.id not in shipped]
+
+    def _accepted(self, kind: str) -> list[Record]:
+        """The acceptances of changes that the last release did not have yet."""
+        if self.last is None:
+            return []
+        connection, release = self.last.connection, self.last.run
+        later = select(_runs.id).where(
+            _runs.project_id == release.project_id, _runs.sort_key > release.sort_key, _runs.commit != release.commit
+        )
+        return [
+            decision
+            for decision in acceptances(connection, release, kind)
+            if connection.scalar(later.filter_by(commit=decision.first_bad).limit(1))
+        ]
+
+    def _described(self, case: CaseReport, url: str, values: Mapping[str, object]) -> Regression:
+        readings = case.model_dump(include={"base", "value", "unit", "change"})
+        place = {"testbed": self.head.run.testbed, "toolkit": self.head.evidence.toolkit}
+        return Regression.model_validate({"case": case.id, "url": url, **place, **readings, **values})
