@@ -15,10 +15,10 @@ from nightbench.terminal import warn
 from nightbench_schemas.errors import NightbenchError
 from nightbench_schemas.limits import Limits
 from nightbench_schemas.meta import RunFields
-from nightbench_snapshots.archives import Allowance
-from nightbench_snapshots.dates import parse_date
 from nightbench_snapshots.fields_file import read_fields
 from nightbench_snapshots.files import SUFFIXES, SnapshotFile, collect
+from nightbench_snapshots.parsing.archives import Allowance
+from nightbench_snapshots.parsing.dates import parse_date
 
 _ARCHIVES = (".zip", ".tar", ".tgz", ".tar.gz")
 _DAY = re.compile(r"(?<![0-9a-f])20\d\d([-_.]?)\d\d\1\d\d(?![0-9a-f])")

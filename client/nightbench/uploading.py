@@ -13,8 +13,8 @@ from nightbench_schemas.api import UploadReceipt
 from nightbench_schemas.errors import NightbenchError
 from nightbench_schemas.meta import Commit, RunFields
 from nightbench_schemas.snapshot import Snapshot
-from nightbench_snapshots.dates import parse_date
 from nightbench_snapshots.files import SnapshotFile, collect
+from nightbench_snapshots.parsing.dates import parse_date
 from nightbench_snapshots.read import read_files
 
 ANCESTRY_FILE = "git/commits.json"

@@ -3,14 +3,14 @@
 import tempfile
 from pathlib import Path
 
-from nightbench_runners.cards import choose_cards
-from nightbench_runners.checks import card_busy
-from nightbench_runners.config import Config
 from nightbench_runners.environment import describe_machine
 from nightbench_runners.errors import RefusedError, RunError
-from nightbench_runners.process import run_child
-from nightbench_runners.saved_ceilings import save_ceilings
-from nightbench_runners.workspace import Workspace
+from nightbench_runners.machine.cards import choose_cards
+from nightbench_runners.machine.checks import card_busy
+from nightbench_runners.machine.saved_ceilings import save_ceilings
+from nightbench_runners.project.config import Config
+from nightbench_runners.project.process import run_child
+from nightbench_runners.project.workspace import Workspace
 from nightbench_schemas.ceilings import Ceilings
 from nightbench_schemas.meta import Meta
 

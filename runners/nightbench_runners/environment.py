@@ -6,10 +6,10 @@ from collections.abc import Iterable
 from pathlib import Path
 from statistics import median_low
 
-from nightbench_runners.cards import Card
-from nightbench_runners.checks import ASLEEP_SHARE
+from nightbench_runners.machine.cards import Card
+from nightbench_runners.machine.checks import ASLEEP_SHARE
+from nightbench_runners.project.workspace import Workspace
 from nightbench_runners.results import Result
-from nightbench_runners.workspace import Workspace
 from nightbench_schemas.base import Scalar
 
 DIGEST_VARIABLE = "NIGHTBENCH_IMAGE_DIGEST"

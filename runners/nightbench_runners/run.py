@@ -5,14 +5,14 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from nightbench import git
-from nightbench_runners.cards import choose_cards
-from nightbench_runners.config import Config
+from nightbench_runners.machine.cards import choose_cards
 from nightbench_runners.measured.plan import Selection
 from nightbench_runners.progress import Progress
+from nightbench_runners.project.config import Config
+from nightbench_runners.project.workspace import Workspace
 from nightbench_runners.results import Results
 from nightbench_runners.session import Session, check_cards, clear, describe_run, log_file
 from nightbench_runners.suites.task import Scope
-from nightbench_runners.workspace import Workspace
 from nightbench_schemas.meta import RunFields
 from nightbench_schemas.snapshot import Snapshot
 

@@ -8,19 +8,19 @@ from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from pathlib import Path
 
-from nightbench_runners.cards import Card
-from nightbench_runners.checks import card_busy, check_machine
-from nightbench_runners.config import Config, Suite
 from nightbench_runners.environment import clocks_under_load, describe_machine
 from nightbench_runners.errors import RefusedError
+from nightbench_runners.machine.cards import Card
+from nightbench_runners.machine.checks import card_busy, check_machine
+from nightbench_runners.machine.saved_ceilings import load_ceilings
 from nightbench_runners.measured.plan import Selection
+from nightbench_runners.project.config import Config, Suite
+from nightbench_runners.project.workspace import Workspace
 from nightbench_runners.results import Results
-from nightbench_runners.saved_ceilings import load_ceilings
 from nightbench_runners.suites.command_suite import run_command
 from nightbench_runners.suites.pytest_suite import run_pytest
 from nightbench_runners.suites.script_suite import run_scripts
 from nightbench_runners.suites.task import Scope, Task
-from nightbench_runners.workspace import Workspace
 from nightbench_schemas.meta import Commit, Meta, RunFields
 from nightbench_schemas.snapshot import Snapshot
 from nightbench_schemas.units import plural

@@ -8,11 +8,11 @@ from dataclasses import fields
 from nightbench_schemas.base import CaseKind, Outcome
 from nightbench_schemas.meta import Commit, Meta
 from nightbench_schemas.snapshot import Cases, Snapshot
-from nightbench_snapshots.attempts import collapse
-from nightbench_snapshots.number_columns import Value
-from nightbench_snapshots.readings import ReadingsBuilder
-from nightbench_snapshots.rounding import Rounding
-from nightbench_snapshots.text import MAX_DETAILS, MAX_MESSAGE, case_id, plain
+from nightbench_snapshots.columns.attempts import collapse
+from nightbench_snapshots.columns.number_columns import Value
+from nightbench_snapshots.columns.readings import ReadingsBuilder
+from nightbench_snapshots.columns.rounding import Rounding
+from nightbench_snapshots.parsing.text import MAX_DETAILS, MAX_MESSAGE, case_id, plain
 
 
 class SnapshotBuilder:

@@ -1,7 +1,7 @@
 """Why a snapshot cannot be read or written."""
 
 from nightbench_schemas.errors import NightbenchError
-from nightbench_snapshots.text import one_line
+from nightbench_snapshots.parsing.text import one_line
 
 
 class SnapshotError(NightbenchError):

@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from nightbench_schemas.limits import Limits
-from nightbench_snapshots.archives import Allowance, expand
 from nightbench_snapshots.errors import SnapshotError
+from nightbench_snapshots.parsing.archives import Allowance, expand
 
 DEFAULT_LIMITS = Limits()
 SUFFIXES = (".xml", ".json", ".log", ".txt", ".out", ".gz", ".tgz", ".zip", ".tar")

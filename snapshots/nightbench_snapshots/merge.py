@@ -9,7 +9,7 @@ import numpy as np
 
 from nightbench_schemas.meta import Commit, Meta
 from nightbench_schemas.snapshot import Cases, Floats, Readings, Snapshot
-from nightbench_snapshots.attempts import collapse
+from nightbench_snapshots.columns.attempts import collapse
 from nightbench_snapshots.packed import pack
 
 _MAX_NOTES = 100

@@ -7,17 +7,17 @@ from pathlib import Path
 from nightbench_schemas.limits import Limits
 from nightbench_schemas.snapshot import Snapshot
 from nightbench_schemas.units import plural
-from nightbench_snapshots import json_input
 from nightbench_snapshots.build import SnapshotBuilder
-from nightbench_snapshots.encoding import as_utf8, wide_encoding
 from nightbench_snapshots.errors import LimitError, SnapshotError
 from nightbench_snapshots.files import DEFAULT_LIMITS, SnapshotFile, collect, unpack
 from nightbench_snapshots.formats import cobertura, google_benchmark, junit, nvbench, pass_timing, pytest_benchmark
 from nightbench_snapshots.formats.commits_json import read_commits, resolve_hashes
 from nightbench_snapshots.formats.meta_json import read_meta
+from nightbench_snapshots.formats.unrecognised import ARCHIVES, diagnose
 from nightbench_snapshots.merge import combine
-from nightbench_snapshots.unrecognised import ARCHIVES, diagnose
-from nightbench_snapshots.xml_input import Document, find_document
+from nightbench_snapshots.parsing import json_input
+from nightbench_snapshots.parsing.encoding import as_utf8, wide_encoding
+from nightbench_snapshots.parsing.xml_input import Document, find_document
 
 _META, _COMMITS = "meta.json", "commits.json"
 _LATE_XML = re.compile(rb"<\?xml\s|<testsuites?[\s>]")

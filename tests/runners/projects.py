@@ -6,9 +6,9 @@ import sys
 from pathlib import Path
 from textwrap import dedent
 
-from nightbench_runners.config import find_config
+from nightbench_runners.project.config import find_config
 from nightbench_runners.run import run_suites
-from nightbench_snapshots.flat import flat_properties
+from nightbench_snapshots.columns.flat import flat_properties
 from nightbench_snapshots.read import read_path
 
 # The development tools' plugins would triple the start-up of every pytest child.

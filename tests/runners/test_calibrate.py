@@ -3,9 +3,9 @@ import json
 import pytest
 
 from nightbench_runners.calibrate import calibrate_testbed
-from nightbench_runners.config import find_config
 from nightbench_runners.errors import RefusedError, RunError
-from nightbench_runners.saved_ceilings import ceilings_file, load_ceilings
+from nightbench_runners.machine.saved_ceilings import ceilings_file, load_ceilings
+from nightbench_runners.project.config import find_config
 from tests.runners.projects import card, nightbench, probe, run, write
 
 SCRIPTS = '[suites.a]\nscripts = "*.sh"\n'

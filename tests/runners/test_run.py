@@ -130,7 +130,7 @@ def test_a_stranger_on_the_card_marks_the_run(tmp_path, from_the_start):
 
 
 def test_without_the_extra_it_says_what_to_install(tmp_path, monkeypatch):
-    monkeypatch.setattr("nightbench_runners.workspace.find_spec", lambda name: None)
+    monkeypatch.setattr("nightbench_runners.project.workspace.find_spec", lambda name: None)
     with pytest.raises(RunError, match="needs pytest and torch: install Nightbench with its `runner` extra"):
         run(tmp_path)
 

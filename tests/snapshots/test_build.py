@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from nightbench_snapshots.build import SnapshotBuilder
-from nightbench_snapshots.text import MAX_DETAILS, MAX_MESSAGE, MAX_NAME, MAX_VALUE
+from nightbench_snapshots.parsing.text import MAX_DETAILS, MAX_MESSAGE, MAX_NAME, MAX_VALUE
 from tests.snapshots.helpers import built, comparable, readings
 
 

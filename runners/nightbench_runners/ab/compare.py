@@ -13,15 +13,15 @@ from nightbench_runners.ab.checkouts import checked_out, resolve
 from nightbench_runners.ab.intervals import CONFIDENCE
 from nightbench_runners.ab.side import Side
 from nightbench_runners.ab.tally import Key, judge
-from nightbench_runners.cards import Card, choose_cards
-from nightbench_runners.checks import card_busy
-from nightbench_runners.config import FILE_NAME, Config, ConfigError, find_config
 from nightbench_runners.errors import RunError, SetupError
+from nightbench_runners.machine.cards import Card, choose_cards
+from nightbench_runners.machine.checks import card_busy
 from nightbench_runners.measured.plan import Selection
 from nightbench_runners.progress import Progress
+from nightbench_runners.project.config import FILE_NAME, Config, ConfigError, find_config
+from nightbench_runners.project.workspace import Workspace
 from nightbench_runners.session import check_cards, describe_run
 from nightbench_runners.suites.task import Scope
-from nightbench_runners.workspace import Workspace
 from nightbench_schemas.ab import AbCase, AbResult
 from nightbench_schemas.meta import RunFields
 from nightbench_schemas.snapshot import Snapshot

@@ -6,13 +6,13 @@ from pathlib import Path
 
 from nightbench import git
 from nightbench_runners.ab.tally import JUDGED, Key, Tally
-from nightbench_runners.cards import Card
-from nightbench_runners.config import Suite
+from nightbench_runners.machine.cards import Card
 from nightbench_runners.progress import Progress
+from nightbench_runners.project.config import Suite
+from nightbench_runners.project.workspace import Workspace
 from nightbench_runners.results import Result, Results
 from nightbench_runners.session import Session, clear
 from nightbench_runners.suites.task import Scope
-from nightbench_runners.workspace import Workspace
 from nightbench_schemas.meta import Meta
 from nightbench_schemas.metrics import UNNAMED
 from nightbench_schemas.snapshot import Snapshot

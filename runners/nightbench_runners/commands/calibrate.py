@@ -7,8 +7,8 @@ import typer
 
 from nightbench_runners.calibrate import calibrate_testbed
 from nightbench_runners.commands import options
-from nightbench_runners.config import find_config
-from nightbench_runners.saved_ceilings import ceilings_file
+from nightbench_runners.machine.saved_ceilings import ceilings_file
+from nightbench_runners.project.config import find_config
 from nightbench_schemas.units import format_value
 
 

@@ -11,7 +11,7 @@ from pydantic import ValidationError
 
 from nightbench_runners.errors import RunError
 from nightbench_runners.measured.plan import TIERS, Selection
-from nightbench_runners.process import stopping_on_signals
+from nightbench_runners.project.process import stopping_on_signals
 from nightbench_schemas.meta import RunFields
 
 Repo = Annotated[Path, typer.Option(help="The project's checkout.")]

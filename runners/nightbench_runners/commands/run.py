@@ -6,8 +6,8 @@ from typing import Annotated
 import typer
 
 from nightbench_runners.commands import options
-from nightbench_runners.config import find_config
 from nightbench_runners.progress import Progress
+from nightbench_runners.project.config import find_config
 from nightbench_runners.run import run_suites
 from nightbench_schemas.snapshot import Snapshot
 from nightbench_schemas.units import plural

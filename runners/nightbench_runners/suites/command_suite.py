@@ -3,13 +3,13 @@
 from dataclasses import replace
 from pathlib import Path
 
-from nightbench_runners.process import run_child
+from nightbench_runners.project.process import run_child
 from nightbench_runners.results import Result
 from nightbench_runners.suites.task import Task
 from nightbench_schemas.snapshot import Snapshot
+from nightbench_snapshots.columns.flat import flat_properties
 from nightbench_snapshots.errors import SnapshotError
 from nightbench_snapshots.files import SnapshotFile, collect
-from nightbench_snapshots.flat import flat_properties
 from nightbench_snapshots.read import read_files
 
 

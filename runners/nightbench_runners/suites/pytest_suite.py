@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from nightbench_runners.measured.journal import Entry, Journal
 from nightbench_runners.measured.plan import DEFAULT_SUBJECT, Plan, Selection
-from nightbench_runners.process import Ending, run_child
+from nightbench_runners.project.process import Ending, run_child
 from nightbench_runners.results import Properties, Result
 from nightbench_runners.suites.task import Task
 

@@ -3,7 +3,7 @@
 import time
 from pathlib import Path
 
-from nightbench_runners.process import run_child
+from nightbench_runners.project.process import run_child
 from nightbench_runners.results import Result
 from nightbench_runners.suites.task import Task
 

@@ -6,12 +6,12 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from nightbench_runners.cards import Card
-from nightbench_runners.config import Suite
+from nightbench_runners.machine.cards import Card
 from nightbench_runners.measured.plan import Selection
-from nightbench_runners.process import Launch
+from nightbench_runners.project.config import Suite
+from nightbench_runners.project.process import Launch
+from nightbench_runners.project.workspace import Workspace
 from nightbench_runners.results import Properties, Result, Results
-from nightbench_runners.workspace import Workspace
 from nightbench_schemas.base import CaseKind
 
 

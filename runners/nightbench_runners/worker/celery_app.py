@@ -14,8 +14,8 @@ from celery.worker import state
 from pydantic import ValidationError
 
 from nightbench.client import Client, ServiceError
-from nightbench_runners.cards import CPU
-from nightbench_runners.process import stopping
+from nightbench_runners.machine.cards import CPU
+from nightbench_runners.project.process import stopping
 from nightbench_runners.worker.devices import Slot, lock_file, locked
 from nightbench_runners.worker.settings import Settings
 from nightbench_runners.worker.worker import Worker

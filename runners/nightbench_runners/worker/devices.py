@@ -12,7 +12,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from nightbench_runners.cards import CPU
+from nightbench_runners.machine.cards import CPU
 from nightbench_schemas.base import DEFAULT_TESTBED
 from nightbench_schemas.errors import NightbenchError
 

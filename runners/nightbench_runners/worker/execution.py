@@ -5,9 +5,9 @@ from pathlib import Path
 
 from pydantic import ValidationError
 
-from nightbench_runners.config import FILE_NAME
 from nightbench_runners.errors import RefusedError, RunError, SetupError
-from nightbench_runners.process import Ending, Launch, run_child
+from nightbench_runners.project.config import FILE_NAME
+from nightbench_runners.project.process import Ending, Launch, run_child
 from nightbench_runners.worker.devices import NIGHTBENCH, Slot
 from nightbench_runners.worker.errors import JobError, MachineError
 from nightbench_runners.worker.lease import Lease

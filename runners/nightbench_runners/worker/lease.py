@@ -11,7 +11,7 @@ from pydantic import ValidationError
 
 from nightbench.client import Client, ServiceError, route
 from nightbench_runners.errors import StoppedError
-from nightbench_runners.process import stopping
+from nightbench_runners.project.process import stopping
 from nightbench_runners.session import LOG_PREFIX
 from nightbench_runners.worker.errors import MachineError
 from nightbench_schemas.jobs import Progress

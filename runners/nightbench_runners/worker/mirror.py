@@ -7,7 +7,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from nightbench import git
-from nightbench_runners.process import Ending, Launch, public_variables, run_child
+from nightbench_runners.project.process import Ending, Launch, public_variables, run_child
 from nightbench_runners.worker.errors import JobError, MachineError
 from nightbench_runners.worker.settings import Source
 from nightbench_schemas.leases import Order, Revisions

@@ -8,7 +8,7 @@ from pathlib import Path, PurePosixPath
 from urllib.parse import unquote, urlsplit
 
 from nightbench_runners.environment import DIGEST_VARIABLE
-from nightbench_runners.process import public_variables
+from nightbench_runners.project.process import public_variables
 from nightbench_schemas.api import PROJECT_NAME
 from nightbench_schemas.broker import embedded_broker, embedded_broker_file
 from nightbench_schemas.errors import NightbenchError

@@ -11,7 +11,7 @@ from pydantic import ValidationError
 
 from nightbench.client import Client, ServiceError
 from nightbench_runners.errors import RunError, StoppedError
-from nightbench_runners.process import stopping
+from nightbench_runners.project.process import stopping
 from nightbench_runners.worker.devices import Slot
 from nightbench_runners.worker.errors import JobError
 from nightbench_runners.worker.execution import Execution, Product

@@ -12,8 +12,8 @@ from nightbench_schemas.api import CommitList, CommitReceipt, UploadFields, Uplo
 from nightbench_service.api.dependencies import Caller, FirstUseRule, ServiceDep
 from nightbench_service.errors import InvalidError, describe_faults
 from nightbench_service.ingest import uploads
-from nightbench_snapshots.dates import parse_date
 from nightbench_snapshots.files import SnapshotFile
+from nightbench_snapshots.parsing.dates import parse_date
 
 router = APIRouter(tags=["uploads"])
 

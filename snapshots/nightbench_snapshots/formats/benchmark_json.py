@@ -7,9 +7,9 @@ from typing import Any
 
 from nightbench_schemas.snapshot import Snapshot
 from nightbench_snapshots.build import SnapshotBuilder
-from nightbench_snapshots.dates import parse_date
+from nightbench_snapshots.columns.number_columns import Value
 from nightbench_snapshots.formats.meta_json import read_meta
-from nightbench_snapshots.number_columns import Value
+from nightbench_snapshots.parsing.dates import parse_date
 
 Json = Mapping[str, Any]
 

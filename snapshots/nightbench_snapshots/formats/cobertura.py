@@ -7,9 +7,9 @@ from lxml import etree
 from nightbench_schemas.limits import Limits
 from nightbench_schemas.snapshot import Snapshot
 from nightbench_schemas.summary import Coverage
-from nightbench_snapshots.json_input import number
-from nightbench_snapshots.numerals import respelt
-from nightbench_snapshots.xml_input import BrokenXmlError, Document, Element, local_name, stream
+from nightbench_snapshots.parsing.json_input import number
+from nightbench_snapshots.parsing.numerals import respelt
+from nightbench_snapshots.parsing.xml_input import BrokenXmlError, Document, Element, local_name, stream
 
 ROOT = "coverage"
 

@@ -5,10 +5,10 @@ from typing import Any, TypeVar
 
 from nightbench_schemas.meta import Commit
 from nightbench_schemas.snapshot import Snapshot
-from nightbench_snapshots.dates import parse_date
 from nightbench_snapshots.errors import SnapshotError
 from nightbench_snapshots.formats.meta_json import sha
-from nightbench_snapshots.text import MAX_NAME, plain, quoted
+from nightbench_snapshots.parsing.dates import parse_date
+from nightbench_snapshots.parsing.text import MAX_NAME, plain, quoted
 
 T = TypeVar("T")
 _FULL_LENGTH = 40

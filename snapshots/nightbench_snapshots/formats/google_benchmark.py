@@ -5,13 +5,13 @@ from statistics import median
 
 from nightbench_schemas.snapshot import Snapshot
 from nightbench_snapshots.build import SnapshotBuilder
-from nightbench_snapshots.dialect import names_a_metric
+from nightbench_snapshots.columns.dialect import names_a_metric
+from nightbench_snapshots.columns.number_columns import Value
 from nightbench_snapshots.errors import SnapshotError
 from nightbench_snapshots.formats.benchmark_json import NO_TIME, Json, finish, scalars, timing
 from nightbench_snapshots.formats.meta_json import ENVIRONMENT_KEYS
-from nightbench_snapshots.json_input import flag, mapping, number, objects
-from nightbench_snapshots.number_columns import Value
-from nightbench_snapshots.text import quoted
+from nightbench_snapshots.parsing.json_input import flag, mapping, number, objects
+from nightbench_snapshots.parsing.text import quoted
 
 _MS_PER_UNIT = {"ns": 1e-6, "us": 1e-3, "µs": 1e-3, "μs": 1e-3, "ms": 1.0, "s": 1e3}
 _AGGREGATE = re.compile(r"(.*)_(mean|median|stddev|cv|BigO|RMS)", re.DOTALL)

@@ -10,16 +10,16 @@ from nightbench_schemas.limits import Limits
 from nightbench_schemas.metrics import TIME_METRICS
 from nightbench_schemas.snapshot import Snapshot
 from nightbench_schemas.units import plural
-from nightbench_snapshots.attempts import joined
 from nightbench_snapshots.build import SnapshotBuilder
-from nightbench_snapshots.dates import parse_date
+from nightbench_snapshots.columns.attempts import joined
+from nightbench_snapshots.columns.rounding import Rounding
 from nightbench_snapshots.errors import SnapshotError
 from nightbench_snapshots.formats import suite_properties
 from nightbench_snapshots.formats.junit_case import read_case, read_properties, text_of
-from nightbench_snapshots.numerals import decimal_mark, is_ambiguous, is_float, respelt
-from nightbench_snapshots.rounding import Rounding
-from nightbench_snapshots.text import MAX_DETAILS, one_line, plain, quoted
-from nightbench_snapshots.xml_input import BrokenXmlError, Document, Element, local_name, stream
+from nightbench_snapshots.parsing.dates import parse_date
+from nightbench_snapshots.parsing.numerals import decimal_mark, is_ambiguous, is_float, respelt
+from nightbench_snapshots.parsing.text import MAX_DETAILS, one_line, plain, quoted
+from nightbench_snapshots.parsing.xml_input import BrokenXmlError, Document, Element, local_name, stream
 
 ROOTS = ("testsuites", "testsuite")
 

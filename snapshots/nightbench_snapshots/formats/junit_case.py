@@ -6,9 +6,9 @@ from typing import cast
 from lxml import etree
 
 from nightbench_schemas.base import Outcome
-from nightbench_snapshots.attempts import joined
-from nightbench_snapshots.text import MAX_DETAILS, MAX_MESSAGE, shortened
-from nightbench_snapshots.xml_input import Element, local_name
+from nightbench_snapshots.columns.attempts import joined
+from nightbench_snapshots.parsing.text import MAX_DETAILS, MAX_MESSAGE, shortened
+from nightbench_snapshots.parsing.xml_input import Element, local_name
 
 _FAILURES = {"failure", "error"}
 _RERUNS = {"rerunFailure", "rerunError"}

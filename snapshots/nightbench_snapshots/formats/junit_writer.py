@@ -13,9 +13,9 @@ from junitparser.xunit2 import FlakyFailure
 
 from nightbench_schemas.base import CaseKind
 from nightbench_schemas.snapshot import Cases, Snapshot
-from nightbench_snapshots.flat import flat_properties, is_rounded
+from nightbench_snapshots.columns.flat import flat_properties, is_rounded
 from nightbench_snapshots.formats import suite_properties
-from nightbench_snapshots.text import escaped
+from nightbench_snapshots.parsing.text import escaped
 
 
 def write_junit(snapshot: Snapshot, kind: CaseKind) -> bytes:

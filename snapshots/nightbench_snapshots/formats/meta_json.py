@@ -10,10 +10,10 @@ from pydantic import ValidationError
 from nightbench_schemas.base import Scalar
 from nightbench_schemas.meta import Meta
 from nightbench_schemas.snapshot import Snapshot
-from nightbench_snapshots.dates import parse_date
 from nightbench_snapshots.errors import SnapshotError
-from nightbench_snapshots.json_input import number
-from nightbench_snapshots.text import MAX_NAME, case_id, one_line, plain, quoted
+from nightbench_snapshots.parsing.dates import parse_date
+from nightbench_snapshots.parsing.json_input import number
+from nightbench_snapshots.parsing.text import MAX_NAME, case_id, one_line, plain, quoted
 
 FORMAT_VERSION = 1
 VERSION_KEYS = ("driver", "cuda", "rocm", "torch", "triton", "tilelang", "python")

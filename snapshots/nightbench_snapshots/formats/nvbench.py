@@ -2,9 +2,9 @@
 
 from nightbench_schemas.snapshot import Snapshot
 from nightbench_snapshots.build import SnapshotBuilder
+from nightbench_snapshots.columns.number_columns import Value
 from nightbench_snapshots.formats.benchmark_json import NO_TIME, Json, finish
-from nightbench_snapshots.json_input import flag, mapping, number, objects
-from nightbench_snapshots.number_columns import Value
+from nightbench_snapshots.parsing.json_input import flag, mapping, number, objects
 
 # In order of preference. Every version writes the mean, so a history survives an upgrade.
 _TIMES = (

@@ -7,7 +7,7 @@ from statistics import median
 
 from nightbench_schemas.snapshot import Snapshot
 from nightbench_snapshots.build import SnapshotBuilder
-from nightbench_snapshots.text import one_line
+from nightbench_snapshots.parsing.text import one_line
 
 TITLE = b"TileLang Pass Timing Report"
 

@@ -8,9 +8,9 @@ from typing import Any
 from nightbench_schemas.limits import Limits
 from nightbench_schemas.meta import RunFields
 from nightbench_schemas.snapshot import Snapshot
-from nightbench_snapshots import json_input
 from nightbench_snapshots.errors import SnapshotError
 from nightbench_snapshots.formats.meta_json import ENVIRONMENT_KEYS, describe, read_meta
+from nightbench_snapshots.parsing import json_input
 
 KIND = "kind"
 ROUNDING = "nightbench.rounding"

@@ -4,10 +4,10 @@ import sys
 import pytest
 
 from nightbench_runners.ab.compare import Request, compare_revisions
-from nightbench_runners.config import ConfigError
 from nightbench_runners.errors import RunError
 from nightbench_runners.measured.plan import Selection
 from nightbench_runners.progress import Progress
+from nightbench_runners.project.config import ConfigError
 from nightbench_schemas.ab import AbResult
 from nightbench_snapshots.read import read_path
 from tests.runners.projects import QUICK, nightbench, pass_report, rows

@@ -7,7 +7,7 @@ from pathlib import Path
 import pynvml
 import pytest
 
-from nightbench_runners.checks import Checks, card_busy, check_machine
+from nightbench_runners.machine.checks import Checks, card_busy, check_machine
 from nightbench_runners.measured.probes import nvidia
 from nightbench_runners.measured.probes.device import Sample
 from nightbench_runners.measured.probes.discover import visible_devices

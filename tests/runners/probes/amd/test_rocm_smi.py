@@ -1,6 +1,6 @@
 import pytest
 
-from nightbench_runners.checks import Checks, card_busy
+from nightbench_runners.machine.checks import Checks, card_busy
 from nightbench_runners.measured.probes.device import Sample
 from nightbench_runners.measured.probes.discover import visible_devices
 

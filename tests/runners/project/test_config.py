@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from nightbench_runners.config import BuiltinConfig, Config, ConfigError, Suite, find_config, read_config
+from nightbench_runners.project.config import BuiltinConfig, Config, ConfigError, Suite, find_config, read_config
 from tests.support.shared_data import ROOT
 
 SUITE = '[suites.a]\npytest = "tests"\n'

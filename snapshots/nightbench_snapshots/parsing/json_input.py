@@ -12,7 +12,7 @@ import orjson
 
 from nightbench_schemas.limits import Limits
 from nightbench_snapshots.errors import LimitError, SnapshotError
-from nightbench_snapshots.numerals import respelt
+from nightbench_snapshots.parsing.numerals import respelt
 
 _CHUNK = 2**20
 _ESCAPE = re.compile(rb"\\.", re.DOTALL)

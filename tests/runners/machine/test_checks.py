@@ -5,8 +5,8 @@ from pathlib import Path
 import pytest
 from pydantic import ValidationError
 
-from nightbench_runners import checks as checks_module
-from nightbench_runners.checks import Checks, Objection, card_busy, check_machine
+from nightbench_runners.machine import checks as checks_module
+from nightbench_runners.machine.checks import Checks, Objection, card_busy, check_machine
 from nightbench_runners.measured.probes.device import Sample
 from tests.runners.probes.scripted import Scripted
 
@@ -148,5 +148,5 @@ def test_bad_settings_are_refused(table):
 
 
 def test_the_manual_names_every_setting():
-    manual = (Path(__file__).parents[2] / "docs" / "machines.md").read_text()
+    manual = (Path(__file__).parents[3] / "docs" / "machines.md").read_text()
     assert set(Checks.model_fields) <= set(re.findall(r"`(\w+)`", manual))

@@ -10,7 +10,7 @@ from lxml import etree
 
 from nightbench_schemas.limits import Limits
 from nightbench_snapshots.errors import LimitError, SnapshotError
-from nightbench_snapshots.xml_mending import mended
+from nightbench_snapshots.parsing.xml_mending import mended
 
 Element = etree._Element
 

@@ -1,7 +1,7 @@
 import pytest
 
 from nightbench_snapshots.errors import SnapshotError
-from nightbench_snapshots.text import MAX_ID_BYTES, case_id, escaped, plain, shortened
+from nightbench_snapshots.parsing.text import MAX_ID_BYTES, case_id, escaped, plain, shortened
 
 
 def test_what_xml_json_or_postgresql_refuse_is_spelt_out():

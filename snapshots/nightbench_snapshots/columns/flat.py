@@ -3,8 +3,8 @@
 import math
 
 from nightbench_schemas.snapshot import Readings, Snapshot
-from nightbench_snapshots.dialect import ANCHORS
-from nightbench_snapshots.rounding import spelt
+from nightbench_snapshots.columns.dialect import ANCHORS
+from nightbench_snapshots.columns.rounding import spelt
 
 
 def is_rounded(readings: Readings) -> bool:

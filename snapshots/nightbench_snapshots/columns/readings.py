@@ -9,11 +9,11 @@ from numpy.typing import NDArray
 
 from nightbench_schemas.metrics import COMPILE_METRICS, NUMBER_METRICS, TEXT_METRICS, TIME_METRICS
 from nightbench_schemas.snapshot import Floats, Readings
-from nightbench_snapshots.dialect import BASELINE_TAG, lay_out
-from nightbench_snapshots.number_columns import NumberParser, Value
-from nightbench_snapshots.numerals import is_blank, is_float, respelt
-from nightbench_snapshots.rounding import Rounding, resolutions
-from nightbench_snapshots.text import MAX_NAME, plain
+from nightbench_snapshots.columns.dialect import BASELINE_TAG, lay_out
+from nightbench_snapshots.columns.number_columns import NumberParser, Value
+from nightbench_snapshots.columns.rounding import Rounding, resolutions
+from nightbench_snapshots.parsing.numerals import is_blank, is_float, respelt
+from nightbench_snapshots.parsing.text import MAX_NAME, plain
 
 _ROUNDED = (*TIME_METRICS, *COMPILE_METRICS)
 _MAX_SHAPES = 2000

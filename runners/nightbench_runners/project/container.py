@@ -7,9 +7,9 @@ import uuid
 from collections.abc import Sequence
 from pathlib import Path
 
-from nightbench_runners.cards import Card
 from nightbench_runners.errors import RunError
-from nightbench_runners.process import Launch, public_variables
+from nightbench_runners.machine.cards import Card
+from nightbench_runners.project.process import Launch, public_variables
 
 PULL_TIMEOUT_S = 3600
 VISIBILITY = ("CUDA_VISIBLE_DEVICES", "HIP_VISIBLE_DEVICES", "ROCR_VISIBLE_DEVICES")

@@ -2,7 +2,7 @@ import random
 
 import pytest
 
-from nightbench_snapshots.rounding import resolutions, spelt
+from nightbench_snapshots.columns.rounding import resolutions, spelt
 from tests.snapshots.helpers import built
 
 

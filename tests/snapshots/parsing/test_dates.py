@@ -2,7 +2,7 @@ from datetime import UTC, datetime
 
 import pytest
 
-from nightbench_snapshots.dates import parse_date
+from nightbench_snapshots.parsing.dates import parse_date
 
 
 @pytest.mark.parametrize(

@@ -14,7 +14,7 @@ from typing import IO, cast
 
 from nightbench_schemas.limits import Limits
 from nightbench_snapshots.errors import LimitError, SnapshotError
-from nightbench_snapshots.text import quoted
+from nightbench_snapshots.parsing.text import quoted
 
 _MAX_NESTING = 4
 """A CI artifact is a zip, which may hold a tar.gz of gzipped logs; only a bomb goes much deeper."""

@@ -8,8 +8,8 @@ from functools import cached_property
 import numpy as np
 
 from nightbench_schemas.snapshot import Floats
-from nightbench_snapshots.numerals import DecimalMark, decimal_mark, is_ambiguous, is_blank, is_float, respelt
-from nightbench_snapshots.text import quoted
+from nightbench_snapshots.parsing.numerals import DecimalMark, decimal_mark, is_ambiguous, is_blank, is_float, respelt
+from nightbench_snapshots.parsing.text import quoted
 
 Value = str | float
 

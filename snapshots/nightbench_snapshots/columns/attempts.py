@@ -6,7 +6,7 @@ import numpy as np
 
 from nightbench_schemas.base import Outcome
 from nightbench_schemas.snapshot import Cases, Readings
-from nightbench_snapshots.text import MAX_DETAILS, MAX_MESSAGE, shortened
+from nightbench_snapshots.parsing.text import MAX_DETAILS, MAX_MESSAGE, shortened
 
 _WORST_FIRST: tuple[Outcome, ...] = ("failed", "passed", "skipped")
 

@@ -10,12 +10,12 @@ from importlib.util import find_spec
 from pathlib import Path
 from string import Template
 
-from nightbench_runners.cards import Card
-from nightbench_runners.config import PACKAGE, BuiltinConfig, Config, Suite
-from nightbench_runners.container import Container
 from nightbench_runners.errors import RunError, SetupError
+from nightbench_runners.machine.cards import Card
 from nightbench_runners.measured.inventory import installed_packages
-from nightbench_runners.process import Launch, public_variables, run_child
+from nightbench_runners.project.config import PACKAGE, BuiltinConfig, Config, Suite
+from nightbench_runners.project.container import Container
+from nightbench_runners.project.process import Launch, public_variables, run_child
 
 INVENTORY_TIMEOUT_S = 120
 SHOWN_LINES = 30

@@ -4,7 +4,7 @@ import pytest
 
 from nightbench_schemas.limits import Limits
 from nightbench_snapshots.errors import LimitError, SnapshotError
-from nightbench_snapshots.json_input import CutOffError, load, number
+from nightbench_snapshots.parsing.json_input import CutOffError, load, number
 
 
 def loaded(text, **limits):

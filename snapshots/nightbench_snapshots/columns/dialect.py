@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 from nightbench_schemas.metrics import COMPILE_METRICS, NUMBER_METRICS, TEXT_METRICS, TIME_METRICS, UNNAMED
-from nightbench_snapshots.text import MAX_NAME, plain
+from nightbench_snapshots.parsing.text import MAX_NAME, plain
 
 BASELINE = "baseline"
 BASELINE_TAG = "baseline_tag"

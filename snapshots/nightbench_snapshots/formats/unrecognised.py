@@ -2,7 +2,7 @@
 
 import re
 
-from nightbench_snapshots.xml_input import find_document
+from nightbench_snapshots.parsing.xml_input import find_document
 
 ARCHIVES = (".zip", ".tar", ".tgz", ".gz", ".bz2", ".xz", ".zst", ".7z")
 

@@ -1,6 +1,6 @@
 import pytest
 
-from nightbench_snapshots.xml_mending import mended
+from nightbench_snapshots.parsing.xml_mending import mended
 from tests.snapshots.helpers import case, read_xml
 
 

@@ -1,6 +1,6 @@
 import pytest
 
-from nightbench_snapshots.numerals import decimal_mark, respelt
+from nightbench_snapshots.parsing.numerals import decimal_mark, respelt
 
 
 @pytest.mark.parametrize(

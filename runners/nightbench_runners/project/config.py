@@ -8,7 +8,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import BeforeValidator, Field, PositiveFloat, StringConstraints, ValidationError, model_validator
 
-from nightbench_runners.checks import Checks
+from nightbench_runners.machine.checks import Checks
 from nightbench_schemas.base import Name, StrictModel, Tier
 from nightbench_schemas.errors import NightbenchError
 from nightbench_schemas.faults import cause_of
@@ -16,7 +16,7 @@ from nightbench_schemas.fleet_settings import SuiteName
 from nightbench_schemas.metrics import Metric
 
 FILE_NAME = "nightbench.toml"
-PACKAGE = Path(__file__).parent
+PACKAGE = Path(__file__).parents[1]
 
 Text = Annotated[str, StringConstraints(min_length=1, pattern=r"^[^\x00]*$")]
 Words = Annotated[list[Text], BeforeValidator(lambda value: shlex.split(value) if isinstance(value, str) else value)]

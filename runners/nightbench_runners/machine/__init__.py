@@ -1,0 +1,1 @@
+"""The machine that measures: its cards, their fitness for a run, and their ceilings."""

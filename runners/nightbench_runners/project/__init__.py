@@ -1,0 +1,1 @@
+"""The project that is measured: its configuration, and how its commands are started."""

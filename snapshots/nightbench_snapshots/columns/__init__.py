@@ -1,0 +1,1 @@
+"""From cases and their properties to a snapshot's columns, and back."""
