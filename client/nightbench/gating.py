@@ -18,6 +18,7 @@ from nightbench_publish.rest import GitHubError
 from nightbench_schemas.api import Gate
 from nightbench_schemas.errors import NightbenchError
 from nightbench_schemas.report import Report
+from nightbench_schemas.units import short_hash
 
 
 class GateReport(Gate):
@@ -49,7 +50,7 @@ def print_gate(gate: GateReport) -> None:
     for run, report in zip(gate.runs, gate.reports, strict=True):
         print_report(report)
         say(f"\n{run.url}\n")
-    print_status(gate.status, f"for commit {gate.commit[:12]}")
+    print_status(gate.status, f"for commit {short_hash(gate.commit, long=True)}")
     for reason in gate.reasons:
         say(f"- {reason}")
 
@@ -95,6 +96,9 @@ def tell_github(github: GitHub, project: str, gate: GateReport, pr: int | None) 
         warn(f"the commit status was not set: {error}")
     try:
         if pr and post_comment(github, project, pr, final, gate.reports) is None:
-            warn(f"pull request {pr} has moved on from {gate.commit[:12]}, so its comment stays as it is", "note")
+            warn(
+                f"pull request {pr} has moved on from {short_hash(gate.commit, long=True)}, so its comment stays as it is",
+                "note",
+            )
     except GitHubError as error:
         warn(f"the comment was not written: {error}")

@@ -9,6 +9,7 @@ from nightbench.terminal import warn
 from nightbench.views import console, table
 from nightbench_schemas.api import Page
 from nightbench_schemas.jobs import UNFINISHED, Job, NewJob, Worker
+from nightbench_schemas.units import short_hash
 
 _FIRST_PAUSE, _LONGEST_PAUSE = 0.25, 3.0
 
@@ -76,7 +77,7 @@ def print_workers(workers: Sequence[Worker]) -> None:
 
 
 def _subject(job: Job) -> str:
-    what = "the built-in suites" if job.builtin else job.commit[:8] if job.commit else job.branch
+    what = "the built-in suites" if job.builtin else short_hash(job.commit) if job.commit else job.branch
     return " ".join(
         [*([f"#{job.pr}"] if job.pr else []), what, *([f"{job.shard}/{job.shards}"] if job.shards > 1 else [])]
     )

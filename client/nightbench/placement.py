@@ -11,6 +11,7 @@ from nightbench.validation import validated
 from nightbench_schemas.base import SHA
 from nightbench_schemas.errors import NightbenchError
 from nightbench_schemas.meta import Commit, RunFields
+from nightbench_schemas.units import short_hash
 
 
 @dataclass
@@ -93,7 +94,7 @@ def _with_head(job: Job, repo: Path) -> Job:
 
 def _place_stranger(commit: str, recorded: RunFields, job: Job, repo: Path, advice: list[str]) -> dict[str, Any]:
     """The place of a snapshot whose commit is not the one that the job, or the checkout, is about."""
-    stranger = f"The snapshot is of commit {commit[:8]}, not of the one here"
+    stranger = f"The snapshot is of commit {short_hash(commit)}, not of the one here"
     if job.pr is None:
         if recorded.branch is None:
             advice.append(f"{stranger}, so it goes to the default branch; --branch or --pr places it elsewhere.")

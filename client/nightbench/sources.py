@@ -15,6 +15,7 @@ from nightbench.terminal import warn
 from nightbench_schemas.errors import NightbenchError
 from nightbench_schemas.limits import Limits
 from nightbench_schemas.meta import RunFields
+from nightbench_schemas.units import short_hash
 from nightbench_snapshots.fields_file import read_fields
 from nightbench_snapshots.files import SUFFIXES, SnapshotFile, collect
 from nightbench_snapshots.parsing.archives import Allowance
@@ -127,7 +128,9 @@ def _on_branch(repo: Path, branch: str, folder: str | None) -> list[Stored]:
         # A commit that changes only a README holds the last snapshot again, and is no new run.
         if blobs != previous:
             date = datetime.fromtimestamp(int(seconds), UTC)
-            snapshots.append(Stored(f"{commit[:12]} ({date:%Y-%m-%d})", partial(_read_blobs, repo, blobs), date))
+            snapshots.append(
+                Stored(f"{short_hash(commit, long=True)} ({date:%Y-%m-%d})", partial(_read_blobs, repo, blobs), date)
+            )
         previous = blobs
     return snapshots
 

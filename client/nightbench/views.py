@@ -21,6 +21,7 @@ from nightbench_publish.text import one_line
 from nightbench_schemas.meta import Meta
 from nightbench_schemas.report import Finding, Report
 from nightbench_schemas.summary import Summary
+from nightbench_schemas.units import short_hash
 
 ROWS = 15
 _LOG_WIDTH = 200
@@ -87,7 +88,7 @@ def print_report(report: Report, *, rows: int | None = ROWS) -> None:
     screen = console()
     print_status(report.status, report.headline)
     base = report.baseline and report.baseline.commit
-    facts = [report.testbed, f"against {base[:12]}" if base else "", tally(report)]
+    facts = [report.testbed, f"against {short_hash(base, long=True)}" if base else "", tally(report)]
     screen.print(text(" · ".join(fact for fact in facts if fact), "dim"), soft_wrap=True)
     for reason in further_reasons(report):
         screen.print(text(f"- {reason}"), soft_wrap=True)
@@ -111,7 +112,10 @@ def _finding(number: int, finding: Finding, *, whole: bool) -> Text:
     if not (whole or is_news(finding)):
         return Text.assemble(text(f"{number}. {one_line(finding.title)}"), text(f" ({standing(finding)})", "dim"))
     lines = [standing(finding), *finding.evidence[: None if whole else 1]]
-    lines += [f"first suspect: {suspect.sha[:12]} {suspect.subject}" for suspect in finding.suspect_details[:1]]
+    lines += [
+        f"first suspect: {short_hash(suspect.sha, long=True)} {suspect.subject}"
+        for suspect in finding.suspect_details[:1]
+    ]
     title = text(f"{number}. {one_line(finding.title)}", "bold" if finding.gating else "")
     return Text.assemble(title, text("".join(f"\n   {one_line(line)}" for line in lines), "dim"))
 

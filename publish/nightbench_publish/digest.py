@@ -8,7 +8,7 @@ from nightbench_publish.text import link, one_line, prose
 from nightbench_schemas.api import TrackedFinding
 from nightbench_schemas.digest import Digest, TestbedDigest
 from nightbench_schemas.summary import Counts
-from nightbench_schemas.units import plural
+from nightbench_schemas.units import plural, short_hash
 
 _MOST_NEW = 5
 _MOST_CLOSED = 3
@@ -56,7 +56,7 @@ def _lines(part: TestbedDigest, url: str) -> list[Line]:
         lines.append(Line("Did not report", _named([_moment(night.due) for night in part.missed]) + usual))
     if run := part.latest:
         which = f"Last of {part.runs:,} runs" if part.runs > 1 else "Run"
-        lines.append(Line(which, f"{run.status} at {run.commit[:8]}" if run.commit else run.status, run.url))
+        lines.append(Line(which, f"{run.status} at {short_hash(run.commit)}" if run.commit else run.status, run.url))
         # A failure's cause is among the findings below, and would stand here a second time.
         if run.status == "inconclusive" and not any(found.title in run.headline for found in part.opened):
             lines[-1] = Line(which, f"{lines[-1].text}. {run.headline}", run.url)
@@ -100,9 +100,9 @@ def _finding(finding: TrackedFinding, *, closed: bool) -> str:
         return f"{text} ({finding.state})"
     facts = [f"put down to the {finding.blame}"] if finding.blame not in ("kernel", "unattributed") else []
     if finding.investigation and finding.investigation.commit:
-        facts.append(f"bisected to {finding.investigation.commit[:8]}")
+        facts.append(f"bisected to {short_hash(finding.investigation.commit)}")
     elif finding.suspects and not facts:
-        facts.append(f"first suspect {finding.suspects[0][:8]}")
+        facts.append(f"first suspect {short_hash(finding.suspects[0])}")
     return f"{text} ({', '.join(facts)})" if facts else text
 
 

@@ -15,7 +15,7 @@ from nightbench_publish.highlights import (
 from nightbench_publish.text import code, link, prose, table
 from nightbench_schemas.api import Gate
 from nightbench_schemas.report import CaseReport, Finding, Report, Status
-from nightbench_schemas.units import plural
+from nightbench_schemas.units import plural, short_hash
 
 T = TypeVar("T")
 
@@ -35,7 +35,7 @@ def gate_markdown(project: str, gate: Gate, reports: Sequence[Report], *, limit:
 
     def blocks(rows: int) -> list[str]:
         state = "⏳ Nightbench: waiting" if is_waiting(gate) else f"{_MARKS[gate.status]} Nightbench: {gate.status}"
-        head = [f"## {state}", f"{code(project)} at {code(gate.commit[:12])}"]
+        head = [f"## {state}", f"{code(project)} at {code(short_hash(gate.commit, long=True))}"]
         if len(gate.runs) != 1 or gate.pending or gate.status != gate.runs[0].status:
             head += _listed(gate.reasons, max(rows, 3), _sentences)
         pairs = sorted(zip(gate.runs, reports, strict=True), key=lambda pair: pair[1].status == "pass")
@@ -67,7 +67,11 @@ def _joined(blocks: list[str]) -> str:
 
 def _report(report: Report, url: str | None, rows: int) -> list[str]:
     base = report.baseline and report.baseline.commit
-    facts = [f"Against {code(base[:12])}" if base else "", tally(report), link("full report", url) if url else ""]
+    facts = [
+        f"Against {code(short_hash(base, long=True))}" if base else "",
+        tally(report),
+        link("full report", url) if url else "",
+    ]
     blocks = [
         f"### {_MARKS[report.status]} {prose(report.testbed)}: {report.status}",
         prose(report.headline),
@@ -99,7 +103,7 @@ def _finding(finding: Finding) -> str:
     line = f"{prose(finding.title)} ({prose(standing(finding))})"
     if finding.suspect_details:
         suspect = finding.suspect_details[0]
-        line += f". First suspect: {code(suspect.sha[:12])} {prose(suspect.subject, 100)}"
+        line += f". First suspect: {code(short_hash(suspect.sha, long=True))} {prose(suspect.subject, 100)}"
     return line
 
 

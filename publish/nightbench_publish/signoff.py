@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from nightbench_publish.text import code, link, prose, table
 from nightbench_schemas.signoff import Cell, Regression, SignOff
-from nightbench_schemas.units import format_change, format_value
+from nightbench_schemas.units import format_change, format_value, short_hash
 
 CELL_HEADINGS = ("testbed", "toolkit", "suite", "status", "passed", "failed", "expected skips", "other skips", "run")
 CELL_NUMBERS = (4, 5, 6, 7)
@@ -35,7 +35,7 @@ def cell_row(cell: Cell) -> list[str]:
     if cell.run is None:
         return [*place, "not run", "", "", "", "", ""]
     counts = (cell.passed, len(cell.failed), len(cell.expected_skips), len(cell.unexpected_skips))
-    source = f", of {str(cell.run.commit)[:8]} (same tree)" if cell.run.same_tree else ""
+    source = f", of {short_hash(str(cell.run.commit))} (same tree)" if cell.run.same_tree else ""
     return [*place, cell.status.replace("_", " "), *(f"{count:,}" for count in counts), f"{cell.run.run_id}{source}"]
 
 

@@ -1,6 +1,11 @@
-"""Numbers as people read them."""
+"""Numbers and hashes as people read them."""
 
 _TIME_UNITS = (("s", 1000.0), ("ms", 1.0), ("µs", 1e-3), ("ns", 1e-6))
+
+
+def short_hash(sha: str, *, long: bool = False) -> str:
+    """A commit's or a tree's hash, shortened. The `long` form is safe to paste into git in the largest repositories."""
+    return sha[: 12 if long else 8]
 
 
 def three_digits(value: float) -> str:

@@ -9,6 +9,7 @@ import numpy as np
 
 from nightbench_schemas.meta import Commit, Meta
 from nightbench_schemas.snapshot import Cases, Floats, Readings, Snapshot
+from nightbench_schemas.units import short_hash
 from nightbench_snapshots.columns.attempts import collapse
 from nightbench_snapshots.packed import pack
 
@@ -99,7 +100,9 @@ def _meta(metas: Sequence[Meta]) -> Meta:
 def _disagreements(metas: Sequence[Meta]) -> list[str]:
     said = {key: [str(meta.environment[key]) for meta in metas if key in meta.environment] for key in _MUST_AGREE}
     commits = {meta.commit for meta in metas if meta.commit}
-    said["commit"] = [sha[:12] for sha in commits if not any(o != sha and o.startswith(sha) for o in commits)]
+    said["commit"] = [
+        short_hash(sha, long=True) for sha in commits if not any(o != sha and o.startswith(sha) for o in commits)
+    ]
     return [
         f"The parts of this run differ in {key}: {', '.join(sorted(set(values))[:5])}."
         for key, values in said.items()

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 def reproduce_command(case_id: str, commit: str | None, properties: Mapping[str, str]) -> str:
     """The command that the runner recorded. Failing that, one made from the id, which is quoted for the shell."""
     command = properties.get("reproduce") or shlex.join(_from_id(case_id))
-    return f"git checkout {commit[:12]} && {command}" if commit else command
+    return f"git checkout {short_hash(commit, long=True)} && {command}" if commit else command
 
 
 def _from_id(case_id: str) -> list[str]:

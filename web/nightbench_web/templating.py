@@ -2,7 +2,7 @@
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from nightbench_schemas.units import format_change, format_value, plural
+from nightbench_schemas.units import format_change, format_value, plural, short_hash
 from nightbench_web import wording
 from nightbench_web.addresses import web_url
 from nightbench_web.assets import PLOTLY, plotly_style_ids
@@ -17,6 +17,7 @@ templates = Environment(
 )
 templates.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
 templates.filters.update(
+    short_hash=short_hash,
     ago=wording.ago,
     case_module=wording.case_module,
     case_name=wording.case_name,

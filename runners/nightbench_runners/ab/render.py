@@ -4,7 +4,7 @@ from collections import Counter
 
 from nightbench_publish.text import code, one_line, prose, table
 from nightbench_schemas.ab import AbCase, AbResult
-from nightbench_schemas.units import format_change, format_value
+from nightbench_schemas.units import format_change, format_value, short_hash
 
 ORDER = ("broke", "regressed", "missing", "still_failing", "inconclusive", "fixed", "improved", "new", "unchanged")
 MOST_ROWS = 100
@@ -12,7 +12,7 @@ MOST_ROWS = 100
 
 
 def as_markdown(result: AbResult) -> str:
-    parts = [f"### {code(result.head[:8])} against {code(result.base[:8])}", _counts(result)]
+    parts = [f"### {code(short_hash(result.head))} against {code(short_hash(result.base))}", _counts(result)]
     parts += [f"> {prose(note)}" for note in _notes(result)[:20]]
     shown = _shown(result)
     if shown:
@@ -30,7 +30,9 @@ def as_text(result: AbResult) -> str:
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     lines = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
     notes = [one_line(note, 2000) for note in _notes(result)]
-    return "\n".join([*lines, *notes, f"{result.head[:8]} against {result.base[:8]}: {_counts(result)}"])
+    return "\n".join(
+        [*lines, *notes, f"{short_hash(result.head)} against {short_hash(result.base)}: {_counts(result)}"]
+    )
 
 
 def _shown(result: AbResult) -> list[AbCase]:

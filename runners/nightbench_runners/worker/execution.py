@@ -14,6 +14,7 @@ from nightbench_runners.worker.lease import Lease
 from nightbench_runners.worker.mirror import Mirror
 from nightbench_schemas.ab import AbResult
 from nightbench_schemas.leases import AB_FILE, AbRecord, Revisions
+from nightbench_schemas.units import short_hash
 
 # The runner reports these as it does a mistake in the configuration, and they are the machine's.
 _MACHINE_SIGNS = ("No space left on device", "Cannot allocate memory", "there is no device", "Input/output error")
@@ -48,7 +49,9 @@ class Execution:
             return Product(result=self._compare(repo, revisions))
         # Without it the runner would fall back on its built-in suites, and they would enter the project's history.
         if not (repo / FILE_NAME).is_file():
-            raise JobError(f"Commit {revisions.commit[:12]} has no {Path(self.mirror.source.folder, FILE_NAME)}.")
+            raise JobError(
+                f"Commit {short_hash(revisions.commit, long=True)} has no {Path(self.mirror.source.folder, FILE_NAME)}."
+            )
         return self._run(repo) if order.kind == "run" else self._judge_pull_request(repo, revisions)
 
     def _revisions(self, mirror: Mirror) -> Revisions:
@@ -71,7 +74,7 @@ class Execution:
         sides = self.lease.folder / "sides"
         result = self._compare(repo, revisions, f"--out={sides}")
         if cause := result.unbuildable.get("head"):
-            raise JobError(f"Commit {result.head[:12]} does not build: {cause}")
+            raise JobError(f"Commit {short_hash(result.head, long=True)} does not build: {cause}")
         if result.unbuildable:
             # The pull request may be the repair. It is then judged against the branch's history, as an upload is.
             return self._run(repo)

@@ -11,6 +11,7 @@ from nightbench_runners.project.process import Ending, Launch, public_variables,
 from nightbench_runners.worker.errors import JobError, MachineError
 from nightbench_runners.worker.settings import Source
 from nightbench_schemas.leases import Order, Revisions
+from nightbench_schemas.units import short_hash
 
 _GIT_SECONDS = 1800
 
@@ -43,7 +44,7 @@ class Mirror:
                 for sha in filter(None, (commit, order.base)):
                     # A host serves its forks' commits too, and those must not run as the project's own.
                     if not self._is_published(sha):
-                        raise JobError(f"Commit {sha[:12]} is on no branch or tag of the repository.")
+                        raise JobError(f"Commit {short_hash(sha, long=True)} is on no branch or tag of the repository.")
                 return Revisions(commit=commit, base=order.base)
 
             # By its hash, so that what was pushed after the request is not what runs. Some hosts serve only refs.
@@ -51,10 +52,14 @@ class Mirror:
                 if git.resolve(self._folder, commit) is None:
                     fetch(wanted)
             if git.resolve(self._folder, commit) != commit:
-                raise JobError(f"The repository has no commit {commit[:12]}; the pull request may have been rewritten.")
+                raise JobError(
+                    f"The repository has no commit {short_hash(commit, long=True)}; the pull request may have been rewritten."
+                )
             base = order.base or git.merge_base(self._folder, self._head_of(order.branch), commit)
             if base is None or git.merge_base(self._folder, base, commit) != base:
-                raise JobError(f"Commit {commit[:12]} has no such merge base with the branch {order.branch}.")
+                raise JobError(
+                    f"Commit {short_hash(commit, long=True)} has no such merge base with the branch {order.branch}."
+                )
             return Revisions(commit=commit, base=base)
 
     def check_out(self, commit: str, target: Path, log: Path, stopped: Callable[[], bool]) -> Path:

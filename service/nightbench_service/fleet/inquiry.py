@@ -8,7 +8,7 @@ from typing import Any, Literal
 
 from nightbench_schemas.ab import AbCase, AbResult
 from nightbench_schemas.investigation import Culprit, Step
-from nightbench_schemas.units import format_change, plural
+from nightbench_schemas.units import format_change, plural, short_hash
 from nightbench_service.fleet.bisection import Range
 from nightbench_service.fleet.marks import Confirmation, Mark, Symptom, confirm, mark, measured_size
 
@@ -60,7 +60,7 @@ class Inquiry:
                 found[case.id] = case
         broken = [result.base if side == "base" else result.head for side in result.unbuildable]
         self._unbuildable.update(broken)
-        note = f"{' and '.join(sha[:8] for sha in broken)} does not build." if broken else ""
+        note = f"{' and '.join(short_hash(sha) for sha in broken)} does not build." if broken else ""
         marks = self._confirm(found) if step.kind == "confirm" else self._narrow(step.commit, cases, found)
         outcome = (
             "mixed"
@@ -166,16 +166,16 @@ class Inquiry:
         whose = f" of {plural(len(culprit.cases), 'case')}" if several else ""
         left = culprit.candidates
         if culprit.commit:
-            return (
-                f"The cause{whose} is {culprit.commit[:8]}{f' ({culprit.subject[:100]})' if culprit.subject else ''}."
-            )
+            return f"The cause{whose} is {short_hash(culprit.commit)}{f' ({culprit.subject[:100]})' if culprit.subject else ''}."
         if not left:
-            return f"No known commits lead from {self._range.good[:8]} to {self._first_bad[:8]}, so it is not bisected."
+            return f"No known commits lead from {short_hash(self._range.good)} to {short_hash(self._first_bad)}, so it is not bisected."
         if len(left) == 1:
-            return f"The slowdown{whose} built up over several commits, and passed its halfway mark at {left[0][:8]}."
+            return f"The slowdown{whose} built up over several commits, and passed its halfway mark at {short_hash(left[0])}."
         broken = sum(sha in self._unbuildable for sha in left) if ended else 0
         why = f", of which {plural(broken, 'does', 'do')} not build" if broken else ""
-        return f"The cause{whose} is among {len(left)} commits from {left[-1][:8]} to {left[0][:8]}{why}."
+        return (
+            f"The cause{whose} is among {len(left)} commits from {short_hash(left[-1])} to {short_hash(left[0])}{why}."
+        )
 
     def _unconfirmed(self, ended: bool) -> tuple[str, str]:
         if not self._confirmations:
@@ -184,7 +184,7 @@ class Inquiry:
                 if ended
                 else ("confirming", "It is being measured again.")
             )
-        good, bad = self._range.good[:8], self._first_bad[:8]
+        good, bad = short_hash(self._range.good), short_hash(self._first_bad)
         counts = Counter(self._confirmations.values())
         if counts["unclear"] * 2 >= counts.total():
             return "inconclusive", f"Measuring {good} against {bad} did not settle it. {self._doubt}".strip()

@@ -10,7 +10,7 @@ from nightbench_schemas.report import Report
 from nightbench_service.db import tables
 
 Part = Literal["report", "overview", "series", "state"]
-"""The report as JSON; the same without its cases; see `nightbench_service.history.series`; the engine's state after the run."""
+"""The report as JSON; the same without its cases; see `series`; the engine's state after the run."""
 
 _judgements = tables.judgements.c
 

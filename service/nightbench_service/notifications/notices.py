@@ -8,7 +8,7 @@ from nightbench_publish.highlights import standing
 from nightbench_schemas.api import TrackedFinding
 from nightbench_schemas.base import Model
 from nightbench_schemas.notifications import Event
-from nightbench_schemas.units import plural
+from nightbench_schemas.units import plural, short_hash
 
 # Slack cuts a message at 40,000 characters, and nobody reads that far.
 _MOST_ITEMS = 20
@@ -53,7 +53,9 @@ def item_about(event: Event, finding: TrackedFinding, details: Sequence[str] | N
             f"{facts[0].upper()}{facts[1:].replace('_', ' ')}.",
             *(line for line in finding.evidence[:1] if line not in finding.title),
         ]
-        details += [f"First suspect: {each.sha[:12]} {each.subject}" for each in finding.suspect_details[:1]]
+        details += [
+            f"First suspect: {short_hash(each.sha, long=True)} {each.subject}" for each in finding.suspect_details[:1]
+        ]
     # Without NIGHTBENCH_PUBLIC_URL there is only a path, which leads nowhere from a mailbox.
     url = finding.url if finding.url.startswith(("http://", "https://")) else None
     return Item(event=event, title=finding.title, details=[detail for detail in details if detail], url=url)

@@ -19,6 +19,7 @@ from nightbench_publish.markdown import gate_markdown
 from nightbench_publish.rest import GitHubError
 from nightbench_publish.text import code, link
 from nightbench_schemas.api import Gate
+from nightbench_schemas.units import short_hash
 from nightbench_service.db import tables
 from nightbench_service.db.tables.base import Record, now
 from nightbench_service.db.tables.fleet import jobs
@@ -89,7 +90,7 @@ def how_to_run(commit: str) -> str:
 def show_not_run(service: Service, project: StoredProject, github: GitHub, pr: int, head: str, why: str) -> None:
     """Makes the comment say so, in the Markdown `why`, unless there is more to say of this head."""
     if project.settings.github.comment and pull_gate(service, project, pr, head) is None:
-        heading = f"## Nightbench: not run\n\n{code(project.name)} at {code(head[:12])}"
+        heading = f"## Nightbench: not run\n\n{code(project.name)} at {code(short_hash(head, long=True))}"
         github.put_comment(pr, project.name, f"{heading}\n\n{why}\n")
         _show(service, project, github, pr)
 

@@ -7,6 +7,7 @@ from sqlalchemy import Connection
 from nightbench_schemas.api import Gate
 from nightbench_schemas.jobs import UNFINISHED
 from nightbench_schemas.report import Status
+from nightbench_schemas.units import short_hash
 from nightbench_service.db import tables
 from nightbench_service.db.tables.base import Record
 from nightbench_service.history.commits import expand_sha
@@ -38,7 +39,7 @@ def gate_commit(
     explained = by_testbed.keys() | {job.testbed for job in jobs}
     absent = [f"{testbed}: there are no results for this commit." for testbed in testbeds if testbed not in explained]
     if not explained and not absent:
-        absent = [f"There are no results for commit {sha[:12]}."]
+        absent = [f"There are no results for commit {short_hash(sha, long=True)}."]
     objections: list[tuple[Status, str]] = [("inconclusive", reason) for reason in absent + _owed(jobs, by_testbed)]
     with service.database.read() as connection:
         for run in newest:

@@ -9,6 +9,7 @@ from sqlalchemy import Connection, select
 from nightbench_schemas.report import Report
 from nightbench_schemas.signoff import Cell, Evidence, IgnoredRun
 from nightbench_schemas.snapshot import Snapshot
+from nightbench_schemas.units import short_hash
 from nightbench_service.db import tables
 from nightbench_service.db.tables.base import Record
 from nightbench_service.errors import InvalidError
@@ -66,7 +67,9 @@ class Results:
     ) -> None:
         known = _tree_of(connection, project, commit)
         if known and tree and known != tree:
-            raise InvalidError(f"tree: the source tree of commit {commit[:12]} is {known}, not {tree}")
+            raise InvalidError(
+                f"tree: the source tree of commit {short_hash(commit, long=True)} is {known}, not {tree}"
+            )
         self.commit, self.tree, self.tree_is_claimed = commit, known or tree, bool(tree and not known)
         self.tested: list[Tested] = []
         """The commit's own runs first, then the newest first."""
@@ -149,7 +152,7 @@ def _disqualification(run: Record, tree: str | None) -> str | None:
     if run.commit is None:
         return "It names no commit."
     if tree and run.tree and not tree.startswith(run.tree.lower()):
-        return f"It ran another source tree, {run.tree[:12]}."
+        return f"It ran another source tree, {short_hash(run.tree, long=True)}."
     if run.subset:
         return "It ran only part of the suites."
     if incomplete := run.summary["incomplete"]:

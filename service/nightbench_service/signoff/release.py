@@ -9,7 +9,7 @@ from sqlalchemy import Connection
 from nightbench_schemas.base import Model, Sha
 from nightbench_schemas.report import Status
 from nightbench_schemas.signoff import Cell, Regression, SignOff
-from nightbench_schemas.units import plural
+from nightbench_schemas.units import plural, short_hash
 from nightbench_service.history.commits import expand_sha
 from nightbench_service.history.runs import current_project
 from nightbench_service.projects import StoredProject
@@ -90,7 +90,7 @@ def _objections(cells: list[Cell], regressions: list[Regression], last: Results 
         if cell.unexpected_skips:
             objections.append(("fail", f"{cell.label}: {plural(len(cell.unexpected_skips), 'unexpected skip')}."))
     if standing := {found.case for found in regressions if not found.accepted}:
-        since = f" since release {last.commit[:12]}" if last else ""
+        since = f" since release {short_hash(last.commit, long=True)}" if last else ""
         objections.append(("fail", f"{plural(len(standing), 'case')} regressed{since}."))
     for cell in cells:
         if cell.status == "not_run":
@@ -98,16 +98,20 @@ def _objections(cells: list[Cell], regressions: list[Regression], last: Results 
     if not cells:
         objections.append(("inconclusive", "The project's settings declare no `release.matrix`."))
     if last and not last.tested:
-        reason = f"The last release, {last.commit[:12]}, has no results that count, to compare with."
+        reason = f"The last release, {short_hash(last.commit, long=True)}, has no results that count, to compare with."
         objections.append(("inconclusive", reason))
     return objections
 
 
 def _notes(results: Results, cells: list[Cell], used: list[SinceRelease], last: Results | None) -> list[str]:
-    borrowed = dict.fromkeys(each.head.run.commit[:12] for each in used if each.head.evidence.same_tree)
+    borrowed = dict.fromkeys(
+        short_hash(each.head.run.commit, long=True) for each in used if each.head.evidence.same_tree
+    )
     notes = [f"Results of commit {sha} count, because its source tree is identical." for sha in borrowed]
     if borrowed and results.tree_is_claimed:
-        notes.append(f"No upload gave this commit's tree: that it is {str(results.tree)[:12]} is the asker's word.")
+        notes.append(
+            f"No upload gave this commit's tree: that it is {short_hash(str(results.tree), long=True)} is the asker's word."
+        )
     if results.tree is None and not results.tested:
         notes.append("This commit's source tree is unknown, so no other commit's results could stand in.")
     if last is None and used:
@@ -123,6 +127,8 @@ def _notes(results: Results, cells: list[Cell], used: list[SinceRelease], last: 
 
 def _headline(commit: str, cells: list[Cell], objections: list[_Objection]) -> str:
     if not objections:
-        return f"{commit[:12]} can be released: {len(cells):,} of {plural(len(cells), 'cell')} passed."
+        return (
+            f"{short_hash(commit, long=True)} can be released: {len(cells):,} of {plural(len(cells), 'cell')} passed."
+        )
     more = f" ({plural(len(objections) - 1, 'more reason')})" if len(objections) > 1 else ""
-    return f"{commit[:12]} is not signed off. {objections[0][1].removesuffix('.')}{more}."
+    return f"{short_hash(commit, long=True)} is not signed off. {objections[0][1].removesuffix('.')}{more}."

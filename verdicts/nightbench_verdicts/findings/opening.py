@@ -5,7 +5,7 @@ from collections.abc import Callable, Hashable, Iterable, Sequence
 from typing import Any, TypeVar
 
 from nightbench_schemas.report import Finding, Suspect
-from nightbench_schemas.units import plural
+from nightbench_schemas.units import plural, short_hash
 from nightbench_verdicts.environment import describe_changes
 from nightbench_verdicts.findings.tracked import Member, Tracked, Watch
 from nightbench_verdicts.run import Run
@@ -76,7 +76,9 @@ def _range(suspects: Sequence[Suspect]) -> str:
     first, count = suspects[0], plural(len(suspects), "commit")
     if first.paths:
         subject = f" ({shorten(first.subject, 80)})" if first.subject else ""
-        return f"{first.sha[:8]}{subject}, of {count} since the last good run, touched {listed(first.paths, 2)}."
+        return (
+            f"{short_hash(first.sha)}{subject}, of {count} since the last good run, touched {listed(first.paths, 2)}."
+        )
     if all(suspect.score == PATHS_UNKNOWN for suspect in suspects):
         return "It is not known which paths have changed since the last good run."
     return f"No path in the {count} since the last good run points to it."

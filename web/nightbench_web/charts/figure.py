@@ -7,6 +7,7 @@ from typing import Any
 
 from nightbench_schemas.api import CasePoint
 from nightbench_schemas.report import Verdict
+from nightbench_schemas.units import short_hash
 from nightbench_service.reporting.recent import CoveragePoint
 
 Figure = dict[str, Any]
@@ -62,7 +63,7 @@ def log_ticks(low: float, high: float) -> dict[str, Any]:
 def run_axis(runs: Sequence[CasePoint | CoveragePoint]) -> dict[str, Any]:
     """Runs stand evenly, in the order of the commit graph: by date, a pause would squeeze the rest together."""
     ticks = list(range(len(runs) - 1, -1, -max(1, -(-len(runs) // 6))))
-    labels = [lines(f"{runs[at].date.day} {runs[at].date:%b}", (runs[at].commit or "")[:7]) for at in ticks]
+    labels = [lines(f"{runs[at].date.day} {runs[at].date:%b}", short_hash(runs[at].commit or "")) for at in ticks]
     return axis(tickvals=ticks, ticktext=labels, showgrid=False, showline=True, range=[-0.6, len(runs) - 0.4])
 
 

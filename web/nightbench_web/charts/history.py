@@ -5,7 +5,7 @@ from statistics import median
 from typing import Any
 
 from nightbench_schemas.api import CasePoint
-from nightbench_schemas.units import format_change, format_value, time_unit
+from nightbench_schemas.units import format_change, format_value, short_hash, time_unit
 from nightbench_web.addresses import Addresses
 from nightbench_web.charts.figure import (
     MARKERS,
@@ -72,7 +72,7 @@ def error_chart(points: Sequence[CasePoint], marked: int | None, url: Addresses)
 
 
 def _when(point: CasePoint) -> str:
-    return " · ".join(filter(None, [day_and_time(point.date), (point.commit or "")[:8], f"run {point.run_id}"]))
+    return " · ".join(filter(None, [day_and_time(point.date), short_hash(point.commit or ""), f"run {point.run_id}"]))
 
 
 def _subject(points: Sequence[CasePoint], scaled: list[float | None], name: str, url: Addresses) -> Trace:
