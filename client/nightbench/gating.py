@@ -97,7 +97,8 @@ def tell_github(github: GitHub, project: str, gate: GateReport, pr: int | None) 
     try:
         if pr and post_comment(github, project, pr, final, gate.reports) is None:
             warn(
-                f"pull request {pr} has moved on from {short_hash(gate.commit, long=True)}, so its comment stays as it is",
+                f"pull request {pr} has moved on from {short_hash(gate.commit, long=True)},"
+                " so its comment stays as it is",
                 "note",
             )
     except GitHubError as error:

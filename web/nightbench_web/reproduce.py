@@ -3,6 +3,8 @@
 import shlex
 from collections.abc import Mapping
 
+from nightbench_schemas.units import short_hash
+
 
 def reproduce_command(case_id: str, commit: str | None, properties: Mapping[str, str]) -> str:
     """The command that the runner recorded. Failing that, one made from the id, which is quoted for the shell."""

@@ -53,7 +53,8 @@ class Mirror:
                     fetch(wanted)
             if git.resolve(self._folder, commit) != commit:
                 raise JobError(
-                    f"The repository has no commit {short_hash(commit, long=True)}; the pull request may have been rewritten."
+                    f"The repository has no commit {short_hash(commit, long=True)};"
+                    " the pull request may have been rewritten."
                 )
             base = order.base or git.merge_base(self._folder, self._head_of(order.branch), commit)
             if base is None or git.merge_base(self._folder, base, commit) != base:

@@ -166,11 +166,14 @@ class Inquiry:
         whose = f" of {plural(len(culprit.cases), 'case')}" if several else ""
         left = culprit.candidates
         if culprit.commit:
-            return f"The cause{whose} is {short_hash(culprit.commit)}{f' ({culprit.subject[:100]})' if culprit.subject else ''}."
+            subject = f" ({culprit.subject[:100]})" if culprit.subject else ""
+            return f"The cause{whose} is {short_hash(culprit.commit)}{subject}."
         if not left:
-            return f"No known commits lead from {short_hash(self._range.good)} to {short_hash(self._first_bad)}, so it is not bisected."
+            good, bad = short_hash(self._range.good), short_hash(self._first_bad)
+            return f"No known commits lead from {good} to {bad}, so it is not bisected."
         if len(left) == 1:
-            return f"The slowdown{whose} built up over several commits, and passed its halfway mark at {short_hash(left[0])}."
+            halfway = short_hash(left[0])
+            return f"The slowdown{whose} built up over several commits, and passed its halfway mark at {halfway}."
         broken = sum(sha in self._unbuildable for sha in left) if ended else 0
         why = f", of which {plural(broken, 'does', 'do')} not build" if broken else ""
         return (

@@ -110,7 +110,8 @@ def _notes(results: Results, cells: list[Cell], used: list[SinceRelease], last: 
     notes = [f"Results of commit {sha} count, because its source tree is identical." for sha in borrowed]
     if borrowed and results.tree_is_claimed:
         notes.append(
-            f"No upload gave this commit's tree: that it is {short_hash(str(results.tree), long=True)} is the asker's word."
+            f"No upload gave this commit's tree:"
+            f" that it is {short_hash(str(results.tree), long=True)} is the asker's word."
         )
     if results.tree is None and not results.tested:
         notes.append("This commit's source tree is unknown, so no other commit's results could stand in.")
