@@ -1,12 +1,12 @@
 """Tables held as NumPy columns."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass, field, fields
 from typing import Any, Self
 
 import numpy as np
-import orjson
 from numpy.typing import NDArray
+
+from nightbench_schemas.codec import Decoder
 
 Floats = NDArray[np.float64]
 Flags = NDArray[np.bool_]
@@ -49,21 +49,19 @@ class Table:
         tables = (vars(table).values() for table in (self, *others))
         return type(self)(*map(np.concatenate, zip(*tables, strict=True)))
 
-    def encode(self) -> Iterator[bytes]:
-        for values in vars(self).values():
-            if values.dtype == object:
-                yield orjson.dumps(values.tolist())
-            else:
-                yield values.astype(values.dtype.newbyteorder("<"), copy=False).tobytes()
+    def encode(self) -> tuple[dict[str, Any], list[NDArray[Any]]]:
+        """This table's part of a codec header, which holds the text columns, and the other columns as arrays."""
+        texts = {name: values.tolist() for name, values in vars(self).items() if values.dtype == object}
+        return {"rows": len(self), "texts": texts}, [values for name, values in vars(self).items() if name not in texts]
 
     @classmethod
-    def decode(cls, parts: Iterator[memoryview]) -> Self:
-        def read(dtype: type, fill: object, shape: tuple[int, ...]) -> NDArray[Any]:
+    def decode(cls, header: dict[str, Any], decoder: Decoder) -> Self:
+        def read(name: str, dtype: type, fill: object, shape: tuple[int, ...]) -> NDArray[Any]:
             if dtype is object:
-                return np.array(orjson.loads(next(parts)), object)
-            return np.frombuffer(next(parts), np.dtype(dtype).newbyteorder("<")).reshape(-1, *shape)
+                return np.array(header["texts"][name], object)
+            return decoder.array(dtype, header["rows"], *shape)
 
-        return cls(*(read(**spec.metadata) for spec in fields(cls)))
+        return cls(*(read(spec.name, **spec.metadata) for spec in fields(cls)))
 
 
 def locate(keys: Ints, wanted: Ints) -> Ints:

@@ -32,7 +32,7 @@ from nightbench_verdicts.status import conclude, doubts_about
 from nightbench_verdicts.timing.judge import Timing, judge_timing
 from nightbench_verdicts.timing.measurements import measure
 
-ENGINE_VERSION = 6
+ENGINE_VERSION = 7
 """Raised whenever a state or a report could come out differently, so that cached ones are made again."""
 
 DEFAULT_SETTINGS = VerdictSettings()

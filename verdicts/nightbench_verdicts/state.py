@@ -1,10 +1,9 @@
 """What the engine remembers of a testbed's runs. Its size depends on the suite, and not on the number of runs."""
 
-import struct
 from dataclasses import dataclass, field
+from itertools import chain
 
-import zstandard
-
+from nightbench_schemas import codec
 from nightbench_schemas.base import Model
 from nightbench_schemas.ceilings import Ceilings
 from nightbench_schemas.errors import NightbenchError
@@ -14,8 +13,7 @@ from nightbench_verdicts.ledger import Ledger
 from nightbench_verdicts.runlog import Entry
 from nightbench_verdicts.timing.series import Series
 
-_MAGIC = b"NBS1"
-_LENGTH = struct.Struct("<Q")
+_MAGIC = b"NBS2"
 
 
 class StateError(NightbenchError):
@@ -57,23 +55,22 @@ class State:
         return isinstance(other, State) and self.to_bytes() == other.to_bytes()
 
     def to_bytes(self) -> bytes:
-        parts = [self.notes.model_dump_json().encode()]
-        parts += [part for table in (self.ledger, self.series, self.before_shift) for part in table.encode()]
-        body = b"".join(chunk for part in parts for chunk in (_LENGTH.pack(len(part)), part))
-        return _MAGIC + zstandard.ZstdCompressor(level=1, write_checksum=True).compress(body)
+        layouts, arrays = zip(*(table.encode() for table in (self.ledger, self.series, self.before_shift)), strict=True)
+        header = {"notes": self.notes.model_dump_json(), "tables": layouts}
+        return codec.compress(_MAGIC, codec.encode(header, chain(*arrays)), level=1)
 
     @classmethod
     def from_bytes(cls, data: bytes) -> "State":
-        if data[: len(_MAGIC)] != _MAGIC:
-            raise StateError("the stored verdict state is not in this version's format")
         try:
-            rest, chunks = memoryview(zstandard.decompress(data[len(_MAGIC) :])), []
-            while rest:
-                end = _LENGTH.size + _LENGTH.unpack_from(rest)[0]
-                chunks.append(rest[_LENGTH.size : end])
-                rest = rest[end:]
-            parts = iter(chunks)
-            notes = Notes.model_validate_json(bytes(next(parts)))
-            return cls(notes, Ledger.decode(parts), Series.decode(parts), Series.decode(parts))
-        except (zstandard.ZstdError, struct.error, ValueError, StopIteration) as error:
+            decoder = codec.Decoder(codec.decompress(_MAGIC, data))
+            ledger, series, before_shift = decoder.header["tables"]
+            return cls(
+                Notes.model_validate_json(decoder.header["notes"]),
+                Ledger.decode(ledger, decoder),
+                Series.decode(series, decoder),
+                Series.decode(before_shift, decoder),
+            )
+        except codec.VersionError as error:
+            raise StateError("the stored verdict state is not in this version's format") from error
+        except (codec.CodecError, KeyError, ValueError) as error:
             raise StateError(f"the stored verdict state is damaged: {error}") from error

@@ -7,17 +7,7 @@ from fastapi.concurrency import run_in_threadpool
 from pydantic import ValidationError
 
 from nightbench_schemas.jobs import Job
-from nightbench_schemas.leases import (
-    Claim,
-    Claimed,
-    Ending,
-    Heartbeat,
-    Instruction,
-    Pace,
-    Pin,
-    Presence,
-    Revisions,
-)
+from nightbench_schemas.leases import Claim, Claimed, Ending, Heartbeat, Instruction, Pace, Pin, Presence, Revisions
 from nightbench_schemas.meta import MAX_NUMBER
 from nightbench_service.api.dependencies import Caller, ProjectRule, Rule, ServiceDep
 from nightbench_service.api.uploads import files_of

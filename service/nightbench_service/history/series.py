@@ -10,8 +10,8 @@ from collections.abc import Hashable, Iterable
 from typing import Any
 
 import numpy as np
-import orjson
 
+from nightbench_schemas import codec
 from nightbench_schemas.metrics import TIME_METRICS
 from nightbench_schemas.report import Report
 from nightbench_schemas.snapshot import Snapshot
@@ -38,18 +38,17 @@ def encode_series(report: Report, snapshot: Snapshot) -> bytes:
     cases["max_abs_err"] = [errors.get(case.id) for case in report.cases]
     names, rivals = _rivals(report, snapshot, keys)
     renamed = {case.id: case.renamed_from for case in report.cases if case.renamed_from}
-    header = orjson.dumps({"cases": len(cases), "labels": labels, "rivals": names, "renamed": renamed})
-    return b"".join(
-        [header, b"\n", *(rows[np.argsort(rows["key"], kind="stable")].tobytes() for rows in (cases, rivals))]
-    )
+    header = {"rows": [len(cases), len(rivals)], "labels": labels, "rivals": names, "renamed": renamed}
+    return codec.encode(header, (rows[np.argsort(rows["key"], kind="stable")] for rows in (cases, rivals)))
 
 
 class RunPoints:
     def __init__(self, data: bytes) -> None:
-        start = data.index(b"\n") + 1
-        self._header = orjson.loads(data[:start])
-        self._cases = np.frombuffer(data, _CASE, self._header["cases"], start)
-        self._rivals = np.frombuffer(data, _RIVAL, offset=start + self._cases.nbytes)
+        decoder = codec.Decoder(data)
+        self._header = decoder.header
+        cases, rivals = self._header["rows"]
+        self._cases = decoder.array(_CASE, cases)
+        self._rivals = decoder.array(_RIVAL, rivals)
 
     def point(self, case_id: str) -> dict[str, Any] | None:
         """The fields of a `CasePoint` that are the case's own; None if the run's report lacks it."""

@@ -1,0 +1,69 @@
+"""The binary layout of cached columns: packed snapshots, verdict states and each run's series.
+
+An encoded value is the length of a JSON header, the header, and the bytes of some arrays, little-endian. The arrays
+do not describe themselves: the header holds what a reader needs to ask for them in order. Unlike NumPy's `.npz`, this
+is read without a copy, which matters when a case's history opens one value for every run.
+"""
+
+import math
+import struct
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+import orjson
+import zstandard
+from numpy.typing import DTypeLike, NDArray
+
+from nightbench_schemas.errors import NightbenchError
+
+_LENGTH = struct.Struct("<Q")
+
+
+class CodecError(NightbenchError):
+    """The bytes are damaged."""
+
+
+class VersionError(CodecError):
+    """The bytes are of another kind or version than the reader expects."""
+
+
+def encode(header: dict[str, Any], arrays: Iterable[NDArray[Any]]) -> bytes:
+    text = orjson.dumps(header, option=orjson.OPT_SERIALIZE_NUMPY)
+    columns = (array.astype(array.dtype.newbyteorder("<"), copy=False).tobytes() for array in arrays)
+    return b"".join([_LENGTH.pack(len(text)), text, *columns])
+
+
+class Decoder:
+    """Reads what `encode` wrote: the header at once, and the arrays one after another."""
+
+    def __init__(self, data: bytes) -> None:
+        self._data = data
+        try:
+            self._offset: int = _LENGTH.size + _LENGTH.unpack_from(data)[0]
+            self.header: dict[str, Any] = orjson.loads(memoryview(data)[_LENGTH.size : self._offset])
+        except (struct.error, orjson.JSONDecodeError) as error:
+            raise CodecError(f"its header cannot be read: {error}") from error
+
+    def array(self, dtype: DTypeLike, *shape: int) -> NDArray[Any]:
+        """The next array, as a read-only view of the data."""
+        try:
+            array = np.frombuffer(self._data, np.dtype(dtype).newbyteorder("<"), math.prod(shape), self._offset)
+        except ValueError as error:
+            raise CodecError("it ends within an array") from error
+        self._offset += array.nbytes
+        return array.reshape(shape)
+
+
+def compress(magic: bytes, data: bytes, level: int) -> bytes:
+    """`magic`, which names the kind and version of the data, and then one zstd frame with a checksum."""
+    return magic + zstandard.ZstdCompressor(level=level, write_checksum=True).compress(data)
+
+
+def decompress(magic: bytes, data: bytes) -> bytes:
+    if data[: len(magic)] != magic:
+        raise VersionError(f"it does not begin with {magic!r}")
+    try:
+        return zstandard.decompress(data[len(magic) :])
+    except (zstandard.ZstdError, MemoryError) as error:
+        raise CodecError(str(error)) from error
