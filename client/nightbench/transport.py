@@ -3,10 +3,11 @@
 import os
 import random
 import ssl
-import time
+from functools import partial
 from typing import Any, Self
 
 import httpx
+from tenacity import RetryCallState, Retrying, retry_if_exception, stop_after_attempt
 
 from nightbench_schemas.errors import NightbenchError
 
@@ -69,27 +70,18 @@ class Transport:
         repeatable = method.upper() != "POST" if repeatable is None else repeatable
         if options.get("params"):
             options["params"] = {name: value for name, value in options["params"].items() if value is not None}
-        attempt = 0
-        while True:
-            # The jitter keeps shards that failed together from coming back together.
-            pause = _FIRST_PAUSE * 2 ** min(attempt, 7) * random.uniform(0.75, 1.25)
-            attempt += 1
-            try:
-                response = self._http.request(method, path, **options)
-            except httpx.RequestError as error:
-                unsent = isinstance(error, httpx.ConnectError | httpx.ConnectTimeout)
-                if attempt > self.retries or not (repeatable or unsent):
-                    raise ServiceError(f"no answer from {self.url}: {error or type(error).__name__}") from error
-            else:
-                if response.is_success:
-                    return response
-                if attempt > self.retries or response.status_code not in (
-                    _PASSING_FAULTS if repeatable else _TURNED_AWAY
-                ):
-                    raise self._refusal(response)
-                if (asked := response.headers.get("retry-after", "")).isdecimal():
-                    pause = max(pause, float(asked))
-            time.sleep(min(pause, _LONGEST_PAUSE))
+        retrying = Retrying(
+            retry=retry_if_exception(partial(_worth_retrying, repeatable=repeatable)),
+            stop=stop_after_attempt(self.retries + 1),
+            wait=_pause,
+            reraise=True,
+        )
+        try:
+            return retrying(lambda: self._http.request(method, path, **options).raise_for_status())
+        except httpx.RequestError as error:
+            raise ServiceError(f"no answer from {self.url}: {error or type(error).__name__}") from error
+        except httpx.HTTPStatusError as error:
+            raise self._refusal(error.response) from None
 
     def _refusal(self, response: httpx.Response) -> ServiceError:
         status = response.status_code
@@ -102,6 +94,21 @@ class Transport:
         elif status in (401, 403, 404) and "authorization" not in self._http.headers:
             message += " (NIGHTBENCH_TOKEN is not set)"
         return ServiceError(message, status)
+
+
+def _worth_retrying(error: BaseException, *, repeatable: bool) -> bool:
+    if isinstance(error, httpx.HTTPStatusError):
+        return error.response.status_code in (_PASSING_FAULTS if repeatable else _TURNED_AWAY)
+    return isinstance(error, httpx.RequestError if repeatable else httpx.ConnectError | httpx.ConnectTimeout)
+
+
+def _pause(state: RetryCallState) -> float:
+    """Exponential back-off, or the service's Retry-After if that is longer."""
+    # The jitter keeps shards that failed together from coming back together.
+    pause = _FIRST_PAUSE * 2.0 ** min(state.attempt_number - 1, 7) * random.uniform(0.75, 1.25)
+    error = state.outcome.exception() if state.outcome else None
+    asked = error.response.headers.get("retry-after", "") if isinstance(error, httpx.HTTPStatusError) else ""
+    return min(max(pause, float(asked) if asked.isdecimal() else 0), _LONGEST_PAUSE)
 
 
 def _address(url: str) -> str:

@@ -9,6 +9,8 @@ from functools import cached_property
 from typing import Any, Literal, Self
 from urllib.parse import quote
 
+from tenacity import Retrying, retry_if_exception_type, wait_incrementing
+
 from nightbench_publish.rest import ATTEMPTS, GitHubError, Rest
 from nightbench_publish.text import one_line
 
@@ -106,15 +108,17 @@ class GitHub:
         """Makes `markdown` this token's one comment for `key` on a pull request, and returns its address."""
         marker = f"<!-- nightbench:{quote(key, safe='')} -->"
         body = f"{marker}\n{markdown}"
-        attempt = 0
-        while True:
-            try:
-                return self._put_comment(number, marker, body)
-            except _StartOver as signal:
-                attempt += 1
-                if attempt == ATTEMPTS or attempt > self._max_wait:
-                    raise signal.error from None
-                self._sleep(attempt)
+        retrying = Retrying(
+            retry=retry_if_exception_type(_StartOver),
+            wait=wait_incrementing(start=1, increment=1),
+            stop=lambda state: state.attempt_number == ATTEMPTS or state.upcoming_sleep > self._max_wait,
+            sleep=self._sleep,
+            reraise=True,
+        )
+        try:
+            return retrying(self._put_comment, number, marker, body)
+        except _StartOver as signal:
+            raise signal.error from None
 
     def _put_comment(self, number: int, marker: str, body: str) -> str:
         comments = f"{self._path}/issues/{number:d}/comments"

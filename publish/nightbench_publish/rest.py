@@ -7,6 +7,7 @@ from functools import cache
 from typing import Any
 
 import httpx
+from tenacity import RetryCallState, Retrying, retry_if_exception
 
 from nightbench_publish.text import one_line
 from nightbench_schemas.errors import NightbenchError
@@ -72,19 +73,21 @@ class Rest:
             url = response.links.get("next", {}).get("url")
 
     def _request(self, method: str, url: str, body: object, repeatable: bool) -> httpx.Response:
-        waited, attempt = 0.0, 0
-        while True:
-            try:
-                return self._attempt(method, url, body, attempt)
-            except GitHubError as error:
-                attempt += 1
-                refused = error.status in (403, 429)
-                if error.retry_after is None or attempt == ATTEMPTS or not (repeatable or refused):
-                    raise
-                waited += error.retry_after
-                if waited > self._max_wait:
-                    raise
-                self._sleep(error.retry_after)
+        def worth_retrying(error: BaseException) -> bool:
+            if not isinstance(error, GitHubError) or error.retry_after is None:
+                return False
+            return repeatable or error.status in (403, 429)
+
+        retrying = Retrying(
+            retry=retry_if_exception(worth_retrying),
+            wait=_retry_after,
+            stop=lambda state: (
+                state.attempt_number == ATTEMPTS or state.idle_for + state.upcoming_sleep > self._max_wait
+            ),
+            sleep=self._sleep,
+            reraise=True,
+        )
+        return retrying(lambda: self._attempt(method, url, body, retrying.statistics["attempt_number"] - 1))
 
     def _attempt(self, method: str, url: str, body: object, attempt: int) -> httpx.Response:
         # httpx would turn a redirected POST into a GET, where GitHub means "repeat it there".
@@ -107,6 +110,11 @@ class Rest:
         home = httpx.URL(self.api_url)
         if (url.scheme, url.netloc) != (home.scheme, home.netloc):
             raise GitHubError(f"GitHub's answer leads to another host, {url.host}, which is not sent the token")
+
+
+def _retry_after(state: RetryCallState) -> float:
+    error = state.outcome.exception() if state.outcome else None
+    return (error.retry_after or 0) if isinstance(error, GitHubError) else 0
 
 
 def _json(response: httpx.Response) -> Any:
