@@ -14,6 +14,11 @@ def test_plotly_comes_from_its_package_compressed_and_is_kept(http, ids):
     assert "immutable" in response.headers["cache-control"]
 
 
+def test_a_client_that_refuses_gzip_does_not_get_it(http):
+    response = http.get("/static/base.css", headers={"Accept-Encoding": "gzip;q=0"})
+    assert (response.headers.get("content-encoding"), response.headers["vary"]) == (None, "Accept-Encoding")
+
+
 def test_an_address_without_the_files_hash_is_not_kept(http):
     response = http.get("/static/base.css?v=older", headers={"Accept-Encoding": "identity"})
     assert response.headers["cache-control"] == "no-cache"

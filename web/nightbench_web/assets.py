@@ -8,6 +8,7 @@ from functools import cache, cached_property
 from importlib.resources import files
 
 from fastapi import APIRouter, Request, Response
+from starlette_compress import parse_accept_encoding  # type: ignore[attr-defined]
 
 from nightbench_service.api.dependencies import Anybody
 from nightbench_service.errors import NotFoundError
@@ -30,6 +31,7 @@ class Asset:
 
     @cached_property
     def gzipped(self) -> bytes:
+        """Compressed once and kept. The compression middleware would redo Plotly's 4 MB for every request."""
         return gzip.compress(self.data, 6, mtime=0)
 
 
@@ -55,9 +57,10 @@ def plotly_style_ids() -> list[str]:
 def static_file(request: Request, _: Anybody, name: str, v: str = "") -> Response:
     asset = _asset(name)
     caching = "public, max-age=31536000, immutable" if v == asset.version else "no-cache"
-    headers = {"Cache-Control": caching, "Vary": "Accept-Encoding"}
-    if "gzip" in request.headers.get("accept-encoding", ""):
-        return Response(asset.gzipped, media_type=asset.media_type, headers=headers | {"Content-Encoding": "gzip"})
+    headers = {"Cache-Control": caching}
+    if "gzip" in parse_accept_encoding(request.headers.get("accept-encoding", "")):
+        headers |= {"Content-Encoding": "gzip", "Vary": "Accept-Encoding"}
+        return Response(asset.gzipped, media_type=asset.media_type, headers=headers)
     return Response(asset.data, media_type=asset.media_type, headers=headers)
 
 

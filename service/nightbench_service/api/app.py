@@ -24,11 +24,12 @@ from nightbench_service.api import (
     tokens,
     uploads,
 )
-from nightbench_service.api.body_limit import BodyLimit
+from nightbench_service.api.body_limit import BodyLimitMiddleware
+from nightbench_service.api.compression import add_compression
 from nightbench_service.api.dependencies import document_optional_tokens
+from nightbench_service.api.etag import ETagMiddleware
 from nightbench_service.api.problems import Renderer, answer_errors, document_errors, problem_response
 from nightbench_service.api.tasks import PERIODIC_TASKS
-from nightbench_service.api.transfer import Transfer
 from nightbench_service.history.replay import expire_other_engines
 from nightbench_service.links import API
 from nightbench_service.periodic import PeriodicTask
@@ -78,8 +79,9 @@ def create_api(
         redoc_url=None,
     )
     app.state.service = service
-    app.add_middleware(BodyLimit, max_upload_bytes=service.config.max_upload_bytes)
-    app.add_middleware(Transfer)
+    app.add_middleware(BodyLimitMiddleware, max_upload_bytes=service.config.max_upload_bytes)
+    app.add_middleware(ETagMiddleware)
+    add_compression(app)
     answer_errors(app, render_problem)
     app.include_router(health.router)
     app.include_router(metrics.router)

@@ -10,7 +10,7 @@ MAX_OTHER_BYTES = 16 * 2**20
 _FRAMING_BYTES = 2**20
 
 
-class BodyLimit:
+class BodyLimitMiddleware:
     def __init__(self, app: ASGIApp, max_upload_bytes: int) -> None:
         self._app, self._max_upload_bytes = app, max_upload_bytes
 
@@ -27,7 +27,7 @@ class BodyLimit:
             if size > limit + _FRAMING_BYTES:
                 raise HTTPException(413, f"the request is larger than the limit of {limit:,} bytes")
 
-        async def counted() -> Message:
+        async def receive_within_limit() -> Message:
             nonlocal received
             check(int(declared) if declared.isdecimal() else 0)
             message = await receive()
@@ -35,4 +35,4 @@ class BodyLimit:
             check(received)
             return message
 
-        return await self._app(scope, counted, send)
+        return await self._app(scope, receive_within_limit, send)
