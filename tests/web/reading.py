@@ -4,12 +4,18 @@ import json
 
 import lxml.html
 
+from tests.web.figures import validate_figure
+
 
 class Document:
+    """A page. Reading one validates its figures against Plotly."""
+
     def __init__(self, response, status=200):
         assert response.status_code == status, response.text[-1500:]
         assert response.headers["content-type"].startswith("text/html")
         self.root = lxml.html.fromstring(response.text)
+        for figure in self.figures:
+            validate_figure(json.dumps(figure))
 
     def texts(self, path):
         return [
@@ -57,4 +63,5 @@ def sign_in(http, token):
 
 
 def traces(figure):
+    validate_figure(json.dumps(figure))
     return {trace["name"]: trace for trace in figure["data"]}

@@ -17,7 +17,7 @@ SLOWING = Commit(sha=sha("slowing"), parents=[sha(6)], subject=f"Retile {MARKUP}
 PRESENCE = {"name": f"bench {MARKUP}", "testbed": H200, "devices": ["0", "1"], "version": "0.1.0"}
 
 
-def night(number, *, slow=None, failing=(), flaky=(), gpu=H200, driver="580.1", commits=None, **meta):
+def showcase_night(number, *, slow=None, failing=(), flaky=(), gpu=H200, driver="580.1", commits=None, **meta):
     """Like `tests.support.nights.night`, with work, compiler passes, coverage and odd names."""
     builder, slow, wobble = SnapshotBuilder(), slow or {}, 1 + 0.001 * (number % 3)
     timed = {bench_id(op): op for op in OPS} | {ODD_CASE: f"odd {MARKUP}", FORMULA_CASE: "+unchecked"}
@@ -63,14 +63,18 @@ def fill(api, project="showcase", run_tasks=lambda: None):
     api.post("/workers/presence", PRESENCE | {"projects": [project]})
     ids = {}
     for number in (1, 2, 3, 5, 6):
-        quiet = night(number, flaky=["conv"] if number in (2, 5) else (), driver="580.1" if number < 5 else "590.2")
+        quiet = showcase_night(
+            number, flaky=["conv"] if number in (2, 5) else (), driver="580.1" if number < 5 else "590.2"
+        )
         ids[number] = api.upload(quiet, project, imported=True)
-    ids["amd"] = api.upload(night(6, gpu=MI300X), project, imported=True)
-    ids["branch"] = api.upload(night(40, commits=[commit(40, 5)]), project, branch=f"try/{MARKUP}", imported=True)
-    change = night(50, slow={"topk": 3}, commits=[commit(50, 5)])
+    ids["amd"] = api.upload(showcase_night(6, gpu=MI300X), project, imported=True)
+    ids["branch"] = api.upload(
+        showcase_night(40, commits=[commit(40, 5)]), project, branch=f"try/{MARKUP}", imported=True
+    )
+    change = showcase_night(50, slow={"topk": 3}, commits=[commit(50, 5)])
     ids["pull"] = api.upload(change, project, pr=12, branch=MARKUP, merge_base=sha(5), imported=True)
     slow = {"gemm": 2, f"odd {MARKUP}": 1.5, "LowerTileOp": 2}
-    bad = night(7, slow=slow, failing=["relu"], driver="590.2", commits=[commit(7, "slowing"), SLOWING])
+    bad = showcase_night(7, slow=slow, failing=["relu"], driver="590.2", commits=[commit(7, "slowing"), SLOWING])
     ids["bad"] = api.upload(bad, project, note=f"Sample {MARKUP}", run_url="javascript:alert(1)")
     listed = api.get(f"/projects/{project}/findings")["items"]
     for name, case_id in (("regression", bench_id("gemm")), ("failure", check_id("relu")), ("odd", ODD_CASE)):

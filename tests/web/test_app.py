@@ -10,6 +10,7 @@ from nightbench_service.fleet.tasks import investigate
 from nightbench_web import assets
 from nightbench_web.app import PAGE_MODULES
 from tests.support.shared_data import ROOT
+from tests.web.figures import ChartRecorder
 from tests.web.reading import Document, read, sign_in
 from tests.web.showcase import MARKUP, fill
 
@@ -28,7 +29,8 @@ def shape(address):
     return (path, min(query)) if query else parts.path if "/findings/" in path else path
 
 
-def test_every_link_works_and_users_text_stays_text(api, service):
+def test_every_link_works_and_users_text_stays_text(api, service, monkeypatch):
+    charts, figures = ChartRecorder(monkeypatch), []
     fill(api, run_tasks=lambda: investigate(service))
     sign_in(api.http, api.request("POST", "/tokens", json={"name": MARKUP, "role": "admin"}).json()["secret"])
     pending, seen, pages = ["/"], set(), []
@@ -47,12 +49,14 @@ def test_every_link_works_and_users_text_stays_text(api, service):
         assert not page.root.xpath("//*[@id='injected'] | //@onclick | //@style"), address
         assert len(page.root.xpath("//h1")) == 1, address
         assert ("plotly" in " ".join(page.root.xpath("//script/@src"))) == bool(page.figures), address
+        figures += page.figures
         for figure in page.figures:
             assert "<i id" not in str(figure), address
         for link in page.links:
             assert link.startswith(("/", "#", "http://testserver/")), (address, link)
             pending.append(urldefrag(urljoin(address, link.removeprefix("http://testserver"))).url)
     assert {f"/showcase/{name}" for name in PAGES.split()} | {"/docs", "/workers", "/showcase/pull/12"} <= set(pages)
+    assert not charts.missing_from(figures), "the showcase must draw every chart, so that each is validated"
 
 
 @pytest.mark.parametrize(

@@ -22,25 +22,25 @@ MARKERS: dict[Verdict, tuple[str, str]] = {
 SERIES = [f"var(--series-{number})" for number in range(1, 6)]
 
 
-def plain(text: str) -> str:
+def escape(text: str) -> str:
     """Plotly reads tags in every text, so users' text must go through this."""
     return html.escape(text, quote=False)
 
 
 def lines(*texts: str) -> str:
     """A hover label of users' text."""
-    return "<br>".join(plain(text if len(text) <= 90 else f"{text[:44]}…{text[-45:]}") for text in texts if text)
+    return "<br>".join(escape(text if len(text) <= 90 else f"{text[:44]}…{text[-45:]}") for text in texts if text)
 
 
 def scatter(name: str, mode: str, x: Sequence[Any], y: Sequence[Any], **more: Any) -> Trace:
     """`hovertext` is shown as it is, and a click follows the point's `customdata`."""
     hover = "text" if "hovertext" in more else "skip"
-    return {"type": "scatter", "name": plain(name), "mode": mode, "x": x, "y": y, "hoverinfo": hover, **more}
+    return {"type": "scatter", "name": escape(name), "mode": mode, "x": x, "y": y, "hoverinfo": hover, **more}
 
 
 def axis(title: str = "", *, log: bool = False, **more: Any) -> dict[str, Any]:
     return {
-        "title": {"text": plain(title), "standoff": 10, "font": {"size": 12}},
+        "title": {"text": escape(title), "standoff": 10, "font": {"size": 12}},
         "type": "log" if log else "linear",
         "gridcolor": "var(--grid)",
         "linecolor": "var(--line)",

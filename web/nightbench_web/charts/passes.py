@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from nightbench_schemas.units import format_value, time_unit
 from nightbench_service.reporting.compile_times import PassTime
-from nightbench_web.charts.figure import Figure, Trace, axis, figure, lines, plain
+from nightbench_web.charts.figure import Figure, Trace, axis, escape, figure, lines
 
 _BARS = 14
 
@@ -31,6 +31,6 @@ def passes_chart(rows: Sequence[PassTime]) -> Figure | None:
 
     hollow = {"color": "var(--column)", "line": {"color": "var(--faint)", "width": 1}}
     traces = [*([bars("Base", base, dict(hollow))] if both else []), bars("Head", head, {"color": "var(--accent)"})]
-    labels = [plain(name if len(name) <= 30 else f"{name[:29]}…") for name in names]
+    labels = [escape(name if len(name) <= 30 else f"{name[:29]}…") for name in names]
     y = axis(tickvals=list(range(len(names))), ticktext=labels, autorange="reversed", showgrid=False)
     return figure(traces, axis(f"Self time, {unit}"), y, bargap=0.3)

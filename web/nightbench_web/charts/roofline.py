@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 
 from nightbench_schemas.ceilings import Ceilings
 from nightbench_schemas.report import CaseReport, Roofline
-from nightbench_web.charts.figure import SERIES, Figure, Trace, axis, figure, lines, log_ticks, plain, scatter
+from nightbench_web.charts.figure import SERIES, Figure, Trace, axis, escape, figure, lines, log_ticks, scatter
 from nightbench_web.wording import case_name, number, percent
 
 _SYMBOLS = ("circle", "square", "diamond", "triangle-up", "cross", "x")
@@ -74,4 +74,4 @@ def _line(x: list[float], y: list[float]) -> Trace:
 
 def _label(text: str, x: float, y: float, side: str) -> dict[str, object]:
     place = {"x": math.log10(x), "y": math.log10(y), "xanchor": side, "yanchor": "bottom"}
-    return {"text": plain(text), "showarrow": False, "font": {"color": "var(--text)"}, **place}
+    return {"text": escape(text), "showarrow": False, "font": {"color": "var(--text)"}, **place}
