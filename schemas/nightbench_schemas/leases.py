@@ -46,6 +46,13 @@ class Revisions(Model):
     base: FullSha | None = None
 
 
+class MinChangeRule(Model):
+    """The smallest change that counts for the cases whose ids match a pattern, as in a project's verdict settings."""
+
+    pattern: Name
+    min_change: float = Field(ge=0)
+
+
 class Order(Model):
     """A claimed job. The worker checks it by these types, since its fields become arguments of git and the runner."""
 
@@ -63,6 +70,9 @@ class Order(Model):
     shards: int = 1
     rounds: int
     min_change: float | None = None
+    """The change that an investigation's A/B is measured to."""
+    min_change_rules: list[MinChangeRule] = []
+    """The project's thresholds, for a pull request's A/B. Later rules win."""
     timeout_seconds: float
     heartbeat_seconds: float
 

@@ -1,4 +1,4 @@
-"""Sets both revisions up, then runs rounds until every case is clear or the rounds are spent."""
+"""Sets both revisions up, then runs rounds until every case is decided or the rounds are spent."""
 
 import tempfile
 import time
@@ -10,9 +10,7 @@ from typing import Literal
 
 from nightbench import git
 from nightbench_runners.ab.checkouts import checked_out, resolve
-from nightbench_runners.ab.intervals import CONFIDENCE
 from nightbench_runners.ab.side import Side
-from nightbench_runners.ab.tally import Key, judge
 from nightbench_runners.errors import RunError, SetupError
 from nightbench_runners.machine.cards import Card, choose_cards
 from nightbench_runners.machine.checks import card_busy
@@ -26,6 +24,10 @@ from nightbench_schemas.ab import AbCase, AbResult
 from nightbench_schemas.meta import RunFields
 from nightbench_schemas.snapshot import Snapshot
 from nightbench_schemas.units import plural
+from nightbench_schemas.verdict_settings import VerdictSettings
+from nightbench_verdicts.ab.intervals import CONFIDENCE
+from nightbench_verdicts.ab.tally import Key, judge_rounds
+from nightbench_verdicts.ab.thresholds import RESOLUTION
 from nightbench_verdicts.subject import infer_subject
 
 SideName = Literal["base", "head"]
@@ -44,7 +46,9 @@ class Request:
     device: str | None = None
     fields: RunFields = field(default_factory=RunFields)
     most_rounds: int = 10
-    min_change: float = 0.01
+    min_change: float = RESOLUTION
+    settings: VerdictSettings = field(default_factory=VerdictSettings)
+    """Where these give a case a smaller `min_change`, that one counts."""
     out: Path | None = None
 
 
@@ -91,24 +95,24 @@ class _Comparison:
 
     def measure(self) -> None:
         request, result = self._request, self._result
-        unclear: list[Key] | None = None
+        undecided: list[Key] | None = None
         for number in range(request.most_rounds):
             self._progress.say(
-                f"Round {number + 1}: {'every case' if unclear is None else plural(len(unclear), 'case')}"
+                f"Round {number + 1}: {'every case' if undecided is None else plural(len(undecided), 'case')}"
             )
             # Base, head, head, base: a card that warms steadily favours neither.
             order = SIDES[::-1] if number % 2 else SIDES
-            snapshots = {name: self._run_round(name, unclear) for name in order}
+            snapshots = {name: self._run_round(name, undecided) for name in order}
             for name, snapshot in snapshots.items():
                 self._subject = self._subject or snapshot.meta.subject or infer_subject(snapshot, None, set())
                 self._sides[name].tally.add(snapshot, self._sides[name].meta.subject or self._subject)
                 result.environment = result.environment or snapshots["head"].meta.environment
                 result.disturbed += snapshot.meta.disturbed
                 result.incomplete += [f"At the {name}: {reason}" for reason in snapshot.incomplete]
-                if unclear is None and (cause := self._unusable(self._sides[name])):
+                if undecided is None and (cause := self._unusable(self._sides[name])):
                     result.unbuildable[name] = cause
-            result.cases, unclear = self._judge()
-            if result.unbuildable or not unclear:
+            result.cases, undecided = self._judge()
+            if result.unbuildable or not undecided:
                 break
         head = self._sides["head"]
         if not result.disturbed and (busy := card_busy(head.card.device, head.workspace.config.checks)):
@@ -145,18 +149,18 @@ class _Comparison:
         meta = describe_run(workspace, card, checkout, suites, request.selection)
         return Side(workspace, suites, card, meta, self._progress)
 
-    def _run_round(self, name: SideName, unclear: list[Key] | None) -> Snapshot:
+    def _run_round(self, name: SideName, undecided: list[Key] | None) -> Snapshot:
         side, selection = self._sides[name], self._request.selection
         others = {self._request.repo.resolve(), *(each.workspace.repo for each in self._sides.values())}
         scope = Scope(
-            rivals=unclear is None and self._request.out is not None, foreign=[*others - {side.workspace.repo}]
+            rivals=undecided is None and self._request.out is not None, foreign=[*others - {side.workspace.repo}]
         )
         suites = None
         if self._wants_compile_cases():
             selection = replace(selection, cases=None)
-        elif unclear is not None:
-            selection = replace(selection, cases=[case for _, case in unclear])
-            suites = {side.tally.seen[key][0].properties.get("suite", "") for key in unclear}
+        elif undecided is not None:
+            selection = replace(selection, cases=[case for _, case in undecided])
+            suites = {side.tally.seen[key][0].properties.get("suite", "") for key in undecided}
         snapshot = side.run_round(suites, replace(scope, selection=selection))
         if foreign := side.sessions[-1].results.foreign:
             raise RunError(
@@ -178,15 +182,8 @@ class _Comparison:
         return "\n".join(causes.values()) if lacking and causes else None
 
     def _judge(self) -> tuple[list[AbCase], list[Key]]:
-        base, head = (self._sides[name].tally.seen for name in SIDES)
-        named = self._request.selection.cases
-        keys = [key for key in head | base if named is None or key[1] in named]
-        judged = {key: judge(key, base.get(key, []), head.get(key, []), self._request.min_change) for key in keys}
-        found = {case for _, case in keys}
-        absent = [
-            AbCase(id=case, verdict="missing", reason="Neither revision has it.")
-            for case in dict.fromkeys(named or ())
-            if case not in found
-        ]
-        repeatable = [key for key in keys if key[0] != "compile" or self._wants_compile_cases()]
-        return [case for case, _ in judged.values()] + absent, [key for key in repeatable if judged[key][1]]
+        """The verdicts so far, and the undecided cases that can be measured again."""
+        request = self._request
+        base, head = (self._sides[name].tally for name in SIDES)
+        cases, undecided = judge_rounds(base, head, request.selection.cases, request.settings, request.min_change)
+        return cases, [key for key in undecided if key[0] != "compile" or self._wants_compile_cases()]

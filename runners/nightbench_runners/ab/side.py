@@ -5,7 +5,6 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from nightbench import git
-from nightbench_runners.ab.tally import JUDGED, Key, Tally
 from nightbench_runners.machine.cards import Card
 from nightbench_runners.progress import Progress
 from nightbench_runners.project.config import Suite
@@ -18,6 +17,7 @@ from nightbench_schemas.metrics import UNNAMED
 from nightbench_schemas.snapshot import Snapshot
 from nightbench_snapshots.read import read_path
 from nightbench_snapshots.write import write_snapshot
+from nightbench_verdicts.ab.tally import JUDGED, Key, Tally
 
 
 @dataclass

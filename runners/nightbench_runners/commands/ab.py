@@ -5,12 +5,15 @@ from typing import Annotated
 
 import typer
 
+from nightbench.settings_file import read_settings
+from nightbench.validation import validated
 from nightbench_runners.ab.compare import Request, compare_revisions
-from nightbench_runners.ab.intervals import SMALL_CHANGE_ROUNDS
 from nightbench_runners.ab.render import as_markdown, as_text
 from nightbench_runners.commands import options
 from nightbench_runners.errors import SetupError
 from nightbench_runners.progress import Progress
+from nightbench_schemas.settings import ProjectSettings
+from nightbench_verdicts.ab.intervals import SMALL_CHANGE_ROUNDS
 
 
 def ab(
@@ -30,6 +33,9 @@ def ab(
     min_change: Annotated[
         float, typer.Option(min=0.0001, help="The smallest relative change that counts.")
     ] = Request.min_change,
+    settings: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="A project's settings; a smaller min_change in them counts.")
+    ] = None,
     progress: options.ProgressFile = None,
     json: Annotated[Path | None, typer.Option(help="Write the result here as JSON.")] = None,
     markdown: Annotated[Path | None, typer.Option(help="Write a table for the pull request here.")] = None,
@@ -40,6 +46,7 @@ def ab(
     Exits with 0 once they are compared, whatever the verdicts; 2 for bad usage or configuration; 3 when a check refuses
     the machine; 4 when a side does not build.
     """
+    project = validated(ProjectSettings, read_settings(settings) if settings else {}, str(settings))
     for file in filter(None, (json, markdown)):
         file.parent.mkdir(parents=True, exist_ok=True)
     with options.exit_statuses():
@@ -54,6 +61,7 @@ def ab(
             fields=options.run_fields(testbed=testbed),
             most_rounds=rounds,
             min_change=min_change,
+            settings=project.verdicts,
             out=out,
         )
         result = compare_revisions(request, Progress(progress, each_case=False))

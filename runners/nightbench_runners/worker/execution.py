@@ -1,5 +1,6 @@
 """Carries out an order: a checkout, then `nightbench run` or `nightbench ab` in a child process."""
 
+import json
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -91,6 +92,10 @@ class Execution:
         arguments = [*options, f"--json={folder / 'ab.json'}", f"--rounds={order.rounds}"]
         if order.min_change:
             arguments.append(f"--min-change={order.min_change}")
+        if order.min_change_rules:
+            settings = {"verdicts": {"rules": [rule.model_dump() for rule in order.min_change_rules]}}
+            (folder / "settings.json").write_text(json.dumps(settings), encoding="utf-8")
+            arguments.append(f"--settings={folder / 'settings.json'}")
         if order.cases:
             # In a file, where no id can be taken for an option.
             (folder / "cases").write_text("".join(f"{case}\n" for case in order.cases), encoding="utf-8")

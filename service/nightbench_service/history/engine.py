@@ -13,10 +13,10 @@ from nightbench_service.history.decisions import load_decisions
 from nightbench_service.history.judgements import load_part
 from nightbench_service.history.originals import snapshot_of_run
 from nightbench_service.projects import StoredProject
+from nightbench_verdicts.ab.report import report_ab
 from nightbench_verdicts.ancestry import commits_between
 from nightbench_verdicts.compare import compare
 from nightbench_verdicts.fold import judge
-from nightbench_verdicts.paired import report_ab
 from nightbench_verdicts.state import State
 
 _runs, _judgements = tables.runs.c, tables.judgements.c

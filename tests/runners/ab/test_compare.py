@@ -82,6 +82,18 @@ def test_rounds_alternate_and_go_on_only_for_what_is_unclear(repo, tmp_path):
     assert (len(repo.git("worktree", "list").splitlines()), repo.git("status", "--porcelain")) == (1, "")
 
 
+def test_a_projects_finer_threshold_gets_its_cases_more_rounds(repo, tmp_path):
+    repo.commit("Head", times(steady=[1.007], slower=[2.014]))
+    (tmp_path / "settings.toml").write_text('[[verdicts.rules]]\npattern = "*slower"\nmin_change = 0.005\n')
+    options = ["--settings", tmp_path / "settings.toml", "--json", tmp_path / "ab.json"]
+    assert nightbench("ab", "HEAD~", "HEAD", *options, cwd=repo.path).returncode == 0
+    cases = AbResult.model_validate_json((tmp_path / "ab.json").read_bytes()).cases
+    assert {case.id: (case.verdict, case.rounds) for case in cases if case.metric} == {
+        "k::steady": ("unchanged", 3),
+        "k::slower": ("regressed", 5),
+    }
+
+
 def test_uncommitted_changes_and_named_cases(repo):
     repo.write(times(steady=[3], slower=[9]))
     result = compare(repo, "HEAD", ".", selection=Selection(cases=["k::steady", "k::typo"]))

@@ -8,6 +8,10 @@ from typing import Literal
 
 import numpy as np
 
+from nightbench_verdicts.ab.thresholds import RESOLUTION
+
+TimingVerdict = Literal["regressed", "improved", "unchanged", "inconclusive"]
+
 CONFIDENCE = 0.999
 """Hundreds of cases are each looked at again after every round: at 95%, some would always be flagged."""
 STALL = 0.1
@@ -50,19 +54,37 @@ def estimate(base: Sequence[float], head: Sequence[float]) -> Estimate:
     return replace(found, low=math.expm1(head_mean - base_mean - reach), high=math.expm1(head_mean - base_mean + reach))
 
 
-def decide(found: Estimate, min_change: float) -> Literal["regressed", "improved", "unchanged", "inconclusive"]:
+def decide(found: Estimate, min_change: float) -> TimingVerdict:
     """A change counts when its interval excludes zero and it is at least `min_change`.
 
     A smaller one is no change once the interval rules out twice `min_change`. The factor leaves room between the two
-    rules, so that more rounds always settle a case, wherever the truth lies.
+    rules, so that more rounds always settle a case, wherever the truth lies. No interval can rule out zero, so with a
+    `min_change` of zero, a case whose interval includes zero is judged at the default resolution.
     """
     if found.low is None or found.high is None:
         return "inconclusive"
+    if min_change == 0 and found.low <= 0 <= found.high:
+        min_change = RESOLUTION
     if abs(found.change) >= min_change:
         if abs(found.change) < SMALL_CHANGE and found.rounds < SMALL_CHANGE_ROUNDS:
             return "inconclusive"
         return "regressed" if found.low > 0 else "improved" if found.high < 0 else "inconclusive"
     return "unchanged" if max(-found.low, found.high) < 2 * min_change else "inconclusive"
+
+
+def decide_again(verdict: str, found: Estimate, min_change: float) -> TimingVerdict:
+    """The verdict under `min_change` of a finished case, which got `verdict` at the resolution it was measured to.
+
+    An unchanged case is decided afresh, since `min_change` may be finer than that resolution. A change stands unless
+    it is under `min_change`. A case that ran out of rounds is unchanged only if its whole interval is under it.
+    """
+    if found.low is None or found.high is None or verdict == "unchanged":
+        return decide(found, min_change)
+    if verdict not in ("regressed", "improved"):
+        return "unchanged" if max(-found.low, found.high) < min_change else "inconclusive"
+    if abs(found.change) < min_change:
+        return "unchanged"
+    return "regressed" if verdict == "regressed" else "improved"
 
 
 @cache

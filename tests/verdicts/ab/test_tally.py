@@ -1,7 +1,7 @@
 import pytest
 
-from nightbench_runners.ab.tally import Tally, judge
 from nightbench_snapshots.build import SnapshotBuilder
+from nightbench_verdicts.ab.tally import Tally, judge
 
 KEY = ("benchmark", "k::a")
 

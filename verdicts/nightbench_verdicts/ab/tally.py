@@ -2,13 +2,16 @@
 
 import math
 from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from nightbench_runners.ab.intervals import decide, estimate
 from nightbench_schemas.ab import AbCase, AbVerdict
 from nightbench_schemas.base import CaseKind, Outcome
 from nightbench_schemas.metrics import COMPILE_METRICS, TIME_METRICS, UNNAMED
 from nightbench_schemas.snapshot import Snapshot
+from nightbench_schemas.verdict_settings import VerdictSettings
+from nightbench_verdicts.ab.intervals import decide, estimate
+from nightbench_verdicts.ab.thresholds import resolutions
 
 JUDGED = (*TIME_METRICS, COMPILE_METRICS[0])
 CONDITIONS = {
@@ -32,7 +35,7 @@ class Observation:
     message: str
     properties: dict[str, str]
     times: dict[str, float] = field(default_factory=dict)
-    """The subject's."""
+    """The subject's times, by metric."""
     conditions: dict[str, str | float] = field(default_factory=dict)
 
 
@@ -54,6 +57,24 @@ class Tally:
                 fresh[case].conditions.update({name: known[name] for name in CONDITIONS if name in known})
         for kind, case_id, observation in zip(cases.kind, cases.id, fresh, strict=True):
             self.seen[kind, case_id].append(observation)
+
+
+def judge_rounds(
+    base: Tally, head: Tally, named: Sequence[str] | None, settings: VerdictSettings, resolution: float
+) -> tuple[list[AbCase], list[Key]]:
+    """The verdicts so far of the `named` cases, or of all, and the cases that another round could still decide."""
+    keys = [key for key in head.seen | base.seen if named is None or key[1] in named]
+    ids = [case_id for _, case_id in keys]
+    cases, undecided = [], []
+    for key, min_change in zip(keys, resolutions(ids, settings, resolution), strict=True):
+        case, again = judge(key, base.seen.get(key, []), head.seen.get(key, []), min_change)
+        cases.append(case)
+        if again:
+            undecided.append(key)
+    found = set(ids)
+    absent = [case_id for case_id in dict.fromkeys(named or ()) if case_id not in found]
+    cases += [AbCase(id=case_id, verdict="missing", reason="Neither revision has it.") for case_id in absent]
+    return cases, undecided
 
 
 def judge(key: Key, base: list[Observation], head: list[Observation], min_change: float) -> tuple[AbCase, bool]:

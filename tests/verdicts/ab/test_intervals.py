@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from nightbench_runners.ab.intervals import Estimate, decide, estimate, student_bound
+from nightbench_verdicts.ab.intervals import Estimate, decide, estimate, student_bound
 
 
 @pytest.mark.parametrize(

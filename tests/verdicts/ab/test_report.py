@@ -3,7 +3,7 @@ import pytest
 from nightbench_schemas.ab import AbCase, AbResult
 from nightbench_schemas.decisions import Decisions
 from nightbench_schemas.verdict_settings import CaseRule, VerdictSettings
-from nightbench_verdicts.paired import report_ab
+from nightbench_verdicts.ab.report import report_ab
 from tests.support.nights import OPS, bench_id, check_id, night, sha
 
 GEMM = bench_id("gemm")
@@ -62,3 +62,23 @@ def test_an_ab_that_settles_little_is_no_pass():
     unclear = [timed(op, "inconclusive", 0.01, 0.1) for op in OPS]
     assert (report(unclear[0]).status, verdict(report(unclear[0]))) == ("pass", "inconclusive")
     assert report(*unclear[:5]).reasons == ["The A/B could not settle 5 of its 8 readings."]
+
+
+@pytest.mark.parametrize(
+    "strict", [{"min_change": 0.005}, {"min_change": 0}, {"rules": [CaseRule(pattern="*gemm*", min_change=0.005)]}]
+)
+def test_a_threshold_under_one_percent_holds_for_a_result_that_was_measured_to_one_percent(strict):
+    slower = timed("gemm", "unchanged", 0.007, 0.001)
+    assert report(slower).status == "pass"
+    found = report(slower, **strict)
+    assert (found.status, found.verdict_counts) == ("fail", {"regressed": 1, "unchanged": 15})
+    assert verdict(report(slower.model_copy(update={"rounds": 3}), **strict)) == "inconclusive"
+
+
+def test_an_interval_too_wide_for_the_threshold_is_not_unchanged():
+    assert verdict(report(timed("gemm", "unchanged", 0.0, 0.015), min_change=0.005)) == "inconclusive"
+
+
+@pytest.mark.parametrize(("reach", "expected"), [(0.008, "unchanged"), (0.02, "inconclusive")])
+def test_a_case_that_ran_out_of_rounds_is_unchanged_only_within_the_threshold(reach, expected):
+    assert verdict(report(timed("gemm", "inconclusive", 0.011, reach))) == expected

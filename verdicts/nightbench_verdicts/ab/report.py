@@ -14,10 +14,11 @@ from nightbench_schemas.report import CaseReport, Finding, Report
 from nightbench_schemas.snapshot import Snapshot
 from nightbench_schemas.units import format_change, format_value, plural
 from nightbench_schemas.verdict_settings import VerdictSettings
+from nightbench_verdicts.ab.intervals import Estimate, decide_again
+from nightbench_verdicts.ab.thresholds import min_changes
 from nightbench_verdicts.compare import compare
 from nightbench_verdicts.findings.opening import MOST_DESCRIBED, MOST_SUSPECTS, grouped
 from nightbench_verdicts.names import name_of
-from nightbench_verdicts.profiles import MIN_CHANGE, apply_rules
 from nightbench_verdicts.state import State
 from nightbench_verdicts.status import conclude
 from nightbench_verdicts.suspects import Clues, rank_suspects
@@ -35,7 +36,7 @@ def report_ab(
     settings: VerdictSettings,
     decisions: Decisions,
 ) -> Report:
-    """Outcomes, absences and other metrics are judged as in any comparison of the two sides' snapshots."""
+    """Judges times by the A/B's intervals, and outcomes, absences and other metrics by comparing the two snapshots."""
     report = compare(State(), _with_times_of(head, base), head, commits, settings, decisions)
     measured = {(case.kind, case.id): case for case in result.cases}
     timed = [
@@ -44,11 +45,9 @@ def report_ab(
         if row.kind == "benchmark" and row.verdict == "unchanged" and (case := measured.get((row.kind, row.id)))
         if case.metric or case.verdict == "inconclusive"
     ]
-    ids = np.array([row.id for row, _ in timed], object)
-    default = MIN_CHANGE if settings.min_change is None else settings.min_change
-    least = np.nan_to_num(apply_rules(settings, ids, np.zeros(len(ids), bool)).min_change, nan=default)
-    for (row, case), min_change in zip(timed, least.tolist(), strict=True):
-        _restate(row, case, min_change)
+    thresholds = min_changes([row.id for row, _ in timed], settings)
+    for (row, case), min_change in zip(timed, thresholds, strict=True):
+        _judge_by_interval(row, case, min_change)
 
     slower = sorted((row for row, _ in timed if row.verdict == "regressed"), key=lambda row: -(row.change or 0))
     for row in slower:
@@ -88,34 +87,34 @@ def _with_times_of(head: Snapshot, base: Snapshot) -> Snapshot:
     return replace(base, readings=replace(base.readings, numbers=numbers))
 
 
-def _restate(row: CaseReport, case: AbCase, min_change: float) -> None:
-    row.verdict, row.base, row.change, row.noise = case.verdict, case.base, case.change, None
-    if case.change is None or case.low is None or case.high is None:
+def _judge_by_interval(row: CaseReport, case: AbCase, min_change: float) -> None:
+    """Replaces the row's figures with the A/B's, and gives it the verdict that the project's threshold calls for."""
+    row.base, row.change, row.noise = case.base, case.change, None
+    if case.base is None or case.value is None or case.low is None or case.high is None:
         row.verdict, row.reason = "inconclusive", case.reason or "The A/B gave no interval."
         return
     row.value, row.metric, row.noise = case.value, case.metric, max((case.high - case.low) / 2, min_change)
     interval = (
         f"{format_change(case.low)} to {format_change(case.high)} over {plural(case.rounds, 'round')} on one card"
     )
-    row.reason = f"It went from {_journey(row)}; the interval is {interval}."
-    decided = case.verdict in ("regressed", "improved")
-    if (abs(case.change) if decided else max(-case.low, case.high)) < min_change:
-        row.verdict = "unchanged"
+    row.reason = f"It went from {_from_to(row)}; the interval is {interval}."
+    found = Estimate(case.base, case.value, case.rounds, case.low, case.high)
+    row.verdict = decide_again(case.verdict, found, min_change)
 
 
-def _journey(row: CaseReport) -> str:
+def _from_to(row: CaseReport) -> str:
     return f"{format_value(row.base)} to {format_value(row.value)} ({format_change(row.change)})"
 
 
 def _regression(report: Report, rows: list[CaseReport], commits: Sequence[Commit]) -> Finding:
-    """`rows` are the worst first."""
+    """One finding for these regressed cases, which are sorted with the worst first."""
     worst, cases = rows[0], [row.id for row in rows]
     suspects = rank_suspects(commits, [Clues.of(row.id, row.op or "", "") for row in rows[:_MOST_EXAMPLES]])
     identity = repr((report.testbed, report.run.commit, worst.op, worst.experimental))
     finding = Finding(
         id=hashlib.sha256(identity.encode()).hexdigest()[:12],
         kind="regression",
-        title=f"{describe(cases)} slowed{', the worst' if len(rows) > 1 else ''} from {_journey(worst)}",
+        title=f"{describe(cases)} slowed{', the worst' if len(rows) > 1 else ''} from {_from_to(worst)}",
         cases=cases,
         certainty="confirmed",
         blame="kernel",
