@@ -21,7 +21,7 @@ case_timeout = 5
 FAULTS = """
 import ctypes
 import torch
-from nightbench_runners.measured.workload import Workload, workload
+from nightbench import Workload, workload
 
 def segfault(x):
     ctypes.string_at(0)

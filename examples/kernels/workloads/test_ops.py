@@ -8,7 +8,7 @@ from minikernels import layer_norm as norms
 from minikernels import matmul as products
 from minikernels import rope as embeddings
 
-from nightbench_runners.measured.workload import Workload, workload
+from nightbench import Workload, workload
 
 HALVES = [torch.bfloat16, torch.float16]
 

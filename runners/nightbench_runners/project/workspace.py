@@ -10,6 +10,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from string import Template
 
+import nightbench
 from nightbench_runners.errors import RunError, SetupError
 from nightbench_runners.machine.cards import Card
 from nightbench_runners.measured.inventory import installed_packages
@@ -19,6 +20,8 @@ from nightbench_runners.project.process import Launch, public_variables, run_chi
 
 INVENTORY_TIMEOUT_S = 120
 SHOWN_LINES = 30
+# The copy of `nightbench` comes first on the path. With this, it does not hide the modules of an installed one.
+_EXTEND_PATH = "\nimport pkgutil\n\n__path__ = pkgutil.extend_path(__path__, __name__)\n"
 
 
 class Workspace:
@@ -31,10 +34,7 @@ class Workspace:
         self._site = self.scratch / "site"
         (self.scratch / "home").mkdir(parents=True)
         if not self._own_python:
-            # Another interpreter gets the measured code alone, and none of the runner's dependencies.
-            target = self._site / PACKAGE.name
-            shutil.copytree(PACKAGE / "measured", target / "measured", ignore=shutil.ignore_patterns("__pycache__"))
-            shutil.copy(PACKAGE / "__init__.py", target)
+            _copy_measured_code(self._site)
 
     @property
     def python(self) -> str:
@@ -99,6 +99,16 @@ class Workspace:
 
     def _known(self) -> dict[str, str]:
         return public_variables() | {"NIGHTBENCH_REPO": str(self.repo), "NIGHTBENCH_SCRATCH": str(self.scratch)}
+
+
+def _copy_measured_code(site: Path) -> None:
+    """Gives another interpreter the plugin and `from nightbench import workload`, and none of our dependencies."""
+    runners, client = site / PACKAGE.name, site / nightbench.__name__
+    shutil.copytree(PACKAGE / "measured", runners / "measured", ignore=shutil.ignore_patterns("__pycache__"))
+    shutil.copy(PACKAGE / "__init__.py", runners)
+    client.mkdir()
+    source = Path(nightbench.__file__).read_text(encoding="utf-8")
+    (client / "__init__.py").write_text(source + _EXTEND_PATH, encoding="utf-8")
 
 
 def _expand(text: str, known: Mapping[str, str]) -> str:
