@@ -5,11 +5,10 @@ from importlib.metadata import entry_points
 
 import pytest
 
-from nightbench.cli import GROUP
 from nightbench_schemas.settings import ProjectSettings
 from tests.support.shared_data import ROOT
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md")), ROOT / "samples" / "README.md"]
+PAGES = [*sorted(ROOT.glob("*.md")), *sorted((ROOT / "docs").glob("*.md")), ROOT / "samples" / "README.md"]
 
 
 def prose(page):
@@ -42,7 +41,9 @@ def test_the_readme_lists_every_page():
 def test_every_command_is_described():
     manual = "".join(page.read_text() for page in PAGES)
 
-    assert [entry.name for entry in entry_points(group=GROUP) if f"nightbench {entry.name}" not in manual] == []
+    assert [
+        entry.name for entry in entry_points(group="nightbench.commands") if f"nightbench {entry.name}" not in manual
+    ] == []
 
 
 @pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)
