@@ -1,14 +1,19 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
+DEMO_INSTALLED := .venv/.installed-demo
+INSTALL := $(BIN)/pip install --quiet --constraint constraints.txt --editable
 
-.PHONY: demo test lint constraints
+.PHONY: demo test test-lowest lint constraints
 
-demo: $(INSTALLED)
+demo: $(DEMO_INSTALLED)
 	$(BIN)/python samples/demo.py $(if $(PORT),--port $(PORT))
 
 test: $(INSTALLED)
 	$(BIN)/pytest -n auto --maxprocesses 4 --dist worksteal $(ARGS)
+
+test-lowest: $(INSTALLED)
+	.ci/lowest $(ARGS)
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .
@@ -20,8 +25,14 @@ lint: $(INSTALLED)
 constraints:
 	$(BIN)/pip freeze --exclude-editable | grep -viE '^(nvidia-(cu|n)|cuda-|triton)' | sed 's/+cpu$$//' > constraints.txt
 
-$(INSTALLED): pyproject.toml constraints.txt
+$(BIN)/pip:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Nightbench needs Python 3.11 or newer: make PYTHON=python3.12")'
-	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[runner,dev]'
+	$(PYTHON) -m venv .venv
+
+$(DEMO_INSTALLED): pyproject.toml constraints.txt | $(BIN)/pip
+	$(INSTALL) '.[runner]'
 	touch $@
+
+$(INSTALLED): pyproject.toml constraints.txt | $(BIN)/pip
+	$(INSTALL) '.[runner,dev]'
+	touch $@ $(DEMO_INSTALLED)

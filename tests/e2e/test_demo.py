@@ -1,5 +1,6 @@
 """What `make demo` runs, from start to Ctrl-C."""
 
+import re
 import signal
 import subprocess
 import sys
@@ -7,9 +8,16 @@ import sys
 import httpx
 import pytest
 
-from tests.support.servers import free_port
+from tests.support.servers import free_port, require
 from tests.support.service import Api, clean_environment
 from tests.support.shared_data import ROOT
+
+
+@pytest.mark.parametrize(("target", "extras"), [("demo", "runner"), ("test", "runner,dev")])
+def test_only_the_tests_install_the_development_tools(target, extras):
+    plan = subprocess.check_output([require("make"), "--dry-run", "--always-make", target], cwd=ROOT, text=True)
+
+    assert re.findall(r"pip install .*\[(.*)\]", plan) == [extras]
 
 
 def test_the_demo_shows_the_sample_and_a_run_of_this_machine(tmp_path):
