@@ -1,12 +1,10 @@
 """The `nightbench` command. Components add subcommands through entry points, which are imported only when called."""
 
-import ast
 import gc
 import io
 import sys
 from importlib.metadata import EntryPoint, entry_points, version
 from importlib.util import find_spec
-from pathlib import Path
 
 from nightbench.terminal import warn
 from nightbench_schemas.errors import NightbenchError
@@ -80,11 +78,13 @@ def _help(commands: dict[str, EntryPoint]) -> str:
 
 def _summary(entry: EntryPoint) -> str:
     """The first line of the command's module docstring, read without importing it: some import torch or FastAPI."""
+    # Only `--help` needs pydoc, so the commands do not pay for importing it.
+    from pydoc import synopsis
+
     try:
         spec = find_spec(entry.module)
     except ModuleNotFoundError:
         spec = None
     if spec is None or spec.origin is None or not spec.origin.endswith(".py"):
         return ""
-    docstring = ast.get_docstring(ast.parse(Path(spec.origin).read_bytes())) or ""
-    return docstring.partition("\n")[0]
+    return synopsis(spec.origin) or ""

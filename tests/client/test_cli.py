@@ -54,3 +54,21 @@ def test_a_console_without_unicode_still_gets_the_report(tmp_path):
 def test_a_repository_path_is_no_project_name(nightbench):
     error = nightbench("gate", "--project", "org/kernels", "--commit", sha(1), status=2).err
     assert "--project 'org/kernels': a project's name is" in error
+
+
+def test_another_package_adds_a_command_that_is_imported_only_when_called(tmp_path):
+    module = '# A licence.\n"""Greet someone.\n\nMore."""\nprint("imported")\ndef greet(name: str): print("hi", name)\n'
+    (tmp_path / "greeter.py").write_text(module)
+    metadata = tmp_path / "greeter-1.dist-info"
+    metadata.mkdir()
+    (metadata / "METADATA").write_text("Name: greeter\nVersion: 1\n")
+    (metadata / "entry_points.txt").write_text("[nightbench.commands]\ngreet = greeter:greet\n")
+
+    def output(*arguments):
+        env = os.environ | {"PYTHONPATH": str(tmp_path)}
+        return subprocess.check_output([*NIGHTBENCH, *arguments], env=env, text=True).splitlines()
+
+    listing = output("--help")
+    assert ["greet", "Greet someone."] in [line.split(maxsplit=1) for line in listing]
+    assert "imported" not in listing
+    assert output("greet", "Ada") == ["imported", "hi Ada"]
