@@ -1,4 +1,4 @@
-"""`upload.fields`: what was sent beside a snapshot's files, kept beside them by `export` for `import` to send again.
+"""`upload.fields` holds the form fields of an upload. `export` writes it, and `import` sends them again.
 
 `collect` does not take it, so the files stay exactly those that were uploaded.
 """
@@ -21,7 +21,7 @@ def write_fields(fields: RunFields, folder: Path) -> None:
 
 
 def read_fields(folder: Path) -> RunFields:
-    """Empty if there is no such file."""
+    """The stored fields, which are empty if there is no such file."""
     path = folder / FIELDS_FILE
     if not path.is_file():
         return RunFields()

@@ -54,7 +54,7 @@ def _walk(folder: Path) -> Iterator[Path]:
 
 
 def unpack(files: Iterable[SnapshotFile], limits: Limits = DEFAULT_LIMITS) -> list[SnapshotFile]:
-    """Plain files under safe, distinct names, sorted. Their order and a second unpacking change nothing."""
+    """Opens the archives, and returns all files sorted under safe, distinct names. Doing it twice changes nothing."""
     allowance = Allowance(limits)
     found = ((_safe_name(name), data) for file in files for name, data in expand(file.name, file.data, allowance))
     plain = sorted((name, data) for name, data in found if not _is_clutter(name))
@@ -71,7 +71,7 @@ def unpack(files: Iterable[SnapshotFile], limits: Limits = DEFAULT_LIMITS) -> li
 
 
 def _is_clutter(name: str) -> bool:
-    """What macOS adds to the archives it makes."""
+    """Whether this is one of the metadata files that macOS adds to archives."""
     base = name.rpartition("/")[2]
     return base.startswith("._") or base == ".DS_Store"
 

@@ -19,7 +19,7 @@ _MUST_AGREE = ("gpu", "driver", "cuda", "rocm", "image_digest")
 
 
 def merge(parts: Sequence[Snapshot]) -> Snapshot:
-    """The run that these uploads make, whatever their order."""
+    """Merges the uploads of one run. Their order does not change the result."""
     if len(parts) == 1:
         run = replace(parts[0])
     else:

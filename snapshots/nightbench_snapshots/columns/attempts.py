@@ -1,4 +1,4 @@
-"""Rows with one id are attempts of one case."""
+"""Merges the rows that share an id, which are attempts of one case."""
 
 from collections.abc import Sequence
 
@@ -52,5 +52,5 @@ def _append_case(cases: Cases, rows: Cases, group: Sequence[int]) -> None:
 
 
 def joined(texts: Sequence[str], separator: str, limit: int) -> str:
-    """Each different text once."""
+    """Joins the texts, leaving out repeats."""
     return shortened(separator.join(dict.fromkeys(text for text in texts if text)), limit)

@@ -1,4 +1,4 @@
-"""Which of a case's `<implementation>_<metric>` properties are readings, and whose."""
+"""Decides which `<implementation>_<metric>` properties are readings, and which implementation each belongs to."""
 
 import re
 from collections import Counter
@@ -41,7 +41,7 @@ def _split(name: str) -> tuple[str, str] | None:
     return plain(match[1] or UNNAMED, MAX_NAME), _EARLIER_NAMES.get(match[2], match[2])
 
 
-def lay_out(names: Sequence[str], tag: str, ordinary: Collection[int]) -> Layout:
+def find_layout(names: Sequence[str], tag: str, ordinary: Collection[int]) -> Layout:
     """Splits properties into readings. `tag` is the value of `baseline_tag`; `ordinary` positions are left alone.
 
     A prefix is an implementation only if the case times it, or says why it could not: `input_dtype`,

@@ -4,7 +4,7 @@ import math
 
 from nightbench_schemas.snapshot import Readings, Snapshot
 from nightbench_snapshots.columns.dialect import ANCHORS
-from nightbench_snapshots.columns.rounding import spelt
+from nightbench_snapshots.columns.rounding import format_to_resolution
 
 
 def is_rounded(readings: Readings) -> bool:
@@ -12,7 +12,7 @@ def is_rounded(readings: Readings) -> bool:
 
 
 def flat_properties(snapshot: Snapshot) -> list[dict[str, str]]:
-    """All the properties of each case. If any time `is_rounded`, the digits of every time show its resolution."""
+    """All the properties of each case. If any time is rounded, each time is written to its own resolution."""
     readings = snapshot.readings
     values: list[dict[str, str]] = [{} for _ in range(len(readings))]
     resolutions = readings.resolution if is_rounded(readings) else {}
@@ -20,7 +20,9 @@ def flat_properties(snapshot: Snapshot) -> list[dict[str, str]]:
         steps = resolutions[metric].tolist() if metric in resolutions else None
         for row, number in enumerate(column.tolist()):
             if math.isfinite(number):
-                values[row][metric] = spelt(number, steps[row]) if steps else repr(number).removesuffix(".0")
+                values[row][metric] = (
+                    format_to_resolution(number, steps[row]) if steps else repr(number).removesuffix(".0")
+                )
     for metric, texts in readings.texts.items():
         for row, text in enumerate(texts):
             if text is not None:

@@ -8,7 +8,14 @@ from functools import cached_property
 import numpy as np
 
 from nightbench_schemas.snapshot import Floats
-from nightbench_snapshots.parsing.numerals import DecimalMark, decimal_mark, is_ambiguous, is_blank, is_float, respelt
+from nightbench_snapshots.parsing.numerals import (
+    DecimalMark,
+    decimal_mark,
+    is_ambiguous,
+    is_blank,
+    is_float,
+    normalise_number,
+)
 from nightbench_snapshots.parsing.text import quoted
 
 Value = str | float
@@ -31,7 +38,7 @@ class NumberParser:
         try:
             numbers = np.fromiter(map(float, values), np.float64, len(values))
         except (ValueError, OverflowError):
-            values = [self._respelt(metric, value) for value in values]
+            values = [self._normalise(metric, value) for value in values]
             numbers = np.fromiter((math.nan if value == "" else float(value) for value in values), np.float64)
         # The gap between two times is the only metric that can be below zero.
         impossible = ~np.isfinite(numbers) | ((numbers < 0) & (metric != "gap_ms"))
@@ -40,13 +47,13 @@ class NumberParser:
                 self._leave_out(metric, values[index], "is not a possible reading")
         return np.where(impossible, np.nan, numbers), values
 
-    def _respelt(self, metric: str, value: Value) -> Value:
+    def _normalise(self, metric: str, value: Value) -> Value:
         if isinstance(value, float):
             return value
         text = str(value).strip()
         if metric.endswith("_ms"):
             text = text.removesuffix("ms")
-        if (number := respelt(text, self._mark)) is not None or is_float(text):
+        if (number := normalise_number(text, self._mark)) is not None or is_float(text):
             return number or text
         if is_ambiguous(text):
             self._leave_out(metric, value, "is ambiguous (write it with a decimal point and no grouping)")

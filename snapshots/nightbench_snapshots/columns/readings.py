@@ -1,4 +1,4 @@
-"""Properties in, columns of readings out."""
+"""Builds the columns of readings from the cases' properties."""
 
 from array import array
 from collections.abc import Callable, Collection, Sequence
@@ -9,21 +9,21 @@ from numpy.typing import NDArray
 
 from nightbench_schemas.metrics import COMPILE_METRICS, NUMBER_METRICS, TEXT_METRICS, TIME_METRICS
 from nightbench_schemas.snapshot import Floats, Readings
-from nightbench_snapshots.columns.dialect import BASELINE_TAG, lay_out
+from nightbench_snapshots.columns.dialect import BASELINE_TAG, find_layout
 from nightbench_snapshots.columns.number_columns import NumberParser, Value
 from nightbench_snapshots.columns.rounding import Rounding, resolutions
-from nightbench_snapshots.parsing.numerals import is_blank, is_float, respelt
+from nightbench_snapshots.parsing.numerals import is_blank, is_float, normalise_number
 from nightbench_snapshots.parsing.text import MAX_NAME, plain
 
 _ROUNDED = (*TIME_METRICS, *COMPILE_METRICS)
-_MAX_SHAPES = 2000
+_MAX_CACHED = 2000
 
 
 class _Plan:
     """A layout, ready to be applied to a case without a Python step for each value."""
 
     def __init__(self, names: Sequence[str], tag: str, ordinary: Collection[int]) -> None:
-        layout = lay_out(names, tag, ordinary)
+        layout = find_layout(names, tag, ordinary)
         self.implementations = layout.implementations
         self.others = layout.others
         self.numbers, self.number_cells = self._select(layout.cells, NUMBER_METRICS)
@@ -41,7 +41,7 @@ class _Plan:
         return itemgetter(*positions), offsets
 
 
-class _Shape:
+class _PlanCache:
     """The plans for one list of property names. Which one applies depends on a few of the values."""
 
     def __init__(self, names: Sequence[str], declared: Collection[str]) -> None:
@@ -57,13 +57,13 @@ class _Shape:
         # `torch_error` is a rival's exception, but `max_rel_error` is a number.
         numeric = self._errors and [position for position in self._errors if not _is_message(str(values[position]))]
         if (plan := self._plans.get(key := (tag, *numeric))) is None:
-            if len(self._plans) > _MAX_SHAPES:
+            if len(self._plans) > _MAX_CACHED:
                 self._plans.clear()
             plan = self._plans[key] = _Plan(self._names, plain(str(tag), MAX_NAME), {*numeric, *self._declared})
         return plan
 
 
-class _Table:
+class _SparseTable:
     """Values with their places in a table that has a row for each reading and a column for each metric."""
 
     def __init__(self, metrics: Sequence[str]) -> None:
@@ -90,10 +90,10 @@ class ReadingsBuilder:
     def __init__(self) -> None:
         self.declared: Collection[str] = ()
         """Users' own metrics, which stay properties even if they end like one of ours."""
-        self._shapes: dict[tuple[int, str], _Shape] = {}
+        self._caches: dict[tuple[int, str], _PlanCache] = {}
         self._case = array("i")
         self._implementation: list[str] = []
-        self._numbers, self._texts = _Table(NUMBER_METRICS), _Table(TEXT_METRICS)
+        self._numbers, self._texts = _SparseTable(NUMBER_METRICS), _SparseTable(TEXT_METRICS)
 
     def add(self, case: int, names: Sequence[str], values: Sequence[Value]) -> dict[str, str]:
         """Takes the readings of a case, and returns its other properties."""
@@ -107,17 +107,17 @@ class ReadingsBuilder:
         others: dict[str, str] = {}
         for position, name in plan.others:
             value = plain(str(values[position]))
-            others[name] = _repeated(name, others[name], value) if name in others else value
+            others[name] = _merge_repeated(name, others[name], value) if name in others else value
         return others
 
     def _plan(self, names: Sequence[str], values: Sequence[Value]) -> _Plan:
         # One long string is hashed and compared much faster than a tuple of many.
         key = len(names), "\0".join(names)
-        if (shape := self._shapes.get(key)) is None:
-            if len(self._shapes) > _MAX_SHAPES:
-                self._shapes.clear()
-            shape = self._shapes[key] = _Shape(names, self.declared)
-        return shape.plan(values)
+        if (cache := self._caches.get(key)) is None:
+            if len(self._caches) > _MAX_CACHED:
+                self._caches.clear()
+            cache = self._caches[key] = _PlanCache(names, self.declared)
+        return cache.plan(values)
 
     def build(self, rounding: Rounding) -> tuple[Readings, list[str]]:
         """The readings, and warnings about values that were left out."""
@@ -128,12 +128,12 @@ class ReadingsBuilder:
             numbers, values = parser.parse(metric, values)
             known = ~np.isnan(numbers)
             if known.any():
-                readings.numbers[metric] = _spread(numbers, rows, len(readings))
+                readings.numbers[metric] = _scatter(numbers, rows, len(readings))
             if known.any() and metric in _ROUNDED:
                 written = known & np.array([isinstance(value, str) for value in values])
                 steps = np.where(known, 0.0, np.nan)
                 steps[written] = resolutions([str(values[i]) for i in np.flatnonzero(written).tolist()], rounding)
-                readings.resolution[metric] = _spread(steps, rows, len(readings))
+                readings.resolution[metric] = _scatter(steps, rows, len(readings))
         for metric, rows, values in self._texts.columns():
             cleaned = {value: plain(str(value)) for value in set(values)}
             column = np.full(len(readings), None, dtype=object)
@@ -143,16 +143,16 @@ class ReadingsBuilder:
 
 
 def _is_message(text: str) -> bool:
-    return not (is_blank(text) or is_float(text) or respelt(text, ".") is not None)
+    return not (is_blank(text) or is_float(text) or normalise_number(text, ".") is not None)
 
 
-def _spread(values: Floats, rows: NDArray[np.int64], length: int) -> Floats:
+def _scatter(values: Floats, rows: NDArray[np.int64], length: int) -> Floats:
     column = np.full(length, np.nan)
     column[rows] = values
     return column
 
 
-def _repeated(name: str, earlier: str, later: str) -> str:
+def _merge_repeated(name: str, earlier: str, later: str) -> str:
     """One value for a property that a case has twice: the worse error, the later number, or both texts."""
     if is_float(earlier) and is_float(later):
         return earlier if name == "max_abs_err" and not float(earlier) <= float(later) and later != "nan" else later

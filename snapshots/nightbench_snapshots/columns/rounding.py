@@ -32,7 +32,7 @@ def resolutions(texts: Sequence[str], rounding: Rounding) -> Floats:
     """
     if rounding == "none" or not texts:
         return np.zeros(len(texts))
-    decimals, digits = _shapes(texts)
+    decimals, digits = _count_digits(texts)
     places = -decimals
     exact = digits >= _EXACT_DIGITS
     if rounding == "inferred":
@@ -47,7 +47,7 @@ def resolutions(texts: Sequence[str], rounding: Rounding) -> Floats:
     return np.where(exact, 0.0, steps)
 
 
-def _shapes(texts: Sequence[str]) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+def _count_digits(texts: Sequence[str]) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
     """How many decimals and significant digits each number has."""
     mantissas, shifts = list(texts), np.zeros(len(texts), np.int64)
     for index, text in enumerate(texts):
@@ -58,8 +58,8 @@ def _shapes(texts: Sequence[str]) -> tuple[NDArray[np.int64], NDArray[np.int64]]
     return decimals, np.array([len(text.replace(".", "").lstrip("0")) for text in mantissas])
 
 
-def spelt(value: float, resolution: float) -> str:
-    """The number with the trailing zeros from which `as-written` gives its resolution back. No digit is lost."""
+def format_to_resolution(value: float, resolution: float) -> str:
+    """The number, padded with zeros so that its last digit shows its resolution. It is never rounded."""
     number = Decimal(repr(value))
     last = Decimal(repr(resolution)).adjusted() if resolution > 0 else number.adjusted() - _EXACT_DIGITS + 1
     if not value and not resolution > 0:

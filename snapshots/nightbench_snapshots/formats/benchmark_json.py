@@ -1,4 +1,4 @@
-"""What the JSON files of benchmark libraries share."""
+"""Helpers for the readers of pytest-benchmark, Google Benchmark and nvbench files."""
 
 from collections.abc import Mapping
 from contextlib import suppress

@@ -8,7 +8,7 @@ from nightbench_schemas.limits import Limits
 from nightbench_schemas.snapshot import Snapshot
 from nightbench_schemas.summary import Coverage
 from nightbench_snapshots.parsing.json_input import number
-from nightbench_snapshots.parsing.numerals import respelt
+from nightbench_snapshots.parsing.numerals import normalise_number
 from nightbench_snapshots.parsing.xml_input import BrokenXmlError, Document, Element, local_name, stream
 
 ROOT = "coverage"
@@ -34,7 +34,7 @@ def _totals(root: Element) -> Coverage:
         # coverage.py writes a branch rate of 0 when it did not measure branches.
         if valid == 0:
             return None
-        value = number(respelt(root.get(name, ""), "," if "," in root.get(name, "") else "."))
+        value = number(normalise_number(root.get(name, ""), "," if "," in root.get(name, "") else "."))
         if value is None and covered is not None and valid:
             value = covered / valid
         return value if value is not None and 0 <= value <= 1 else None

@@ -16,7 +16,7 @@ _OTHER_NAMES = {"hash": "sha", "commit": "sha", "date": "committed_at", "message
 
 
 def read_commits(name: str, content: object) -> Snapshot:
-    """A snapshot that holds only commits."""
+    """Reads the file into a snapshot that holds only commits."""
     if isinstance(content, dict):
         content = [content] if "sha" in content else content.get("commits")
     if not isinstance(content, list):
@@ -64,7 +64,7 @@ def resolve_hashes(snapshot: Snapshot) -> None:
     named = [meta.commit, meta.merge_base]
     named += [sha for commit in snapshot.commits for sha in (commit.sha, *commit.parents)]
     known = sorted({sha for sha in named if sha})
-    longer = {sha: full for index, sha in enumerate(known) if (full := _completion(known, index)) != sha}
+    longer = {sha: full for index, sha in enumerate(known) if (full := _full_hash(known, index)) != sha}
     if not longer:
         return
     snapshot.meta = meta.model_copy(
@@ -77,8 +77,8 @@ def resolve_hashes(snapshot: Snapshot) -> None:
     snapshot.commits = list(commits.values())
 
 
-def _completion(known: Sequence[str], index: int) -> str:
-    """In sorted order, the hashes that begin with a prefix follow it directly."""
+def _full_hash(known: Sequence[str], index: int) -> str:
+    """The one longer hash that begins with `known[index]`, else that hash itself. `known` must be sorted."""
     short = longest = known[index]
     while len(short) < _FULL_LENGTH and (index := index + 1) < len(known) and known[index].startswith(short):
         if not known[index].startswith(longest):

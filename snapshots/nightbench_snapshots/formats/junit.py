@@ -17,7 +17,7 @@ from nightbench_snapshots.errors import SnapshotError
 from nightbench_snapshots.formats import suite_properties
 from nightbench_snapshots.formats.junit_case import read_case, read_properties, text_of
 from nightbench_snapshots.parsing.dates import parse_date
-from nightbench_snapshots.parsing.numerals import decimal_mark, is_ambiguous, is_float, respelt
+from nightbench_snapshots.parsing.numerals import decimal_mark, is_ambiguous, is_float, normalise_number
 from nightbench_snapshots.parsing.text import MAX_DETAILS, one_line, plain, quoted
 from nightbench_snapshots.parsing.xml_input import BrokenXmlError, Document, Element, local_name, stream
 
@@ -36,9 +36,9 @@ def read_junit(document: Document, limits: Limits, declared: Collection[str] = (
     reader = _Reader(document, limits, declared)
     broken = reader.read()
     repaired = False
-    if broken and document.needs_mending():
+    if broken and document.needs_repair():
         before = len(reader.rows)
-        reader = _Reader(replace(document, mend=True), limits, declared)
+        reader = _Reader(replace(document, repair=True), limits, declared)
         broken = reader.read()
         repaired = not broken or len(reader.rows) > before
     if broken and not broken.cut_off and not len(reader.rows):
@@ -63,7 +63,7 @@ def count_cases(document: Document, limits: Limits, most: int) -> int:
         return count
     count = 0
     with suppress(BrokenXmlError):
-        for event, element in stream(replace(document, mend=True), limits, marks=(), whole=["testcase"]):
+        for event, element in stream(replace(document, repair=True), limits, marks=(), whole=["testcase"]):
             count += event == "end" and local_name(element) == "testcase"
             if count > most:
                 break
@@ -138,16 +138,18 @@ class _Reader:
                 if suite_properties.is_known(name) and len(self.properties) < _MAX_KEPT:
                     self.properties.setdefault(name, value)
             if not self.rows and suite_properties.STRUCTURED in self.properties:
-                self.builder.declare(self._described().meta.metrics)
+                self.builder.declare(self._suite_meta().meta.metrics)
         elif tag.startswith("system-"):
             self.suites[-1].log = joined([self.suites[-1].log, text_of(element)], "\n\n", MAX_DETAILS)
         else:
-            self._lacks(f"a suite failed outside its cases: {quoted(element.get('message') or text_of(element))}")
+            self._mark_incomplete(
+                f"a suite failed outside its cases: {quoted(element.get('message') or text_of(element))}"
+            )
 
     def _end_suite(self, element: Element, suite: _Suite) -> None:
         own = range(suite.first, len(self.rows))
         if not own and any(_header(element, key) for key in ("failures", "errors")):
-            self._lacks(f"the suite {quoted(element.get('name', ''))} reports failures but lists no cases")
+            self._mark_incomplete(f"the suite {quoted(element.get('name', ''))} reports failures but lists no cases")
         if element.get("name") == "pytest" and 0 < _header(element, "tests") < len(own):
             self._mark_reruns(own)
         # Bazel keeps the output of a failed target in the suite. A log of many cases would explain none of them.
@@ -164,21 +166,21 @@ class _Reader:
                 rows.outcome[row] = rows.outcome[final]
                 rows.flaky[final] = rows.outcome[final] == "passed"
 
-    def _lacks(self, reason: str) -> None:
+    def _mark_incomplete(self, reason: str) -> None:
         if len(self.incomplete) < _MAX_KEPT:
             self.incomplete.append(f"{self.document.name}: {reason}.")
 
-    def _described(self) -> Snapshot:
+    def _suite_meta(self) -> Snapshot:
         return suite_properties.read_properties(self.document.name, self.properties, self.limits)
 
     def finish(self) -> Snapshot:
         name = self.document.name
         self.rows.seconds, remarks = _seconds(self.times)
-        described = self._described()
+        described = self._suite_meta()
         rounding = _ROUNDINGS.get(self.properties.get(suite_properties.ROUNDING, ""), "inferred")
         snapshot = self.builder.build(described.meta, rounding=rounding)
         snapshot.cases.kind = [self._kind(snapshot)] * len(snapshot.cases)
-        snapshot.started_at = min(filter(None, map(_moment, self.stamps)), default=None)
+        snapshot.started_at = min(filter(None, map(_parse_timestamp, self.stamps)), default=None)
         if self.doubtful:
             remarks.append(
                 f'{plural(len(self.doubtful), "case")} with status="run", result="skipped" and no <skipped> element'
@@ -201,8 +203,8 @@ def _header(suite: Element, key: str) -> int:
     return int(text) if text.isdecimal() and len(text) < 20 else 0
 
 
-def _moment(stamp: str) -> float | None:
-    """None too for the start of 1970, which GoogleTest writes for what never ran."""
+def _parse_timestamp(stamp: str) -> float | None:
+    """Seconds since 1970. None if unreadable, or on 1 January 1970, which GoogleTest gives tests that never ran."""
     try:
         seconds = parse_date(stamp).timestamp()
     except ValueError:
@@ -215,7 +217,7 @@ def _seconds(texts: list[str]) -> tuple[list[float | None], list[str]]:
     numbers: Sequence[str | None] = texts
     if not all(is_float(text) for text in texts if text):
         mark = decimal_mark(texts)
-        numbers = [respelt(text.removesuffix("s"), mark) for text in texts]
+        numbers = [normalise_number(text.removesuffix("s"), mark) for text in texts]
     values = [float(number) if number else math.nan for number in numbers]
     seconds = [value if 0 <= value < math.inf else None for value in values]
     unread = [text for text, value in zip(texts, seconds, strict=True) if value is None and text.strip()]

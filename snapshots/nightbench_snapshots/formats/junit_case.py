@@ -39,7 +39,7 @@ class Attempt:
 
 
 def read_case(element: Element, *, verbatim: bool) -> Attempt:
-    """`verbatim` is for our own files, whose messages and details need no tidying."""
+    """Reads one `<testcase>`. `verbatim` keeps messages and details as they are, for files that we wrote."""
     attributes = cast("dict[str, str]", dict(element.items()))
     classname, name = attributes.get("classname"), attributes.get("name", "")
     attempt = Attempt(f"{classname}::{name}" if classname else name, attributes.get("time"))

@@ -1,4 +1,4 @@
-"""`meta.json`, as people write it."""
+"""Reads and writes `meta.json`, accepting the loose spellings of hand-written files."""
 
 import math
 import re
@@ -45,7 +45,7 @@ def read_meta(name: str, content: object, *, strict: bool = True) -> Snapshot:
             if key in given and given[key] != "":
                 fields[key] = getattr(Meta.model_validate({key: _READERS.get(key, _line)(given[key])}), key)
         except ValueError as error:
-            problem = f"{name}: {key} {quoted(given[key])} {explain(error)}"
+            problem = f"{name}: {key} {quoted(given[key])} {describe_error(error)}"
             if strict:
                 raise SnapshotError(problem) from error
             warnings.append(f"{problem}; it was left out.")
@@ -64,8 +64,8 @@ def describe(snapshot: Snapshot) -> dict[str, Any]:
     return {"format_version": FORMAT_VERSION, **content}
 
 
-def explain(error: ValueError) -> str:
-    """The end of a sentence that begins with the value."""
+def describe_error(error: ValueError) -> str:
+    """Why a value was refused, worded to follow the value in a message."""
     if not isinstance(error, ValidationError):
         return str(error)
     first = error.errors()[0]
@@ -100,7 +100,7 @@ def _lines(value: object) -> list[str]:
 
 
 def _count(value: object) -> int | None:
-    """CI systems say `false` or 0 where there is no pull request."""
+    """A whole number, or None for the `false` or 0 that CI systems give without a pull request."""
     text = str(value).strip().removeprefix("#")
     if text.lower() in (*_ABSENT, "false", "0"):
         return None
@@ -157,7 +157,7 @@ def _scalar(key: str, value: object) -> Scalar | None:
 
 
 def _packages(value: object) -> dict[str, str]:
-    """Also the output of `pip list --format json`, or the lines of `pip freeze`."""
+    """Versions by package, from an object, the output of `pip list --format json` or the lines of `pip freeze`."""
     if isinstance(value, list):
         pairs = [
             (item.get("name"), item.get("version")) if isinstance(item, dict) else re.split("==| @ |$", str(item))[:2]

@@ -51,7 +51,7 @@ def read(name: str, content: Json, builder: SnapshotBuilder) -> Snapshot:
 
 
 def _properties(state: Json) -> dict[str, Value]:
-    """Empty when the state has no time. The file's numbers are strings, and its times are in seconds."""
+    """A state's properties, or none if it has no time. The file has numbers as strings, and times in seconds."""
     values = {
         str(summary.get("tag")): value
         for summary in objects(state.get("summaries"))

@@ -39,7 +39,7 @@ def read(name: str, content: Json, builder: SnapshotBuilder) -> Snapshot:
 
 
 def _times(stats: Json) -> dict[str, Value]:
-    """The file's times are in seconds."""
+    """The timing properties in milliseconds; the file has seconds."""
     typical = number(stats.get("median")) or number(stats.get("mean"))
     if typical is None or typical <= 0:
         return {}

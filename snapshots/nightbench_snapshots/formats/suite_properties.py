@@ -23,7 +23,7 @@ _PREFIXES = {"environment": "environment.", "packages": "package."}
 
 
 def is_known(name: str) -> bool:
-    """Java's reporters list every system property, and those are not kept."""
+    """Whether to keep this suite property. Java's reporters list every system property, so most are dropped."""
     return name in (KIND, ROUNDING, STRUCTURED, *_FIELDS, *ENVIRONMENT_KEYS) or name.startswith((*_PREFIXES.values(),))
 
 

@@ -1,4 +1,4 @@
-"""What to say about a file that is in none of the formats."""
+"""Explains why a file is in none of the known formats."""
 
 import re
 

@@ -84,7 +84,7 @@ def _is_archive(data: bytes) -> bool:
 
 
 def _read(stream: IO[bytes], size: int) -> bytes:
-    """In pieces, so that a stream which holds more than it states is never unpacked whole."""
+    """Reads in pieces, so that a stream which holds more than it states is never unpacked whole."""
     content = io.BytesIO()
     while content.tell() < size and (chunk := stream.read(min(_CHUNK, size - content.tell()))):
         content.write(chunk)
@@ -116,7 +116,7 @@ def _zip_members(name: str, data: bytes, allowance: Allowance) -> Members:
     if (entries := data.count(b"PK\x01\x02")) > 2 * allowance.limits.max_files:
         allowance.take(name, files=entries)
     with zipfile.ZipFile(io.BytesIO(data)) as archive:
-        members = [(_inside(name, info.filename), info) for info in archive.infolist()]
+        members = [(_safe_path(name, info.filename), info) for info in archive.infolist()]
         if (total := sum(info.file_size for _, info in members)) > allowance.bytes:
             allowance.take(name, total)
         for path, info in members:
@@ -135,7 +135,7 @@ def _tar_members(name: str, data: bytes, allowance: Allowance) -> Members:
     return _tar_stream(name, io.BytesIO(data), allowance)
 
 
-class _Bounded(io.BufferedIOBase):
+class _BoundedReader(io.BufferedIOBase):
     """A stream that refuses huge reads, which is how `tarfile` takes in a long name or an extended header."""
 
     def __init__(self, stream: IO[bytes]) -> None:
@@ -156,12 +156,12 @@ class _Bounded(io.BufferedIOBase):
 
 
 def _tar_stream(name: str, stream: IO[bytes], allowance: Allowance) -> Members:
-    source = _Bounded(stream)
+    source = _BoundedReader(stream)
     with tarfile.open(fileobj=cast("IO[bytes]", source), mode="r:") as archive:
         for info in archive:
-            path = _inside(name, info.name)
+            path = _safe_path(name, info.name)
             if info.issym() or info.islnk():
-                _inside(name, posixpath.join(posixpath.dirname(path) if info.issym() else "", info.linkname))
+                _safe_path(name, posixpath.join(posixpath.dirname(path) if info.issym() else "", info.linkname))
             if info.size < 0:
                 raise tarfile.TarError("a size is negative")
             if info.isfile() and (member := archive.extractfile(info)):
@@ -173,7 +173,7 @@ def _tar_stream(name: str, stream: IO[bytes], allowance: Allowance) -> Members:
         raise tarfile.TarError("its end is missing")
 
 
-def _inside(archive: str, member: str) -> str:
+def _safe_path(archive: str, member: str) -> str:
     """The member's path. One that leads out of the archive is refused."""
     path = posixpath.normpath(member.replace("\\", "/"))
     if path.startswith(("/", "../")) or path == ".." or re.match(r"[A-Za-z]:/", path):

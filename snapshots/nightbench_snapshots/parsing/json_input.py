@@ -1,4 +1,4 @@
-"""JSON from anywhere: measured before it is parsed, and read as people and tools really write it."""
+"""Parses untrusted JSON: checks its size and depth first, and accepts comments and trailing commas."""
 
 import json
 import math
@@ -12,7 +12,7 @@ import orjson
 
 from nightbench_schemas.limits import Limits
 from nightbench_snapshots.errors import LimitError, SnapshotError
-from nightbench_snapshots.parsing.numerals import respelt
+from nightbench_snapshots.parsing.numerals import normalise_number
 
 _CHUNK = 2**20
 _ESCAPE = re.compile(rb"\\.", re.DOTALL)
@@ -27,12 +27,12 @@ _COMMENT = re.compile(rf"({_STRING})|//[^\n]*|/\*.*?(?:\*/|\Z)", re.DOTALL)
 _LOOSE = re.compile(rf"({_STRING})|,(?=\s*[\]}}])|-?\b(nan|inf)\b", re.DOTALL)
 
 
-class Written(float):
+class FloatWithText(float):
     """A number that remembers its spelling: the version 2.10 is not 2.1, and a hash can look like 12e4567."""
 
     text: str
 
-    def __new__(cls, text: str) -> "Written":
+    def __new__(cls, text: str) -> "FloatWithText":
         number = super().__new__(cls, text)
         number.text = text
         return number
@@ -63,8 +63,8 @@ class CutOffError(SnapshotError):
 
 
 def load(name: str, data: bytes, limits: Limits, *, spelling: bool = False) -> Any:
-    """The value in a UTF-8 file. `NaN`, comments and trailing commas are allowed; `spelling` makes floats `Written`."""
-    unclosed = _measure(name, data, limits)
+    """Parses UTF-8, allowing `NaN`, comments and trailing commas. With `spelling`, floats keep their text."""
+    unclosed = _check_limits(name, data, limits)
     if not spelling:
         try:
             return orjson.loads(data)
@@ -73,7 +73,7 @@ def load(name: str, data: bytes, limits: Limits, *, spelling: bool = False) -> A
     text = _COMMENT.sub(lambda match: match[1] or "\n" * match[0].count("\n"), data.decode(errors="ignore"))
     text = _LOOSE.sub(lambda match: match[1] or ("NaN" if match[2] else " "), text)
     try:
-        return json.loads(text, parse_float=Written if spelling else None, strict=False)
+        return json.loads(text, parse_float=FloatWithText if spelling else None, strict=False)
     except json.JSONDecodeError as error:
         if not text.strip():
             raise CutOffError(f"{name}: the file is empty") from error
@@ -86,7 +86,7 @@ def load(name: str, data: bytes, limits: Limits, *, spelling: bool = False) -> A
         raise SnapshotError(f"{name}: a number is too long or the values are nested too deeply") from error
 
 
-def _measure(name: str, data: bytes, limits: Limits) -> bool:
+def _check_limits(name: str, data: bytes, limits: Limits) -> bool:
     """Checks the nesting and the number of values, and returns whether a bracket stays open."""
     depth = values = quotes = 0
     carried = b""
@@ -109,7 +109,7 @@ def _measure(name: str, data: bytes, limits: Limits) -> bool:
 def number(value: object) -> float | None:
     """A finite number, also one written as a string."""
     if isinstance(value, str):
-        value = respelt(value)
+        value = normalise_number(value)
     if isinstance(value, bool) or not isinstance(value, str | int | float):
         return None
     try:

@@ -35,7 +35,7 @@ def decimal_mark(texts: Iterable[str]) -> DecimalMark | None:
     return seen.pop() if len(seen) == 1 else None
 
 
-def respelt(text: str, mark: DecimalMark | None = None) -> str | None:
+def normalise_number(text: str, mark: DecimalMark | None = None) -> str | None:
     """The number as `float` reads it, digit for digit; None if it is not one, or is ambiguous without `mark`."""
     if mark is None and "," in text and is_ambiguous(text):
         return None

@@ -37,7 +37,7 @@ def plain(text: str, limit: int = MAX_VALUE) -> str:
 
 
 def one_line(text: str, limit: int = MAX_NAME) -> str:
-    """For a message, which must not hide or reorder what a terminal shows."""
+    """The text on one line, without characters that could hide or reorder what a terminal shows."""
     return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in " ".join(plain(text, limit).split()))
 
 

@@ -1,4 +1,4 @@
-"""XML from anywhere: its root found, its usual faults mended, and its elements streamed in bounded memory."""
+"""Parses untrusted XML: finds its root, repairs common faults, and streams its elements in bounded memory."""
 
 import re
 from collections.abc import Collection, Iterator
@@ -10,7 +10,7 @@ from lxml import etree
 
 from nightbench_schemas.limits import Limits
 from nightbench_snapshots.errors import LimitError, SnapshotError
-from nightbench_snapshots.parsing.xml_mending import mended
+from nightbench_snapshots.parsing.xml_repair import repair_xml
 
 Element = etree._Element
 
@@ -42,16 +42,16 @@ class Document:
     start: int
     """Where the root element begins. The parser never sees what is before it, so it never sees a DTD."""
     root: str
-    mend: bool = False
-    """Whether to read it through `mended`."""
+    repair: bool = False
+    """Whether to read it through `repair_xml`."""
 
     def chunks(self) -> Iterator[bytes]:
         chunks = (self.data[offset : offset + _CHUNK] for offset in range(self.start, len(self.data), _CHUNK))
-        return mended(chunks) if self.mend else chunks
+        return repair_xml(chunks) if self.repair else chunks
 
-    def needs_mending(self) -> bool:
+    def needs_repair(self) -> bool:
         offset = self.start
-        for chunk in replace(self, mend=True).chunks():
+        for chunk in replace(self, repair=True).chunks():
             if not self.data.startswith(chunk, offset):
                 return True
             offset += len(chunk)
@@ -119,7 +119,7 @@ def stream(
 
 
 def _check_attributes(document: Document) -> None:
-    """The parser takes in a tag whole. One with very many attributes is longer than a chunk, so it ends one."""
+    """Refuses a tag with too many attributes. It is longer than a chunk, so only each chunk's last tag is checked."""
     for offset in range(document.start, len(document.data), _CHUNK):
         tag = document.data.rfind(b"<", offset, offset + _CHUNK)
         if tag >= 0 and _CROWDED_TAG.match(document.data, tag):

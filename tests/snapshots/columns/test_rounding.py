@@ -2,7 +2,7 @@ import random
 
 import pytest
 
-from nightbench_snapshots.columns.rounding import resolutions, spelt
+from nightbench_snapshots.columns.rounding import format_to_resolution, resolutions
 from tests.snapshots.helpers import built
 
 
@@ -46,10 +46,10 @@ def test_floats_in_full_are_exact():
     ("value", "step"), [(0.002, 1e-8), (28.1, 1e-4), (0.0, 0.1), (1234570.0, 10.0), (2e-7, 1e-9), (0.5, 0), (0.0, 0)]
 )
 def test_a_resolution_can_be_written_and_read_back(value, step):
-    text = spelt(value, step)
+    text = format_to_resolution(value, step)
     assert float(text) == value
     assert resolutions([text], "as-written").tolist() == [step]
 
 
 def test_writing_never_rounds():
-    assert float(spelt(0.00275, 1e-4)) == 0.00275
+    assert float(format_to_resolution(0.00275, 1e-4)) == 0.00275

@@ -1,6 +1,6 @@
 import pytest
 
-from nightbench_snapshots.parsing.numerals import decimal_mark, respelt
+from nightbench_snapshots.parsing.numerals import decimal_mark, normalise_number
 
 
 @pytest.mark.parametrize(
@@ -28,12 +28,12 @@ from nightbench_snapshots.parsing.numerals import decimal_mark, respelt
     ],
 )
 def test_spellings(text, expected):
-    assert respelt(text) == expected
+    assert normalise_number(text) == expected
 
 
 def test_the_other_numbers_settle_an_ambiguous_one():
-    assert respelt("1,234", decimal_mark(["1,234", "0,5", "7"])) == "1.234"
-    assert respelt("1,234", decimal_mark(["1,234", "0.5", "7"])) == "1234"
-    assert respelt("1.234", decimal_mark(["0,5"])) == "1234"
+    assert normalise_number("1,234", decimal_mark(["1,234", "0,5", "7"])) == "1.234"
+    assert normalise_number("1,234", decimal_mark(["1,234", "0.5", "7"])) == "1234"
+    assert normalise_number("1.234", decimal_mark(["0,5"])) == "1234"
     assert decimal_mark(["0,5", "0.5"]) is None
     assert decimal_mark(["1,234", "12"]) is None

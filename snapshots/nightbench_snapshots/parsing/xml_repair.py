@@ -1,4 +1,4 @@
-"""The faults that reporters leave in XML when they copy a test's output into it."""
+"""Repairs the faults that reporters leave in XML when they copy a test's output into it."""
 
 import html
 import re
@@ -17,27 +17,27 @@ _LONGEST_MARK = 256
 _MARK_STARTS = (b"<", b"&", b"\x1b", b"\xef")
 
 
-def mended(chunks: Iterable[bytes]) -> Iterator[bytes]:
+def repair_xml(chunks: Iterable[bytes]) -> Iterator[bytes]:
     """UTF-8 XML without colour codes, control characters or repeated declarations, and with stray `&` escaped."""
     in_cdata = False
 
-    def mend(match: re.Match[bytes]) -> bytes:
+    def repair(match: re.Match[bytes]) -> bytes:
         nonlocal in_cdata
         in_cdata = match["open"] is not None
-        return _mend(match[0])
+        return _repair(match[0])
 
-    for chunk in _between_marks(chunks):
+    for chunk in _split_safely(chunks):
         # Looking for a byte is many times faster than a pattern that finds nothing.
         if any(start in chunk for start in _MARK_STARTS[1:]):
             chunk = _COLOUR.sub(b"", chunk)
         chunk = chunk.translate(None, _CONTROLS)
         if in_cdata or any(mark in chunk for mark in (b"&", b"!", b"?")):
             reopened, in_cdata = _CDATA if in_cdata else b"", False
-            chunk = _SUSPECT.sub(mend, reopened + chunk)[len(reopened) :]
+            chunk = _SUSPECT.sub(repair, reopened + chunk)[len(reopened) :]
         yield chunk
 
 
-def _between_marks(chunks: Iterable[bytes]) -> Iterator[bytes]:
+def _split_safely(chunks: Iterable[bytes]) -> Iterator[bytes]:
     """The same bytes, cut where no reference, colour code or CDATA bracket is split."""
     held = b""
     for chunk in chunks:
@@ -50,7 +50,7 @@ def _between_marks(chunks: Iterable[bytes]) -> Iterator[bytes]:
     yield held
 
 
-def _mend(found: bytes) -> bytes:
+def _repair(found: bytes) -> bytes:
     if found.startswith(b"<"):
         return found if found.startswith(b"<!") else b""
     if found.startswith(b"&#"):

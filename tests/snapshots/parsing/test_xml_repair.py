@@ -1,6 +1,6 @@
 import pytest
 
-from nightbench_snapshots.parsing.xml_mending import mended
+from nightbench_snapshots.parsing.xml_repair import repair_xml
 from tests.snapshots.helpers import case, read_xml
 
 
@@ -27,7 +27,7 @@ def test_faults_are_mended_and_named(written, meant):
 def test_where_the_chunks_end_makes_no_difference():
     gap = b"." * 300
     data = gap.join([b"&amp;", b"&#27;[1m", b"<![CDATA[&", b"&", b"]]]>", b"&eacute;", b"\x1b[0;1m", b"&", b""])
-    whole = b"".join(mended([data]))
+    whole = b"".join(repair_xml([data]))
     assert whole == gap.join([b"&amp;", b"", b"<![CDATA[&", b"&", b"]]]>", "é".encode(), b"", b"&amp;", b""])
     for cut in range(len(data)):
-        assert b"".join(mended([data[:cut], data[cut:]])) == whole
+        assert b"".join(repair_xml([data[:cut], data[cut:]])) == whole
