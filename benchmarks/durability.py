@@ -20,8 +20,8 @@ import httpx
 from sqlalchemy import select
 
 from nightbench_service.config import Config
-from nightbench_service.db import tables
-from nightbench_service.ingest.uploads import RUN_TOPICS
+from nightbench_service.db.tables import BlobRow, CommitRow, OutboxRow, RunRow, UploadRow
+from nightbench_service.ingest.uploads import RUN_EVENTS
 from nightbench_service.maintenance.reindex import reindex_project
 from nightbench_service.projects import all_projects
 from nightbench_service.service import Service
@@ -129,19 +129,19 @@ def check_tables(service, uploads):
         def column(column, *conditions):
             return set(connection.scalars(select(column).where(*conditions)))
 
-        rows = connection.execute(select(tables.uploads.c["id", "run_id", "fields"])).all()
+        rows = connection.execute(select(UploadRow.id, UploadRow.run_id, UploadRow.fields)).all()
         stored = {int(row.fields["note"]): row.run_id for row in rows}
         assert len(stored) == len(rows), "an upload is stored twice"
         for upload in uploads.values():
             assert upload.run_id in (None, stored.get(upload.number)), f"upload {upload.number} is lost"
 
         kept = [uploads[number] for number in stored]
-        assert column(tables.runs.c.id) == set(stored.values()), "a run has no upload"
-        assert column(tables.blobs.c.sha256) == {digest for one in kept for _, digest in one.files.values()}
-        commits = column(tables.commits.c.sha, tables.commits.c.description.is_not(None))
+        assert column(RunRow.id) == set(stored.values()), "a run has no upload"
+        assert column(BlobRow.sha256) == {digest for one in kept for _, digest in one.files.values()}
+        commits = column(CommitRow.sha, CommitRow.description.is_not(None))
         assert commits == {sha(one.night) for one in kept if one.number % 4 != 3}
-        for topic in RUN_TOPICS:
-            assert column(tables.outbox.c.key, tables.outbox.c.topic == topic) == {f"upload {row.id}" for row in rows}
+        for event in RUN_EVENTS:
+            assert column(OutboxRow.key, OutboxRow.topic == event.topic) == {f"upload {row.id}" for row in rows}
         if service.database.is_sqlite:
             assert connection.exec_driver_sql("PRAGMA integrity_check").scalar() == "ok"
     return stored

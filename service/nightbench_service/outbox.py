@@ -1,21 +1,22 @@
-"""Messages that are stored with the change that causes them, and delivered afterwards with retries."""
+"""Events that are stored with the change that causes them, and delivered afterwards with retries."""
 
 import logging
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from datetime import timedelta
-from typing import Any
+from typing import Any, Generic, TypeVar
 
 from sqlalchemy import Connection, select, update
 
-from nightbench_service.db import tables
 from nightbench_service.db.database import upsert
-from nightbench_service.db.tables.base import Record, now
+from nightbench_service.db.rows import first_row
+from nightbench_service.db.tables import OutboxRow
+from nightbench_service.db.tables.base import now
+from nightbench_service.events import OutboxEvent
 from nightbench_service.projects import StoredProject, project_by_id
 from nightbench_service.service import Service
 
-Handler = Callable[[Service, StoredProject, dict[str, Any]], None]
-"""Delivers one message, outside any transaction. It raises to be tried again, no sooner than any `retry_after`
-seconds that its error has."""
+EventT = TypeVar("EventT", bound=OutboxEvent)
 
 MAX_ATTEMPTS = 12
 # Doubling from here, the attempts span about eleven hours.
@@ -23,56 +24,63 @@ _FIRST_RETRY = timedelta(seconds=20)
 # A process that dies while delivering leaves the message to another after this long.
 _LEASE = timedelta(minutes=10)
 
-_outbox = tables.outbox.c
 _log = logging.getLogger(__name__)
 
 
+@dataclass(frozen=True)
+class Handler(Generic[EventT]):
+    event: type[EventT]
+    handle: Callable[[Service, StoredProject, EventT], None]
+    """It runs outside any transaction, and raises to be tried again, no sooner than its error's `retry_after`."""
+
+
 def enqueue(
-    connection: Connection,
-    project_id: int,
-    topic: str,
-    key: str,
-    payload: Mapping[str, Any],
-    delay: timedelta = timedelta(0),
+    connection: Connection, project_id: int, key: str, event: OutboxEvent, delay: timedelta = timedelta(0)
 ) -> None:
-    """Adds a message, unless the project ever had one with this topic and key."""
-    values = {"project_id": project_id, "topic": topic, "key": key, "payload": payload}
-    statement = upsert(connection, tables.outbox).values(**values, created_at=now(), due_at=now() + delay)
-    connection.execute(statement.on_conflict_do_nothing())
+    """Adds an event, unless the project ever had one of its kind with this key."""
+    values = {
+        OutboxRow.project_id: project_id,
+        OutboxRow.topic: event.topic,
+        OutboxRow.key: key,
+        OutboxRow.payload: event.model_dump(mode="json"),
+        OutboxRow.created_at: now(),
+        OutboxRow.due_at: now() + delay,
+    }
+    connection.execute(upsert(connection, OutboxRow).values(values).on_conflict_do_nothing())
 
 
-def deliver_due(service: Service, handlers: Mapping[str, Handler]) -> int:
-    """Delivers the due messages of these topics, oldest first, and returns how many were tried."""
-    tried = 0
-    while message := _claim(service, list(handlers)):
-        _deliver(service, message, handlers[message.topic])
+def deliver_due(service: Service, handlers: Sequence[Handler[Any]]) -> int:
+    """Delivers the due events that these handlers take, oldest first, and returns how many were tried."""
+    tried, by_topic = 0, {handler.event.topic: handler for handler in handlers}
+    while message := _claim(service, list(by_topic)):
+        _deliver(service, message, by_topic[message.topic])
         tried += 1
     return tried
 
 
-def _claim(service: Service, topics: list[str]) -> Record | None:
+def _claim(service: Service, topics: list[str]) -> OutboxRow | None:
     due = (
-        select(tables.outbox)
-        .where(_outbox.due_at <= now(), _outbox.topic.in_(topics))
-        .order_by(_outbox.due_at)
+        select(OutboxRow)
+        .where(OutboxRow.due_at <= now(), OutboxRow.topic.in_(topics))
+        .order_by(OutboxRow.due_at)
         .limit(1)
     )
     with service.database.read() as connection:
-        if connection.execute(due).first() is None:
+        if first_row(connection, due) is None:
             return None
     with service.database.write() as connection:
-        message = connection.execute(due.with_for_update(skip_locked=True)).first()
+        message = first_row(connection, due.with_for_update(skip_locked=True))
         if message:
             _change(connection, message, due_at=now() + _LEASE, attempts=message.attempts + 1)
         return message
 
 
-def _deliver(service: Service, message: Record, handler: Handler) -> None:
+def _deliver(service: Service, message: OutboxRow, handler: Handler[Any]) -> None:
     with service.database.read() as connection:
         project = project_by_id(connection, message.project_id)
     outcome: dict[str, Any] = {"due_at": None, "delivered_at": now(), "error": None}
     try:
-        handler(service, project, message.payload)
+        handler.handle(service, project, handler.event.model_validate(message.payload))
     except Exception as error:
         again = message.attempts + 1 < MAX_ATTEMPTS
         _log.warning("could not deliver %s message %s: %s", message.topic, message.id, error, exc_info=not again)
@@ -83,5 +91,5 @@ def _deliver(service: Service, message: Record, handler: Handler) -> None:
         _change(connection, message, **outcome)
 
 
-def _change(connection: Connection, message: Record, **values: Any) -> None:
-    connection.execute(update(tables.outbox).where(_outbox.id == message.id).values(**values))
+def _change(connection: Connection, message: OutboxRow, **values: Any) -> None:
+    connection.execute(update(OutboxRow).where(OutboxRow.id == message.id).values(**values))

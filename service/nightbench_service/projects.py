@@ -9,9 +9,10 @@ from sqlalchemy import Connection, select
 
 from nightbench_schemas.api import NewProject, Project
 from nightbench_schemas.settings import ProjectSettings
-from nightbench_service.db import tables
 from nightbench_service.db.database import upsert
-from nightbench_service.db.tables.base import Record, now
+from nightbench_service.db.rows import all_rows, first_row, one_row
+from nightbench_service.db.tables import ProjectRow
+from nightbench_service.db.tables.base import now
 from nightbench_service.errors import ConflictError, InvalidError, NotFoundError, describe_faults
 from nightbench_service.service import Service
 
@@ -31,7 +32,7 @@ class StoredProject:
     created_at: datetime
 
     @classmethod
-    def of(cls, row: Record) -> "StoredProject":
+    def of(cls, row: ProjectRow) -> "StoredProject":
         return cls(row.id, row.name, row.private, ProjectSettings.model_validate(row.settings), row.created_at)
 
 
@@ -41,22 +42,22 @@ def no_such_project(name: str) -> NotFoundError:
 
 
 def find_project(connection: Connection, name: str) -> StoredProject | None:
-    row = connection.execute(select(tables.projects).where(tables.projects.c.name == name)).first()
+    row = first_row(connection, select(ProjectRow).where(ProjectRow.name == name))
     return StoredProject.of(row) if row else None
 
 
 def project_by_id(connection: Connection, project_id: int) -> StoredProject:
-    return StoredProject.of(connection.execute(select(tables.projects).where(tables.projects.c.id == project_id)).one())
+    return StoredProject.of(one_row(connection, select(ProjectRow).where(ProjectRow.id == project_id)))
 
 
 def all_projects(connection: Connection) -> list[StoredProject]:
-    return [StoredProject.of(row) for row in connection.execute(select(tables.projects).order_by(tables.projects.c.id))]
+    return [StoredProject.of(row) for row in all_rows(connection, select(ProjectRow).order_by(ProjectRow.id))]
 
 
 def lock_project(connection: Connection, project_id: int) -> StoredProject:
     """Makes this transaction the only one that changes the project's history, and reads its settings afresh."""
-    query = select(tables.projects).where(tables.projects.c.id == project_id).with_for_update(key_share=True)
-    return StoredProject.of(connection.execute(query).one())
+    query = select(ProjectRow).where(ProjectRow.id == project_id).with_for_update(key_share=True)
+    return StoredProject.of(one_row(connection, query))
 
 
 def insert_project(connection: Connection, name: str, settings: dict[str, Any], *, private: bool = False) -> int | None:
@@ -64,8 +65,8 @@ def insert_project(connection: Connection, name: str, settings: dict[str, Any], 
     if name.lower() in RESERVED_NAMES:
         raise InvalidError(f"a project cannot be called {name!r}, which is one of the service's own addresses")
     values = {"name": name, "private": private, "settings": settings, "created_at": now()}
-    statement = upsert(connection, tables.projects).values(values).on_conflict_do_nothing()
-    return connection.execute(statement.returning(tables.projects.c.id)).scalar_one_or_none()
+    statement = upsert(connection, ProjectRow).values(values).on_conflict_do_nothing()
+    return connection.execute(statement.returning(ProjectRow.id)).scalar_one_or_none()
 
 
 def lock_or_create_project(connection: Connection, name: str, settings: dict[str, Any]) -> StoredProject:
@@ -73,7 +74,7 @@ def lock_or_create_project(connection: Connection, name: str, settings: dict[str
     if find_project(connection, name) is None:
         insert_project(connection, name, settings)
     return lock_project(
-        connection, connection.execute(select(tables.projects.c.id).where(tables.projects.c.name == name)).scalar_one()
+        connection, connection.execute(select(ProjectRow.id).where(ProjectRow.name == name)).scalar_one()
     )
 
 

@@ -5,10 +5,16 @@ import pytest
 from sqlalchemy import select
 
 from nightbench_service import outbox
-from nightbench_service.db import tables
+from nightbench_service.db.tables import OutboxRow
 from nightbench_service.db.tables.base import now
+from nightbench_service.events import AnnounceRun, OutboxEvent
 from nightbench_service.projects import insert_project
 from tests.support.nights import night
+
+
+class Greeting(OutboxEvent):
+    topic = "greet"
+    key: str
 
 
 @pytest.fixture
@@ -18,7 +24,7 @@ def enqueue(service):
 
     def add(key, **options):
         with service.database.write() as connection:
-            outbox.enqueue(connection, project_id, "greet", key, {"key": key}, **options)
+            outbox.enqueue(connection, project_id, key, Greeting(key=key), **options)
 
     return add
 
@@ -28,7 +34,7 @@ def test_each_message_is_delivered_once_among_several_threads(service, enqueue):
     for key in [*"abcdefgh", "a"]:
         enqueue(key)
     enqueue("later", delay=timedelta(hours=1))
-    handlers = {"greet": lambda _, project, payload: delivered.append((project.name, payload["key"]))}
+    handlers = [outbox.Handler(Greeting, lambda _, project, event: delivered.append((project.name, event.key)))]
 
     with ThreadPoolExecutor(4) as pool:
         list(pool.map(lambda _: outbox.deliver_due(service, handlers), range(4)))
@@ -40,7 +46,7 @@ def test_each_message_is_delivered_once_among_several_threads(service, enqueue):
 
 def test_a_failed_delivery_is_tried_again_later_and_at_last_given_up(service, enqueue, monkeypatch):
     enqueue("a")
-    handlers = {"greet": lambda *_: 1 / 0}
+    handlers = [outbox.Handler(Greeting, lambda *_: 1 / 0)]
     assert [outbox.deliver_due(service, handlers) for _ in range(2)] == [1, 0]
 
     for days in range(1, 20):
@@ -48,7 +54,7 @@ def test_a_failed_delivery_is_tried_again_later_and_at_last_given_up(service, en
         outbox.deliver_due(service, handlers)
 
     with service.database.read() as connection:
-        message = connection.execute(select(tables.outbox)).one()
+        message = connection.execute(select(OutboxRow)).one()
     assert (message.attempts, message.due_at, message.delivered_at) == (outbox.MAX_ATTEMPTS, None, None)
     assert "ZeroDivisionError" in message.error
 
@@ -58,6 +64,6 @@ def test_an_upload_is_announced_and_an_import_is_not(api, service):
     api.upload(night(1), imported=True)
     live = api.upload(night(2))
 
-    outbox.deliver_due(service, {"announce": lambda _, __, payload: announced.append(payload)})
+    outbox.deliver_due(service, [outbox.Handler(AnnounceRun, lambda _, __, event: announced.append(dict(event)))])
 
     assert announced == [{"run_id": live}]

@@ -8,13 +8,12 @@ from sqlalchemy import delete, insert, select
 
 from nightbench_service.auth.access import ADMIN, Principal
 from nightbench_service.auth.tokens import authenticate
-from nightbench_service.db import tables
+from nightbench_service.db.rows import first_row, one_row
+from nightbench_service.db.tables import SessionRow, TokenRow
 from nightbench_service.db.tables.base import now
 from nightbench_service.service import Service
 
 LIFETIME = timedelta(days=30)
-
-_sessions, _tokens = tables.sessions.c, tables.tokens.c
 
 
 def start_session(service: Service, token: str, client: str = "") -> str:
@@ -23,30 +22,30 @@ def start_session(service: Service, token: str, client: str = "") -> str:
     secret = secrets.token_urlsafe(32)
     digest = _admin_digest(service, secret) if token_id is None else _digest(secret)
     with service.database.write() as connection:
-        connection.execute(delete(tables.sessions).where(_sessions.expires_at <= now()))
+        connection.execute(delete(SessionRow).where(SessionRow.expires_at <= now()))
         connection.execute(
-            insert(tables.sessions).values(digest=digest, token_id=token_id, expires_at=now() + LIFETIME)
+            insert(SessionRow).values(
+                {SessionRow.digest: digest, SessionRow.token_id: token_id, SessionRow.expires_at: now() + LIFETIME}
+            )
         )
     return secret
 
 
 def find_session(service: Service, secret: str) -> Principal | None:
-    query = select(_sessions.digest, _sessions.token_id, _tokens.name, _tokens.role, _tokens.project_id)
-    query = query.outerjoin_from(tables.sessions, tables.tokens).where(
-        _sessions.digest.in_(_digests(service, secret)), _sessions.expires_at > now(), _tokens.revoked_at.is_(None)
-    )
+    query = select(SessionRow).where(SessionRow.digest.in_(_digests(service, secret)), SessionRow.expires_at > now())
     with service.database.read() as connection:
-        row = connection.execute(query).first()
-    if row is None:
-        return None
-    if row.token_id is None:
-        return ADMIN if row.digest == _admin_digest(service, secret) else None
-    return Principal(row.name, row.role, row.project_id, row.token_id)
+        session = first_row(connection, query)
+        if session is None:
+            return None
+        if session.token_id is None:
+            return ADMIN if session.digest == _admin_digest(service, secret) else None
+        token = one_row(connection, select(TokenRow).where(TokenRow.id == session.token_id))
+    return None if token.revoked_at else Principal(token.name, token.role, token.project_id, token.id)
 
 
 def end_session(service: Service, secret: str) -> None:
     with service.database.write() as connection:
-        connection.execute(delete(tables.sessions).where(_sessions.digest.in_(_digests(service, secret))))
+        connection.execute(delete(SessionRow).where(SessionRow.digest.in_(_digests(service, secret))))
 
 
 def _digests(service: Service, secret: str) -> list[str]:

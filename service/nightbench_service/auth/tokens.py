@@ -4,15 +4,15 @@ import hashlib
 import hmac
 import math
 import secrets
-from typing import Any
 
 from sqlalchemy import Connection, Select, delete, insert, select, update
 
 from nightbench_schemas.access import IssuedToken, NewToken, Role, Token
 from nightbench_schemas.api import Page
 from nightbench_service.auth.access import ADMIN, Principal
-from nightbench_service.db import tables
 from nightbench_service.db.paging import Paging
+from nightbench_service.db.rows import all_rows, first_row, one_row
+from nightbench_service.db.tables import ProjectRow, TokenRow
 from nightbench_service.db.tables.base import now
 from nightbench_service.errors import NotFoundError, ThrottledError, UnauthorizedError
 from nightbench_service.service import Service
@@ -20,15 +20,19 @@ from nightbench_service.service import Service
 UNGUESSABLE_LENGTH = 20
 """An admin token that is set by hand is taken to be random from this many characters on."""
 
-_tokens = tables.tokens.c
-
 
 def issue_token(connection: Connection, name: str, role: Role, project_id: int | None) -> str:
     """The secret of a new token."""
     secret = f"nb_{secrets.token_urlsafe(32)}"
     connection.execute(
-        insert(tables.tokens).values(
-            name=name, role=role, project_id=project_id, digest=_digest(secret), created_at=now()
+        insert(TokenRow).values(
+            {
+                TokenRow.name: name,
+                TokenRow.role: role,
+                TokenRow.project_id: project_id,
+                TokenRow.digest: _digest(secret),
+                TokenRow.created_at: now(),
+            }
         )
     )
     return secret
@@ -38,41 +42,43 @@ def create_token(service: Service, new: NewToken, project_id: int | None) -> Iss
     """A token for one project or, with None, for all."""
     with service.database.write() as connection:
         secret = issue_token(connection, new.name, new.role, project_id)
-        row = connection.execute(_described(project_id).where(_tokens.digest == _digest(secret))).one()
-    return IssuedToken(**row._asdict(), secret=secret)
+        row = one_row(connection, select(TokenRow).where(TokenRow.digest == _digest(secret)))
+        return IssuedToken(**dict(_described(connection, [row])[0]), secret=secret)
 
 
 def list_tokens(service: Service, project_id: int | None, paging: Paging) -> Page[Token]:
     """One project's tokens or, with None, every token; revoked ones too, the newest first."""
     with service.database.read() as connection:
-        rows, following = paging.rows(connection, _described(project_id), _tokens.id)
-    return Page(items=[Token(**row._asdict()) for row in rows], next=following)
+        rows, following = paging.rows(connection, _tokens_of(project_id), TokenRow.id)
+        return Page(items=_described(connection, rows), next=following)
 
 
 def revoke_token(service: Service, token_id: int, project_id: int | None) -> Token:
     """Revokes one of the tokens that `list_tokens` gives. Doing it again changes nothing."""
-    this = _described(project_id).where(_tokens.id == token_id)
+    this = _tokens_of(project_id).where(TokenRow.id == token_id)
     with service.database.write() as connection:
-        if connection.execute(this).first() is None:
+        if first_row(connection, this) is None:
             raise NotFoundError(f"there is no token {token_id}{' in this project' if project_id else ''}")
         connection.execute(
-            update(tables.tokens).where(_tokens.id == token_id, _tokens.revoked_at.is_(None)).values(revoked_at=now())
+            update(TokenRow)
+            .where(TokenRow.id == token_id, TokenRow.revoked_at.is_(None))
+            .values({TokenRow.revoked_at: now()})
         )
-        return Token(**connection.execute(this).one()._asdict())
+        return _described(connection, all_rows(connection, this))[0]
 
 
 def delete_runner_tokens(service: Service, name: str) -> None:
     """Leaves no trace of the runner tokens of this name, unlike revoking them."""
     with service.database.write() as connection:
-        connection.execute(delete(tables.tokens).where(_tokens.name == name, _tokens.role == "runner"))
+        connection.execute(delete(TokenRow).where(TokenRow.name == name, TokenRow.role == "runner"))
 
 
 def ensure_admin_token(service: Service) -> str | None:
     """Makes the first admin token if none is set or stored, and returns its secret."""
     if service.config.admin_token:
         return None
-    admins = select(_tokens.id).where(
-        _tokens.role == "admin", _tokens.project_id.is_(None), _tokens.revoked_at.is_(None)
+    admins = select(TokenRow.id).where(
+        TokenRow.role == "admin", TokenRow.project_id.is_(None), TokenRow.revoked_at.is_(None)
     )
     with service.database.write() as connection:
         return None if connection.execute(admins).first() else issue_token(connection, "admin", "admin", None)
@@ -90,7 +96,7 @@ def authenticate(service: Service, secret: str, client: str = "") -> Principal:
     if is_admin and (len(secret) >= UNGUESSABLE_LENGTH or service.throttle.trusts(client)):
         return ADMIN
     with service.database.read() as connection:
-        row = connection.execute(select(tables.tokens).where(_tokens.digest == digest)).first()
+        row = first_row(connection, select(TokenRow).where(TokenRow.digest == digest))
     if row:
         if row.revoked_at:
             raise UnauthorizedError("the token has been revoked")
@@ -103,10 +109,14 @@ def authenticate(service: Service, secret: str, client: str = "") -> Principal:
     return ADMIN
 
 
-def _described(project_id: int | None) -> Select[*tuple[Any, ...]]:
-    columns = (_tokens.id, _tokens.name, _tokens.role, _tokens.created_at, _tokens.revoked_at)
-    query = select(*columns, tables.projects.c.name.label("project")).outerjoin_from(tables.tokens, tables.projects)
-    return query if project_id is None else query.where(_tokens.project_id == project_id)
+def _tokens_of(project_id: int | None) -> Select[TokenRow]:
+    return select(TokenRow) if project_id is None else select(TokenRow).where(TokenRow.project_id == project_id)
+
+
+def _described(connection: Connection, rows: list[TokenRow]) -> list[Token]:
+    projects = select(ProjectRow).where(ProjectRow.id.in_({row.project_id for row in rows}))
+    names: dict[int | None, str] = {project.id: project.name for project in all_rows(connection, projects)}
+    return [Token.model_validate(row.as_dict() | {"project": names.get(row.project_id)}) for row in rows]
 
 
 def _digest(secret: str) -> str:

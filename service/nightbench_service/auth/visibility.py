@@ -4,18 +4,18 @@ from sqlalchemy import select
 
 from nightbench_schemas.api import Page, Project
 from nightbench_service.auth.access import Principal
-from nightbench_service.db import tables
 from nightbench_service.db.paging import Paging
+from nightbench_service.db.tables import ProjectRow
 from nightbench_service.projects import StoredProject, all_projects, describe_project
 from nightbench_service.service import Service
 
 
 def list_projects(service: Service, principal: Principal, paging: Paging) -> Page[Project]:
-    query = select(tables.projects)
+    query = select(ProjectRow)
     if not principal.is_global:
-        query = query.where(~tables.projects.c.private | (tables.projects.c.id == principal.project_id))
+        query = query.where(~ProjectRow.private | (ProjectRow.id == principal.project_id))
     with service.database.read() as connection:
-        rows, following = paging.rows(connection, query, tables.projects.c.name, descending=False)
+        rows, following = paging.rows(connection, query, ProjectRow.name, descending=False)
     return Page(items=[describe_project(service, StoredProject.of(row)) for row in rows], next=following)
 
 

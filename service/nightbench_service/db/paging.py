@@ -1,15 +1,16 @@
 """Cursor paging. A cursor is the sort value of the last item sent, so new rows never shift a page."""
 
 import base64
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
 import orjson
-from sqlalchemy import Column, Connection, Select
+from sqlalchemy import Connection, Select
+from sqlalchemy.orm import InstrumentedAttribute
 
 from nightbench_schemas.meta import MAX_NUMBER
-from nightbench_service.db.tables.base import Record
+from nightbench_service.db.rows import RowT, all_rows
 from nightbench_service.errors import InvalidError
 
 T = TypeVar("T")
@@ -21,20 +22,20 @@ class Paging:
     cursor: str | None = None
 
     def rows(
-        self, connection: Connection, query: Select[*tuple[Any, ...]], key: Column[Any], *, descending: bool = True
-    ) -> tuple[Sequence[Record], str | None]:
+        self, connection: Connection, query: Select[RowT], key: InstrumentedAttribute[Any], *, descending: bool = True
+    ) -> tuple[list[RowT], str | None]:
         """One page of a query and the next cursor. `key` is a unique text or integer column that it selects."""
         if self.cursor:
             last = self._decoded(key.type.python_type)
             query = query.where(key < last if descending else key > last)
-        rows = connection.execute(query.order_by(key.desc() if descending else key).limit(self.limit + 1)).all()
+        rows = all_rows(connection, query.order_by(key.desc() if descending else key).limit(self.limit + 1))
         page = rows[: self.limit]
-        return page, _encoded(page[-1]._mapping[key]) if len(rows) > self.limit else None
+        return page, _encoded(getattr(page[-1], key.key)) if len(rows) > self.limit else None
 
-    def counted(self, connection: Connection, query: Select[*tuple[Any, ...]]) -> tuple[Sequence[Record], str | None]:
-        """One page of a ranking, whose order no single column gives."""
+    def counted(self, read: Callable[[int, int], Sequence[T]]) -> tuple[Sequence[T], str | None]:
+        """One page of a ranking, whose order no single column gives. `read` takes an offset and a limit."""
         start = self._start()
-        rows = connection.execute(query.offset(start).limit(self.limit + 1)).all()
+        rows = read(start, self.limit + 1)
         return rows[: self.limit], _encoded(start + self.limit) if len(rows) > self.limit else None
 
     def slice(self, items: Sequence[T]) -> tuple[list[T], str | None]:

@@ -8,15 +8,17 @@ from sqlalchemy import Connection, select
 from nightbench_schemas.api import TrackedFinding
 from nightbench_schemas.investigation import Investigation
 from nightbench_schemas.report import Suspect
-from nightbench_service.db.tables.fleet import investigations
+from nightbench_service.db.rows import all_rows
+from nightbench_service.db.tables import InvestigationRow
 
 
 def attach_investigations(connection: Connection, project_id: int, findings: Sequence[TrackedFinding]) -> None:
     """They are matched by testbed, case and first bad commit, which a replay leaves as they are."""
     commits = {finding.first_bad.commit for finding in findings if finding.first_bad.commit}
-    columns = investigations.c["testbed", "kind", "first_bad", "cases", "account"]
-    query = select(*columns).where(investigations.c.project_id == project_id, investigations.c.first_bad.in_(commits))
-    rows = connection.execute(query.order_by(investigations.c.id)).all() if commits else []
+    query = select(InvestigationRow).where(
+        InvestigationRow.project_id == project_id, InvestigationRow.first_bad.in_(commits)
+    )
+    rows = all_rows(connection, query.order_by(InvestigationRow.id)) if commits else []
     for finding in findings:
         place = finding.testbed, finding.kind, finding.first_bad.commit
         own = [row for row in rows if (row.testbed, row.kind, row.first_bad) == place]

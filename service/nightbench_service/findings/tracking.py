@@ -1,7 +1,8 @@
 """Findings through their lives, with what people have decided about them."""
 
 from collections.abc import Sequence
-from typing import Any, Literal
+from datetime import datetime
+from typing import Any, Literal, NamedTuple
 
 from sqlalchemy import Connection, Select, Subquery, cast, literal, null, select
 
@@ -10,17 +11,15 @@ from nightbench_schemas.base import Model, Name
 from nightbench_schemas.jobs import MISSED_NIGHT
 from nightbench_schemas.report import Finding
 from nightbench_schemas.triage import Triage
-from nightbench_service.db import tables
 from nightbench_service.db.paging import Paging
-from nightbench_service.db.tables.base import Record, now
-from nightbench_service.db.tables.fleet import absences
+from nightbench_service.db.rows import all_rows
+from nightbench_service.db.tables import AbsenceRow, FindingRow, HistoryRow, TriageRow
+from nightbench_service.db.tables.base import now
 from nightbench_service.errors import NotFoundError
 from nightbench_service.findings.investigations import attach_investigations
 from nightbench_service.history.runs import current_project
 from nightbench_service.projects import StoredProject
 from nightbench_service.service import Service
-
-_findings, _histories, _triage = tables.findings.c, tables.histories.c, tables.triage.c
 
 
 class FindingFilter(Model):
@@ -30,10 +29,35 @@ class FindingFilter(Model):
     branch: Name | None = None
 
 
+class FindingRecord(NamedTuple):
+    """A finding of a history with its testbed and branch, or a missed night in the same shape."""
+
+    id: str
+    key: str
+    kind: str
+    state: str
+    rank: int
+    testbed: str
+    branch: str
+    finding: dict[str, Any]
+    opened_at: datetime
+    opened_run_id: int | None
+    opened_number: int | None
+    last_run_id: int | None
+    last_number: int | None
+    closed_at: datetime | None
+    closed_run_id: int | None
+
+
 def select_findings(project: StoredProject) -> Select[*tuple[Any, ...]]:
-    """The rows that `describe_findings` takes."""
-    query = select(tables.findings, _histories.testbed, _histories.branch).join(tables.histories)
-    return query.where(_histories.project_id == project.id)
+    """A query for `read_findings`."""
+    columns = {**HistoryRow.__table__.c, **FindingRow.__table__.c}
+    query = select(*(columns[name] for name in FindingRecord._fields)).join_from(FindingRow, HistoryRow)
+    return query.where(HistoryRow.project_id == project.id)
+
+
+def read_findings(connection: Connection, query: Select[*tuple[Any, ...]]) -> list[FindingRecord]:
+    return [FindingRecord(*row) for row in connection.execute(query)]
 
 
 def list_findings(
@@ -46,25 +70,27 @@ def list_findings(
         query = query.where((every.c.state == "open") if wanted.state == "open" else (every.c.state != "open"))
     query = query.order_by(every.c.closed_at.desc().nulls_first(), every.c.rank, every.c.id)
     with current_project(service, project) as connection:
-        rows, following = paging.counted(connection, query)
+        rows, following = paging.counted(
+            lambda start, count: read_findings(connection, query.offset(start).limit(count))
+        )
         return Page(items=describe_findings(service, connection, project, rows), next=following)
 
 
 def get_finding(service: Service, project: StoredProject, finding_id: str) -> TrackedFinding:
     with current_project(service, project) as connection:
-        rows = connection.execute(select(_with_missed_nights(project)).filter_by(id=finding_id)).all()
+        rows = read_findings(connection, select(_with_missed_nights(project)).filter_by(id=finding_id))
         if not rows:
             raise NotFoundError(f"project {project.name!r} has no finding {finding_id!r}")
         return describe_findings(service, connection, project, rows)[0]
 
 
 def describe_findings(
-    service: Service, connection: Connection, project: StoredProject, rows: Sequence[Record]
+    service: Service, connection: Connection, project: StoredProject, rows: Sequence[FindingRecord]
 ) -> list[TrackedFinding]:
-    standing = select(tables.triage).where(
-        _triage.project_id == project.id, _triage.kind.is_not(None), _triage.undone_at.is_(None)
+    standing = select(TriageRow).where(
+        TriageRow.project_id == project.id, TriageRow.kind.is_not(None), TriageRow.undone_at.is_(None)
     )
-    decisions = [Triage.model_validate(row._asdict()) for row in connection.execute(standing.order_by(_triage.id))]
+    decisions = [Triage.model_validate(row.as_dict()) for row in all_rows(connection, standing.order_by(TriageRow.id))]
     described = [_described(service, project, row, decisions) for row in rows]
     attach_investigations(connection, project.id, described)
     return described
@@ -79,12 +105,12 @@ def concerns(decision: Triage, testbed: str, finding: Finding) -> bool:
 def _with_missed_nights(project: StoredProject) -> Subquery:
     """A missed night comes first, since all that is said of its testbed is then out of date."""
     of_runs = select_findings(project)
-    given = {**absences.c, "key": absences.c.id, "kind": literal(MISSED_NIGHT), "rank": literal(-1)}
+    given = {**AbsenceRow.__table__.c, "key": AbsenceRow.id, "kind": literal(MISSED_NIGHT), "rank": literal(-1)}
     columns = (given.get(column.name, cast(null(), column.type)) for column in of_runs.selected_columns)
-    return of_runs.union_all(select(*columns).where(absences.c.project_id == project.id)).subquery()
+    return of_runs.union_all(select(*columns).where(AbsenceRow.project_id == project.id)).subquery()
 
 
-def _described(service: Service, project: StoredProject, row: Record, decisions: list[Triage]) -> TrackedFinding:
+def _described(service: Service, project: StoredProject, row: FindingRecord, decisions: list[Triage]) -> TrackedFinding:
     url = service.links.finding(project.name, row.id)
     finding = TrackedFinding.model_validate({**row.finding, **row._asdict(), "project": project.name, "url": url})
     finding.triage = [decision for decision in decisions if concerns(decision, row.testbed, finding)]

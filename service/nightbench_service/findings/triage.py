@@ -8,10 +8,12 @@ from nightbench_schemas.api import Page
 from nightbench_schemas.report import Finding
 from nightbench_schemas.triage import Alias, FindingDecision, RunDecision, Triage
 from nightbench_service.auth.access import Principal
-from nightbench_service.db import tables
 from nightbench_service.db.paging import Paging
-from nightbench_service.db.tables.base import Record, now
+from nightbench_service.db.rows import first_row, one_row
+from nightbench_service.db.tables import RunRow, TriageRow
+from nightbench_service.db.tables.base import now
 from nightbench_service.errors import ConflictError, NotFoundError
+from nightbench_service.events import Triaged
 from nightbench_service.findings.tracking import get_finding
 from nightbench_service.history.histories import move_run
 from nightbench_service.history.judgements import load_report
@@ -20,8 +22,6 @@ from nightbench_service.history.staleness import mark_stale
 from nightbench_service.outbox import enqueue
 from nightbench_service.projects import StoredProject, lock_project
 from nightbench_service.service import Service
-
-_triage, _runs = tables.triage.c, tables.runs.c
 
 
 def triage_finding(
@@ -62,29 +62,31 @@ def alias_case(service: Service, project: StoredProject, who: Principal, alias: 
 
 def undo_triage(service: Service, project: StoredProject, who: Principal, triage_id: int) -> Triage:
     """The decision stops holding, and stays on record. Undoing it again changes nothing."""
-    this = (_triage.id == triage_id) & (_triage.project_id == project.id)
+    this = (TriageRow.id == triage_id) & (TriageRow.project_id == project.id)
     with service.database.write() as connection:
         lock_project(connection, project.id)
         undo = (
-            update(tables.triage).where(this, _triage.undone_at.is_(None)).values(undone_at=now(), undone_by=who.name)
+            update(TriageRow)
+            .where(this, TriageRow.undone_at.is_(None))
+            .values({TriageRow.undone_at: now(), TriageRow.undone_by: who.name})
         )
         undone = connection.execute(undo).rowcount
-        row = connection.execute(select(tables.triage).where(this)).first()
+        row = first_row(connection, select(TriageRow).where(this))
         if row is None:
             raise NotFoundError(f"project {project.name!r} has no decision {triage_id}")
         if undone:
             _take_effect(connection, row)
-            enqueue(connection, project.id, "triaged", f"undo {row.id}", {"triage_id": row.id, "finding": None})
-    return Triage.model_validate(row._asdict())
+            enqueue(connection, project.id, f"undo {row.id}", Triaged(triage_id=row.id))
+    return Triage.model_validate(row.as_dict())
 
 
 def list_triage(service: Service, project: StoredProject, run_id: int | None, paging: Paging) -> Page[Triage]:
-    query = select(tables.triage).where(_triage.project_id == project.id)
+    query = select(TriageRow).where(TriageRow.project_id == project.id)
     with service.database.read() as connection:
         rows, following = paging.rows(
-            connection, query.where(_triage.run_id == run_id) if run_id else query, _triage.id
+            connection, query.where(TriageRow.run_id == run_id) if run_id else query, TriageRow.id
         )
-    return Page(items=[Triage.model_validate(row._asdict()) for row in rows], next=following)
+    return Page(items=[Triage.model_validate(row.as_dict()) for row in rows], next=following)
 
 
 def _about(testbed: str, finding: Finding) -> dict[str, Any]:
@@ -96,26 +98,30 @@ def _record(
 ) -> Triage:
     with service.database.write() as connection:
         lock_project(connection, project.id)
-        statement = insert(tables.triage).values(project_id=project.id, by=who.name, at=now(), **values)
-        row = connection.execute(statement.returning(tables.triage)).one()
+        statement = insert(TriageRow).values(project_id=project.id, by=who.name, at=now(), **values)
+        row = one_row(connection, statement.returning(TriageRow))
         _take_effect(connection, row)
         # The finding travels with the message, because the replay after an `accept` may leave no trace of it.
-        payload = {"triage_id": row.id, "finding": finding and finding.model_dump(mode="json")}
-        enqueue(connection, project.id, "triaged", f"triage {row.id}", payload)
-    return Triage.model_validate(row._asdict())
+        enqueue(connection, project.id, f"triage {row.id}", Triaged(triage_id=row.id, finding=finding))
+    return Triage.model_validate(row.as_dict())
 
 
-def _take_effect(connection: Connection, decision: Record) -> None:
+def _take_effect(connection: Connection, decision: TriageRow) -> None:
     """Marks the earliest runs whose reports change now that this decision holds, or no longer does."""
-    runs = [_runs.project_id == decision.project_id, *([_runs.testbed == decision.testbed] if decision.testbed else [])]
+    runs = [
+        RunRow.project_id == decision.project_id,
+        *([RunRow.testbed == decision.testbed] if decision.testbed else []),
+    ]
     if decision.action == "alias":
         mark_stale(connection, *runs)
     elif decision.action == "accept":
-        mark_stale(connection, *runs, _runs.commit == decision.first_bad)
+        mark_stale(connection, *runs, RunRow.commit == decision.first_bad)
     elif decision.action in ("invalidate", "break"):
-        standing = select(_triage.action).where(
-            _triage.project_id == decision.project_id, _triage.run_id == decision.run_id, _triage.undone_at.is_(None)
+        standing = select(TriageRow.action).where(
+            TriageRow.project_id == decision.project_id,
+            TriageRow.run_id == decision.run_id,
+            TriageRow.undone_at.is_(None),
         )
         actions = set(connection.scalars(standing))
-        if run := connection.execute(select(tables.runs).where(_runs.id == decision.run_id)).first():
+        if run := first_row(connection, select(RunRow).where(RunRow.id == decision.run_id)):
             move_run(connection, run, invalid="invalidate" in actions, breaks_history="break" in actions)

@@ -12,9 +12,11 @@ from nightbench_schemas.fleet_settings import SUITE_NAME
 from nightbench_schemas.investigation import Investigation, Step
 from nightbench_schemas.jobs import UNFINISHED
 from nightbench_schemas.report import Finding, Report
-from nightbench_service.db.tables.base import Record, now
-from nightbench_service.db.tables.fleet import investigations, jobs
+from nightbench_service.db.rows import all_rows, first_row, not_null, one_row
+from nightbench_service.db.tables import InvestigationRow, JobRow, RunRow
+from nightbench_service.db.tables.base import now
 from nightbench_service.errors import NotFoundError
+from nightbench_service.events import FindingInvestigated, InvestigateRun
 from nightbench_service.fleet.bisection import Range
 from nightbench_service.fleet.inquiry import Inquiry, Measurement
 from nightbench_service.fleet.marks import Symptom
@@ -38,10 +40,10 @@ _FULL_SHA_LENGTHS = (40, 64)
 _SET_UP_FAILED = "the set-up"
 
 
-def investigate_run(service: Service, project: StoredProject, message: dict[str, Any]) -> None:
-    """Handles the outbox topic `investigate`. A testbed that only CI uploads to has nobody to measure again."""
+def investigate_run(service: Service, project: StoredProject, event: InvestigateRun) -> None:
+    """Starts on the run's new findings. A testbed that only CI uploads to has nobody to measure again."""
     try:
-        with current_run(service, project, message["run_id"]) as (connection, run):
+        with current_run(service, project, event.run_id) as (connection, run):
             wanted = project.settings.fleet.budget_minutes and run.history_id is not None and not run.dirty
             if not wanted or run.testbed not in served_testbeds(connection, project):
                 return
@@ -62,8 +64,8 @@ def investigate_run(service: Service, project: StoredProject, message: dict[str,
 def advance_investigations(service: Service) -> None:
     """Goes on with those whose step has ended or was retried, and stops those that are over their budget."""
     with service.database.read() as connection:
-        rows = connection.execute(select(investigations).where(investigations.c.ended_at.is_(None))).all()
-        busy = set(connection.scalars(select(jobs.c.investigation_id).where(UNFINISHED_JOB)))
+        rows = all_rows(connection, select(InvestigationRow).where(InvestigationRow.ended_at.is_(None)))
+        busy = set(connection.scalars(select(JobRow.investigation_id).where(UNFINISHED_JOB)))
         projects = {key: project_by_id(connection, key) for key in {row.project_id for row in rows}}
         due = [
             row
@@ -73,7 +75,10 @@ def advance_investigations(service: Service) -> None:
     for row in due:
         with service.database.write() as connection:
             project = lock_project(connection, row.project_id)
-            if current := connection.execute(select(investigations).filter_by(id=row.id, ended_at=None)).first():
+            if current := first_row(
+                connection,
+                select(InvestigationRow).where(InvestigationRow.id == row.id, InvestigationRow.ended_at.is_(None)),
+            ):
                 _advance(connection, project, current)
 
 
@@ -82,7 +87,7 @@ def _is_new(finding: Finding) -> bool:
     return finding.kind in KINDS and finding.runs == 1 and all(len(sha or "") in _FULL_SHA_LENGTHS for sha in ends)
 
 
-def _suites_by_case(connection: Connection, run: Record) -> dict[str, str]:
+def _suites_by_case(connection: Connection, run: RunRow) -> dict[str, str]:
     """Only where our runner named the suite, and a case's id stands in just one."""
     cases = snapshot_of_run(connection, run.id).cases
     known = {name for name in run.suites if re.fullmatch(SUITE_NAME, name)}
@@ -92,9 +97,12 @@ def _suites_by_case(connection: Connection, run: Record) -> dict[str, str]:
     return {case: suite for case, suite in suites.items() if suite in known}
 
 
-def _investigated_cases(connection: Connection, project: StoredProject, run: Record, finding: Finding) -> set[str]:
-    query = select(investigations.c.cases).filter_by(
-        project_id=project.id, testbed=run.testbed, kind=finding.kind, first_bad=finding.first_bad.commit
+def _investigated_cases(connection: Connection, project: StoredProject, run: RunRow, finding: Finding) -> set[str]:
+    query = select(InvestigationRow.cases).where(
+        InvestigationRow.project_id == project.id,
+        InvestigationRow.testbed == run.testbed,
+        InvestigationRow.kind == finding.kind,
+        InvestigationRow.first_bad == finding.first_bad.commit,
     )
     return {case for cases in connection.scalars(query) for case in cases}
 
@@ -113,8 +121,8 @@ def _symptoms(report: Report, finding: Finding, covered: set[str]) -> dict[str, 
 
 
 def _start(
-    connection: Connection, project: StoredProject, run: Record, finding: Finding, symptoms: dict[str, Symptom]
-) -> Record:
+    connection: Connection, project: StoredProject, run: RunRow, finding: Finding, symptoms: dict[str, Symptom]
+) -> InvestigationRow:
     ends = {"first_bad": finding.first_bad.commit, "last_good": finding.last_good and finding.last_good.commit}
     values = {
         "project_id": project.id,
@@ -122,26 +130,26 @@ def _start(
         "branch": run.branch,
         "kind": finding.kind,
         "cases": finding.cases,
-        "finding_id": finding_id(project.name, run.testbed, run.branch, finding.id),
+        "finding_id": finding_id(project.name, run.testbed, not_null(run.branch), finding.id),
         "run_id": run.id,
         "symptoms": {case: symptom.model_dump() for case, symptom in symptoms.items()},
         "account": {"started_at": now().isoformat()},
     }
-    return connection.execute(insert(investigations).values(values | ends).returning(investigations)).one()
+    return one_row(connection, insert(InvestigationRow).values(values | ends).returning(InvestigationRow))
 
 
-def _over_budget(connection: Connection, project: StoredProject, row: Record) -> bool:
-    spent = select(func.sum(jobs.c.seconds)).join(investigations).where(investigations.c.run_id == row.run_id)
+def _over_budget(connection: Connection, project: StoredProject, row: InvestigationRow) -> bool:
+    spent = select(func.sum(JobRow.seconds)).join(InvestigationRow).where(InvestigationRow.run_id == row.run_id)
     return (connection.scalar(spent) or 0) >= project.settings.fleet.budget_minutes * 60
 
 
-def _advance(connection: Connection, project: StoredProject, row: Record) -> None:
+def _advance(connection: Connection, project: StoredProject, row: InvestigationRow) -> None:
     """Works everything out afresh from the steps' results, so that it is safe to repeat."""
     over = _over_budget(connection, project, row)
     spent = f"The GPU-time budget of {project.settings.fleet.budget_minutes:g} min is spent."
     own = [
         end_job(connection, job, "cancelled", spent) if over and job.state in UNFINISHED else job
-        for job in lock_jobs(connection, project.id, jobs.c.investigation_id == row.id)
+        for job in lock_jobs(connection, project.id, JobRow.investigation_id == row.id)
     ]
     inquiry = _inquiry(connection, row)
     steps = [
@@ -167,25 +175,30 @@ def _advance(connection: Connection, project: StoredProject, row: Record) -> Non
         ended_at=None if pending else now(),
     )
     changes = {"account": account.model_dump(mode="json"), "ended_at": account.ended_at}
-    connection.execute(update(investigations).where(investigations.c.id == row.id).values(changes))
+    connection.execute(update(InvestigationRow).where(InvestigationRow.id == row.id).values(changes))
     if not pending:
         key = f"investigation {row.id} {account.state} {account.commit}"
-        enqueue(connection, project.id, "finding_investigated", key, {"finding_id": row.finding_id})
+        enqueue(connection, project.id, key, FindingInvestigated(finding_id=row.finding_id))
 
 
-def _queue_step(connection: Connection, row: Record, wanted: Measurement, suites: list[str]) -> Record:
-    about = {"testbed": row.testbed, "branch": row.branch, "finding": row.finding_id, "investigation_id": row.id}
+def _queue_step(connection: Connection, row: InvestigationRow, wanted: Measurement, suites: list[str]) -> JobRow:
+    about: dict[str, Any] = {
+        "testbed": row.testbed,
+        "branch": row.branch,
+        "finding": row.finding_id,
+        "investigation_id": row.id,
+    }
     what: dict[str, Any] = asdict(wanted) | {"suites": suites, "key": uuid.uuid4().hex, "requested_by": "nightbench"}
     return add_job(connection, row.project_id, **about, **what)
 
 
-def _inquiry(connection: Connection, row: Record) -> Inquiry:
+def _inquiry(connection: Connection, row: InvestigationRow) -> Inquiry:
     commits = commits_between(Graph(connection, row.project_id).get, row.last_good, row.first_bad)
     # A commit that did not build for one of the night's findings is not built again for the next.
-    results = select(jobs.c.result).join(investigations).where(investigations.c.run_id == row.run_id)
+    results = select(JobRow.result).join(InvestigationRow).where(InvestigationRow.run_id == row.run_id)
     unbuildable = {
         result[side]
-        for result in connection.scalars(results.where(jobs.c.result.is_not(None)))
+        for result in connection.scalars(results.where(JobRow.result.is_not(None)))
         for side, cause in result["unbuildable"].items()
         if cause.startswith(_SET_UP_FAILED)
     }
@@ -193,7 +206,7 @@ def _inquiry(connection: Connection, row: Record) -> Inquiry:
     return Inquiry(Range(row.last_good, commits), row.first_bad, symptoms, unbuildable)
 
 
-def _step(job: Record) -> Step:
+def _step(job: JobRow) -> Step:
     return Step(
         job_id=job.id,
         kind=job.kind,

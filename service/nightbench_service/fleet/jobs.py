@@ -6,6 +6,7 @@ from typing import Literal
 
 from pydantic import Field, ValidationError
 from sqlalchemy import ColumnElement, Connection, select, update
+from sqlalchemy.orm import defer
 
 from nightbench_schemas.api import Page
 from nightbench_schemas.base import Model, Name, Sha
@@ -13,8 +14,8 @@ from nightbench_schemas.jobs import UNFINISHED, Attempt, Job, JobDetail, JobKind
 from nightbench_schemas.meta import MAX_NUMBER
 from nightbench_service.auth.access import Principal
 from nightbench_service.db.paging import Paging
-from nightbench_service.db.tables.base import Record
-from nightbench_service.db.tables.fleet import attempts, investigations, jobs
+from nightbench_service.db.rows import all_rows
+from nightbench_service.db.tables import AttemptRow, InvestigationRow, JobRow
 from nightbench_service.errors import ConflictError, InvalidError, describe_faults
 from nightbench_service.fleet.presence import served_testbeds
 from nightbench_service.fleet.queue import UNFINISHED_JOB, add_job, end_job, fetch_job, lock_jobs, requeue
@@ -22,7 +23,7 @@ from nightbench_service.history.commits import starts_with
 from nightbench_service.projects import StoredProject, lock_project
 from nightbench_service.service import Service
 
-SELECT_JOBS = select(*(column for column in jobs.c if column.name not in ("log", "result")))
+SELECT_JOBS = select(JobRow).options(defer(JobRow.log), defer(JobRow.result))
 """The rows that `describe_job` takes."""
 
 
@@ -37,17 +38,17 @@ class JobFilter(Model):
 
 def list_jobs(service: Service, project: StoredProject, wanted: JobFilter, paging: Paging) -> Page[Job]:
     """Newest first."""
-    query = SELECT_JOBS.where(jobs.c.project_id == project.id, *_conditions(wanted))
+    query = SELECT_JOBS.where(JobRow.project_id == project.id, *_conditions(wanted))
     with service.database.read() as connection:
-        rows, following = paging.rows(connection, query, jobs.c.id)
+        rows, following = paging.rows(connection, query, JobRow.id)
     return Page(items=[describe_job(service, project.name, row) for row in rows], next=following)
 
 
 def get_job(service: Service, project: StoredProject, job_id: int) -> JobDetail:
     with service.database.read() as connection:
         job = fetch_job(connection, project, job_id)
-        rows = connection.execute(select(attempts).where(attempts.c.job_id == job.id).order_by(attempts.c.number))
-        tried = [Attempt.model_validate(row._asdict()) for row in rows]
+        rows = all_rows(connection, select(AttemptRow).where(AttemptRow.job_id == job.id).order_by(AttemptRow.number))
+        tried = [Attempt.model_validate(row.as_dict()) for row in rows]
     return JobDetail(**dict(describe_job(service, project.name, job)), attempts=tried, log=job.log)
 
 
@@ -85,14 +86,14 @@ def queue_pull_request(
 
 def queue_jobs(
     connection: Connection, project: StoredProject, new: NewJob, testbeds: Sequence[str], requested_by: str
-) -> list[Record]:
+) -> list[JobRow]:
     """The project must be locked."""
     key = new.key or uuid.uuid4().hex
-    if known := lock_jobs(connection, project.id, jobs.c.key == key):
+    if known := lock_jobs(connection, project.id, JobRow.key == key):
         return known
     if new.pr is not None:
-        replaced = jobs.c.testbed.in_(testbeds) | (jobs.c.commit != new.commit)
-        for job in lock_jobs(connection, project.id, jobs.c.pr == new.pr, UNFINISHED_JOB, replaced):
+        replaced = JobRow.testbed.in_(testbeds) | (JobRow.commit != new.commit)
+        for job in lock_jobs(connection, project.id, JobRow.pr == new.pr, UNFINISHED_JOB, replaced):
             end_job(connection, job, "cancelled", "A newer job for this pull request replaced it.")
     columns = new.model_dump(include={"commit", "pr", "suites", "shards", "builtin", "priority"})
     columns |= {"key": key, "base": new.merge_base, "branch": new.branch or project.settings.default_branch}
@@ -120,7 +121,7 @@ def cancel_pull_request(service: Service, project: StoredProject, pr: int) -> li
         lock_project(connection, project.id)
         rows = [
             end_job(connection, job, "cancelled", "The pull request was closed or has moved on.")
-            for job in lock_jobs(connection, project.id, jobs.c.pr == pr, UNFINISHED_JOB)
+            for job in lock_jobs(connection, project.id, JobRow.pr == pr, UNFINISHED_JOB)
         ]
     return [describe_job(service, project.name, row) for row in rows]
 
@@ -132,26 +133,31 @@ def retry_job(service: Service, project: StoredProject, caller: Principal, job_i
         if job.state not in ("failed", "cancelled"):
             raise ConflictError(f"job {job.id} is {job.state}, and only a failed or cancelled job can be retried")
         job = requeue(connection, job, None, faults=0, requested_by=caller.name)
-        resumed = update(investigations).where(investigations.c.id == job.investigation_id)
-        connection.execute(resumed.values(ended_at=None))
+        resumed = update(InvestigationRow).where(InvestigationRow.id == job.investigation_id)
+        connection.execute(resumed.values({InvestigationRow.ended_at: None}))
     return describe_job(service, project.name, job)
 
 
-def describe_job(service: Service, project: str, job: Record) -> Job:
+def describe_job(service: Service, project: str, job: JobRow) -> Job:
     links = {
         "url": f"{service.links.project(project)}/jobs/{job.id}",
         "run_url": job.run_id and service.links.run(project, job.run_id),
     }
-    return Job.model_validate({**job._asdict(), **links, "project": project})
+    return Job.model_validate({**job.as_dict(), **links, "project": project})
 
 
 def _conditions(wanted: JobFilter) -> list[ColumnElement[bool]]:
-    exact = wanted.model_dump(include={"kind", "testbed", "pr", "finding"}, exclude_none=True)
-    conditions = [jobs.c[name] == value for name, value in exact.items()]
+    exact = (
+        (JobRow.kind, wanted.kind),
+        (JobRow.testbed, wanted.testbed),
+        (JobRow.pr, wanted.pr),
+        (JobRow.finding, wanted.finding),
+    )
+    conditions = [column == value for column, value in exact if value is not None]
     if wanted.state:
-        conditions.append(UNFINISHED_JOB if wanted.state == "unfinished" else jobs.c.state == wanted.state)
+        conditions.append(UNFINISHED_JOB if wanted.state == "unfinished" else JobRow.state == wanted.state)
     if wanted.commit:
-        conditions.append(starts_with(jobs.c.commit, wanted.commit))
+        conditions.append(starts_with(JobRow.commit, wanted.commit))
     return conditions
 
 

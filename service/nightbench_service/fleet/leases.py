@@ -3,15 +3,16 @@
 import logging
 import time
 from datetime import datetime, timedelta
+from typing import Any
 
 from sqlalchemy import Connection, insert, or_, select, update
 
 from nightbench_schemas.leases import Claim, Claimed, Heartbeat, Instruction, Order, Pin, Revisions
 from nightbench_schemas.units import plural
 from nightbench_service.auth.access import Principal
-from nightbench_service.db.tables import projects
-from nightbench_service.db.tables.base import Record, now
-from nightbench_service.db.tables.fleet import attempts, jobs
+from nightbench_service.db.rows import first_row, one_row
+from nightbench_service.db.tables import AttemptRow, JobRow, ProjectRow
+from nightbench_service.db.tables.base import now
 from nightbench_service.errors import ConflictError
 from nightbench_service.fleet.queue import (
     UNFINISHED_JOB,
@@ -35,9 +36,10 @@ _log = logging.getLogger(__name__)
 def claim_job(service: Service, caller: Principal, claim: Claim) -> Claimed:
     """The most urgent job that this worker may run. Repeating a claim gives the same job."""
     with service.database.write() as connection:
-        earlier = select(jobs, attempts.c.number).join(attempts).where(attempts.c.lease == claim.lease)
-        if job := connection.execute(earlier).first():
-            if not (job.state == "running" and job.attempt == job.number and caller.may("work", job.project_id)):
+        job: JobRow | None
+        if earlier := first_row(connection, select(AttemptRow).where(AttemptRow.lease == claim.lease)):
+            job = one_row(connection, select(JobRow).where(JobRow.id == earlier.job_id))
+            if not (holds(job, earlier) and caller.may("work", job.project_id)):
                 raise ConflictError("this lease has been used")
         elif job := _most_urgent(connection, caller, claim):
             job = _start(service, connection, job, claim)
@@ -45,7 +47,7 @@ def claim_job(service: Service, caller: Principal, claim: Claim) -> Claimed:
             return Claimed(order=None)
         project = project_by_id(connection, job.project_id)
     settings = project.settings.fleet
-    terms = {
+    terms: dict[str, Any] = {
         "job": job.id,
         "project": project.name,
         "rounds": settings.rounds,
@@ -53,7 +55,7 @@ def claim_job(service: Service, caller: Principal, claim: Claim) -> Claimed:
         "heartbeat_seconds": min(service.config.lease_seconds / _HEARTBEATS_A_LEASE, _LONGEST_HEARTBEAT_SECONDS),
     }
     # Unchecked, since a default branch may have a name that git refuses: the worker then fails the job and says so.
-    fields = {name: value for name, value in job._asdict().items() if name in Order.model_fields}
+    fields = {name: value for name, value in job.as_dict().items() if name in Order.model_fields}
     return Claimed(order=Order.model_construct(**fields | terms))
 
 
@@ -72,26 +74,30 @@ def pin_revisions(service: Service, project: StoredProject, job_id: int, pin: Pi
     """The first shard to look a branch up decides for all, and for every retry, so that they measure one commit."""
     with service.database.write() as connection:
         key = fetch_job(connection, lock_project(connection, project.id), job_id).key
-        siblings = lock_jobs(connection, project.id, jobs.c.key == key)
+        siblings = lock_jobs(connection, project.id, JobRow.key == key)
         find_attempt(connection, next(job for job in siblings if job.id == job_id), pin.lease)
         for job in siblings:
             pinned = change_job(connection, job, commit=job.commit or pin.commit, base=job.base or pin.base)
     return Revisions(commit=pinned.commit, base=pinned.base)
 
 
-def find_attempt(connection: Connection, job: Record, lease: str) -> Record:
-    query = select(attempts).where(attempts.c.job_id == job.id, attempts.c.lease == lease)
-    if (attempt := connection.execute(query).first()) is None:
+def find_attempt(connection: Connection, job: JobRow, lease: str) -> AttemptRow:
+    query = select(AttemptRow).where(AttemptRow.job_id == job.id, AttemptRow.lease == lease)
+    if (attempt := first_row(connection, query)) is None:
         raise ConflictError(f"job {job.id} was never held under this lease")
     return attempt
 
 
-def holds(job: Record, attempt: Record) -> bool:
-    return bool(job.state == "running" and job.attempt == attempt.number)
+def holds(job: JobRow, attempt: AttemptRow) -> bool:
+    return job.state == "running" and job.attempt == attempt.number
 
 
-def record_activity(connection: Connection, job: Record, attempt: Record, beat: Heartbeat, seconds: float) -> Record:
-    connection.execute(update(attempts).where(attempts.c.lease == attempt.lease).values(seconds=seconds))
+def record_activity(
+    connection: Connection, job: JobRow, attempt: AttemptRow, beat: Heartbeat, seconds: float
+) -> JobRow:
+    connection.execute(
+        update(AttemptRow).where(AttemptRow.lease == attempt.lease).values({AttemptRow.seconds: seconds})
+    )
     progress = beat.progress and beat.progress.model_dump()
     total = job.seconds - attempt.seconds + seconds
     return change_job(connection, job, log=storable(beat.log), progress=progress, seconds=total)
@@ -115,7 +121,7 @@ class Reaper:
     def __call__(self, service: Service) -> None:
         lease = service.config.lease_seconds
         with service.database.read() as connection:
-            active = connection.scalars(select(jobs.c.project_id).where(UNFINISHED_JOB).distinct()).all()
+            active = connection.scalars(select(JobRow.project_id).where(UNFINISHED_JOB).distinct()).all()
             known = [project_by_id(connection, project_id) for project_id in active]
         if time.monotonic() - self._last_round > max(lease / 2, _LONGEST_HEARTBEAT_SECONDS):
             self._listening_since = time.monotonic()
@@ -127,10 +133,10 @@ class Reaper:
 
 def reap(service: Service, project: StoredProject) -> None:
     hours = project.settings.fleet.queue_hours
-    silent = (jobs.c.state == "running") & (jobs.c.lease_until < now())
-    unwanted = (jobs.c.state == "queued") & (jobs.c.queued_at < now() - timedelta(hours=hours))
+    silent = (JobRow.state == "running") & (JobRow.lease_until < now())
+    unwanted = (JobRow.state == "queued") & (JobRow.queued_at < now() - timedelta(hours=hours))
     with service.database.read() as connection:
-        if not connection.scalar(select(jobs.c.id).where(jobs.c.project_id == project.id, silent | unwanted).limit(1)):
+        if not connection.scalar(select(JobRow.id).where(JobRow.project_id == project.id, silent | unwanted).limit(1)):
             return
     with service.database.write() as connection:
         project = lock_project(connection, project.id)
@@ -142,29 +148,29 @@ def reap(service: Service, project: StoredProject) -> None:
                 end_job(connection, job, "failed", f"No worker on {job.testbed} took the job within {waited}.")
 
 
-def _most_urgent(connection: Connection, caller: Principal, claim: Claim) -> Record | None:
+def _most_urgent(connection: Connection, caller: Principal, claim: Claim) -> JobRow | None:
     worker = claim.worker
-    allowed = ~jobs.c.builtin & jobs.c.project_id.in_(select(projects.c.id).where(projects.c.name.in_(worker.projects)))
-    query = select(jobs).where(
-        jobs.c.state == "queued",
-        jobs.c.testbed == worker.testbed,
-        allowed | jobs.c.builtin if worker.builtin else allowed,
-        or_(jobs.c.shunned_until.is_(None), jobs.c.shunned_until <= now(), jobs.c.worker != worker.name),
+    allowed = ~JobRow.builtin & JobRow.project_id.in_(select(ProjectRow.id).where(ProjectRow.name.in_(worker.projects)))
+    query = select(JobRow).where(
+        JobRow.state == "queued",
+        JobRow.testbed == worker.testbed,
+        allowed | JobRow.builtin if worker.builtin else allowed,
+        or_(JobRow.shunned_until.is_(None), JobRow.shunned_until <= now(), JobRow.worker != worker.name),
     )
     if caller.project_id is not None:
-        query = query.where(jobs.c.project_id == caller.project_id)
+        query = query.where(JobRow.project_id == caller.project_id)
     if not worker.pull_requests:
-        query = query.where(jobs.c.pr.is_(None))
+        query = query.where(JobRow.pr.is_(None))
     # Investigations are numbered by their finding's rank, so a short budget goes to the worst findings.
-    order = (jobs.c.priority.desc(), jobs.c.investigation_id.nulls_first(), jobs.c.id)
-    return connection.execute(query.order_by(*order).limit(1).with_for_update(skip_locked=True, key_share=True)).first()
+    order = (JobRow.priority.desc(), JobRow.investigation_id.nulls_first(), JobRow.id)
+    return first_row(connection, query.order_by(*order).limit(1).with_for_update(skip_locked=True, key_share=True))
 
 
-def _start(service: Service, connection: Connection, job: Record, claim: Claim) -> Record:
+def _start(service: Service, connection: Connection, job: JobRow, claim: Claim) -> JobRow:
     held = {"worker": claim.worker.name, "started_at": now()}
     number = job.attempt + 1
     connection.execute(
-        insert(attempts).values(job_id=job.id, number=number, lease=claim.lease, device=claim.device, **held)
+        insert(AttemptRow).values(job_id=job.id, number=number, lease=claim.lease, device=claim.device, **held)
     )
     job = change_job(connection, job, state="running", attempt=number, lease_until=_lease_end(service), log="", **held)
     _log.info("job claimed", extra=log_fields(job))

@@ -13,8 +13,17 @@ from sqlalchemy import Connection, Select, func, select
 
 from nightbench_schemas.report import Status
 from nightbench_service.auth.access import Principal
-from nightbench_service.db.tables import findings, histories, outbox, runs
-from nightbench_service.db.tables.fleet import absences, attempts, investigations, jobs, nights
+from nightbench_service.db.tables import (
+    AbsenceRow,
+    AttemptRow,
+    FindingRow,
+    HistoryRow,
+    InvestigationRow,
+    JobRow,
+    NightRow,
+    OutboxRow,
+    RunRow,
+)
 from nightbench_service.fleet.workers import visible_workers
 from nightbench_service.history.baselines import latest_run
 from nightbench_service.projects import StoredProject, all_projects
@@ -56,24 +65,24 @@ def _of_projects(connection: Connection, names: dict[int, str]) -> Iterator[Metr
         rows = [(names[row[0]], *row[1:]) for row in found]
         return _metric(name, text, ["project", *(label.name for label in labels)], rows)
 
-    count, job = func.count(), (jobs.c.project_id, jobs.c.testbed, jobs.c.kind)
-    yield grouped("jobs", "Jobs, by state.", select(*job, jobs.c.state, count))
-    oldest = select(*job[:2], func.min(jobs.c.queued_at)).where(jobs.c.state == "queued")
+    count, job = func.count(), (JobRow.project_id, JobRow.testbed, JobRow.kind)
+    yield grouped("jobs", "Jobs, by state.", select(*job, JobRow.state, count))
+    oldest = select(*job[:2], func.min(JobRow.queued_at)).where(JobRow.state == "queued")
     yield grouped("oldest_queued_job_timestamp_seconds", "When the longest-waiting job was queued.", oldest)
-    yield grouped("job_attempts_total", "Claims of jobs.", select(*job, count).join(attempts))
+    yield grouped("job_attempts_total", "Claims of jobs.", select(*job, count).join(AttemptRow))
     yield grouped(
-        "device_seconds_total", "The time that jobs have held a device.", select(*job, func.sum(jobs.c.seconds))
+        "device_seconds_total", "The time that jobs have held a device.", select(*job, func.sum(JobRow.seconds))
     )
-    yield grouped("runs", "Stored runs.", select(runs.c.project_id, runs.c.testbed, count))
-    still_open = select(histories.c.project_id, histories.c.testbed, findings.c.kind, count).join(findings)
-    yield grouped("open_findings", "Open findings of runs.", still_open.where(findings.c.state == "open"))
-    silent = select(absences.c.project_id, absences.c.testbed, count).where(absences.c.state == "open")
+    yield grouped("runs", "Stored runs.", select(RunRow.project_id, RunRow.testbed, count))
+    still_open = select(HistoryRow.project_id, HistoryRow.testbed, FindingRow.kind, count).join(FindingRow)
+    yield grouped("open_findings", "Open findings of runs.", still_open.where(FindingRow.state == "open"))
+    silent = select(AbsenceRow.project_id, AbsenceRow.testbed, count).where(AbsenceRow.state == "open")
     yield grouped("silent_schedules", "Schedules whose latest night did not report.", silent)
-    settled = select(nights.c.project_id, nights.c.testbed, nights.c.state, count).where(nights.c.state != "awaited")
+    settled = select(NightRow.project_id, NightRow.testbed, NightRow.state, count).where(NightRow.state != "awaited")
     yield grouped("nights_total", "Scheduled nights, reported or missed.", settled)
-    active = select(investigations.c.project_id, count).where(investigations.c.ended_at.is_(None))
+    active = select(InvestigationRow.project_id, count).where(InvestigationRow.ended_at.is_(None))
     yield grouped("active_investigations", "Findings that are being confirmed or bisected.", active)
-    waiting = select(outbox.c.project_id, count).where(outbox.c.due_at.is_not(None))
+    waiting = select(OutboxRow.project_id, count).where(OutboxRow.due_at.is_not(None))
     yield grouped("outbox_pending", "Messages that wait to be delivered.", waiting)
 
 
@@ -82,7 +91,9 @@ def _of_latest(connection: Connection, projects: list[StoredProject]) -> Iterato
         (project.name, run)
         for project in projects
         for history in connection.scalars(
-            select(histories.c.id).filter_by(project_id=project.id, branch=project.settings.default_branch)
+            select(HistoryRow.id).where(
+                HistoryRow.project_id == project.id, HistoryRow.branch == project.settings.default_branch
+            )
         ).all()
         if (run := latest_run(connection, history))
     ]

@@ -7,8 +7,9 @@ from sqlalchemy import Connection, delete, select
 from nightbench_schemas.leases import Pace, Presence
 from nightbench_service.auth.access import Principal
 from nightbench_service.db.database import upsert
-from nightbench_service.db.tables.base import Record, now
-from nightbench_service.db.tables.fleet import workers
+from nightbench_service.db.rows import all_rows
+from nightbench_service.db.tables import WorkerRow
+from nightbench_service.db.tables.base import now
 from nightbench_service.projects import StoredProject
 from nightbench_service.service import Service
 
@@ -20,15 +21,15 @@ ANY_PROJECT = 0
 def record_presence(service: Service, caller: Principal, presence: Presence) -> Pace:
     values = presence.model_dump() | {"scope": caller.project_id or ANY_PROJECT, "seen_at": now()}
     with service.database.write() as connection:
-        statement = upsert(connection, workers).values(values)
+        statement = upsert(connection, WorkerRow).values(values)
         connection.execute(statement.on_conflict_do_update(index_elements=["name", "scope"], set_=values))
-        connection.execute(delete(workers).where(workers.c.seen_at < now() - FORGOTTEN_AFTER))
+        connection.execute(delete(WorkerRow).where(WorkerRow.seen_at < now() - FORGOTTEN_AFTER))
     return Pace(seconds=service.config.lease_seconds / 4)
 
 
-def known_workers(connection: Connection) -> list[Record]:
-    query = select(workers).where(workers.c.seen_at > now() - FORGOTTEN_AFTER)
-    return list(connection.execute(query.order_by(workers.c.name, workers.c.scope)))
+def known_workers(connection: Connection) -> list[WorkerRow]:
+    query = select(WorkerRow).where(WorkerRow.seen_at > now() - FORGOTTEN_AFTER)
+    return all_rows(connection, query.order_by(WorkerRow.name, WorkerRow.scope))
 
 
 def served_testbeds(connection: Connection, project: StoredProject, *, builtin: bool = False) -> list[str]:

@@ -11,7 +11,7 @@ from nightbench_schemas.api import UploadFields
 from nightbench_schemas.jobs import Job
 from nightbench_schemas.leases import Ending
 from nightbench_service.auth.access import Principal
-from nightbench_service.db.tables.base import Record
+from nightbench_service.db.tables import AttemptRow, JobRow
 from nightbench_service.errors import ConflictError, InvalidError
 from nightbench_service.fleet.jobs import describe_job
 from nightbench_service.fleet.leases import find_attempt, holds, record_activity, storable
@@ -78,17 +78,17 @@ def store_run(
     return describe_job(service, project.name, job)
 
 
-def _is_repeat(job: Record, attempt: Record) -> bool:
-    return bool(job.state == "done" and job.settled_by == attempt.number)
+def _is_repeat(job: JobRow, attempt: AttemptRow) -> bool:
+    return job.state == "done" and job.settled_by == attempt.number
 
 
-def _check_open(job: Record) -> None:
+def _check_open(job: JobRow) -> None:
     if job.state in ("done", "cancelled"):
         cause = "was cancelled" if job.state == "cancelled" else "already has results"
         raise ConflictError(f"job {job.id} {cause}")
 
 
-def _settle(connection: Connection, job: Record, attempt: Record, ending: Ending, **results: Any) -> Record:
+def _settle(connection: Connection, job: JobRow, attempt: AttemptRow, ending: Ending, **results: Any) -> JobRow:
     _check_open(job)
     if job.state == "running" and not holds(job, attempt):
         requeue(connection, job, f"The results of attempt {attempt.number} arrived first.")
@@ -98,7 +98,7 @@ def _settle(connection: Connection, job: Record, attempt: Record, ending: Ending
     return end_job(connection, job, "done", settled_by=attempt.number, worker=attempt.worker, **results)
 
 
-def _placement(job: Record) -> UploadFields:
+def _placement(job: JobRow) -> UploadFields:
     """The job says where its run belongs, never the files, which the code under test can write."""
     request = f"{job.key}\n{job.testbed}"
     fields = UploadFields(

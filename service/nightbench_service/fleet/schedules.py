@@ -11,8 +11,9 @@ from nightbench_schemas.base import as_utc
 from nightbench_schemas.fleet_settings import Schedule
 from nightbench_schemas.jobs import NewJob
 from nightbench_service.db.database import upsert
-from nightbench_service.db.tables.base import Record, now
-from nightbench_service.db.tables.fleet import nights, schedule_marks
+from nightbench_service.db.rows import all_rows
+from nightbench_service.db.tables import NightRow, ScheduleMarkRow
+from nightbench_service.db.tables.base import now
 from nightbench_service.fleet.jobs import queue_jobs
 from nightbench_service.projects import StoredProject, all_projects, lock_project
 from nightbench_service.service import Service
@@ -35,7 +36,7 @@ def next_due(schedule: Schedule, after: datetime) -> datetime:
 def fire_schedules(service: Service, moment: datetime | None = None) -> None:
     moment = moment or now()
     with service.database.read() as connection:
-        marks = connection.execute(select(schedule_marks)).all()
+        marks = all_rows(connection, select(ScheduleMarkRow))
         behind = [project for project in all_projects(connection) if _is_behind(project, marks, moment)]
     for project in behind:
         with service.database.write() as connection:
@@ -46,16 +47,16 @@ def _timing(schedule: Schedule) -> str:
     return f"{schedule.cron} {schedule.timezone}"
 
 
-def _is_behind(project: StoredProject, marks: Sequence[Record], moment: datetime) -> bool:
+def _is_behind(project: StoredProject, marks: Sequence[ScheduleMarkRow], moment: datetime) -> bool:
     own = [mark for mark in marks if mark.project_id == project.id]
     wanted = {name: _timing(schedule) for name, schedule in project.settings.fleet.schedules.items()}
     return wanted != {mark.schedule: mark.timing for mark in own} or any(mark.due_at <= moment for mark in own)
 
 
 def _catch_up(connection: Connection, project: StoredProject, moment: datetime) -> None:
-    own = schedule_marks.c.project_id == project.id
-    marks = {mark.schedule: mark for mark in connection.execute(select(schedule_marks).where(own))}
-    connection.execute(delete(schedule_marks).where(own))
+    own = ScheduleMarkRow.project_id == project.id
+    marks = {mark.schedule: mark for mark in all_rows(connection, select(ScheduleMarkRow).where(own))}
+    connection.execute(delete(ScheduleMarkRow).where(own))
     for name, schedule in project.settings.fleet.schedules.items():
         overdue: list[datetime] = []
         # A new or changed schedule starts from now.
@@ -67,7 +68,7 @@ def _catch_up(connection: Connection, project: StoredProject, moment: datetime) 
         for due in overdue:
             _open_night(connection, project, name, schedule, due, moment if due == overdue[-1] else None)
         values = {"schedule": name, "timing": _timing(schedule), "due_at": next_due(schedule, moment)}
-        connection.execute(insert(schedule_marks).values(project_id=project.id, **values))
+        connection.execute(insert(ScheduleMarkRow).values(project_id=project.id, **values))
 
 
 def _open_night(
@@ -82,5 +83,5 @@ def _open_night(
         new = NewJob.model_construct(branch=branch, suites=schedule.suites, shards=schedule.shards, key=key)
         queue_jobs(connection, project, new, [schedule.testbed], f"schedule {name}")
     night = {"schedule": name, "due_at": due, "testbed": schedule.testbed, "branch": branch, "deadline": deadline}
-    statement = upsert(connection, nights).values(project_id=project.id, key=key, state="awaited", **night)
+    statement = upsert(connection, NightRow).values(project_id=project.id, key=key, state="awaited", **night)
     connection.execute(statement.on_conflict_do_nothing())

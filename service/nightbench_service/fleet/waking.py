@@ -7,8 +7,8 @@ from sqlalchemy import func, or_, select, update
 
 from nightbench_schemas.broker import WAKE_TASK, celery_settings, embedded_broker, queue_name
 from nightbench_service.config import Config
+from nightbench_service.db.tables import JobRow
 from nightbench_service.db.tables.base import now
-from nightbench_service.db.tables.fleet import jobs
 from nightbench_service.service import Service
 
 # A woken device claims until nothing is left, and the rest are woken at the next round.
@@ -31,11 +31,11 @@ class Waker:
     def __call__(self, service: Service) -> None:
         started = now()
         again = started - timedelta(seconds=service.config.lease_seconds / _ROUNDS_A_LEASE)
-        queued = jobs.c.state == "queued"
-        due = select(jobs.c.testbed).where(queued, or_(jobs.c.woken_at.is_(None), jobs.c.woken_at <= again))
-        waiting = select(jobs.c.testbed, func.count()).where(queued, jobs.c.testbed.in_(due)).group_by(jobs.c.testbed)
+        queued = JobRow.state == "queued"
+        due = select(JobRow.testbed).where(queued, or_(JobRow.woken_at.is_(None), JobRow.woken_at <= again))
+        waiting = select(JobRow.testbed, func.count()).where(queued, JobRow.testbed.in_(due)).group_by(JobRow.testbed)
         with service.database.read() as connection:
-            counts = {row[0]: row[1] for row in connection.execute(waiting)}
+            counts = dict(connection.execute(waiting).all())
         if not counts:
             return
         try:
@@ -49,10 +49,10 @@ class Waker:
             _log.info("the broker is back")
         self._failing = False
         # Skipping locked rows, this can neither deadlock with a change to several jobs nor hold one up.
-        woken = select(jobs.c.id).where(queued, jobs.c.testbed.in_(counts), jobs.c.queued_at <= started)
+        woken = select(JobRow.id).where(queued, JobRow.testbed.in_(counts), JobRow.queued_at <= started)
         with service.database.write() as connection:
             unlocked = woken.with_for_update(skip_locked=True, key_share=True)
-            connection.execute(update(jobs).where(jobs.c.id.in_(unlocked)).values(woken_at=started))
+            connection.execute(update(JobRow).where(JobRow.id.in_(unlocked)).values({JobRow.woken_at: started}))
 
 
 def _send(config: Config, counts: dict[str, int]) -> None:

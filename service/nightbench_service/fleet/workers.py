@@ -8,9 +8,9 @@ from nightbench_schemas.api import Page
 from nightbench_schemas.jobs import Worker
 from nightbench_service.auth.access import Principal
 from nightbench_service.db.paging import Paging
-from nightbench_service.db.tables import projects
+from nightbench_service.db.rows import all_rows
+from nightbench_service.db.tables import JobRow, ProjectRow
 from nightbench_service.db.tables.base import now
-from nightbench_service.db.tables.fleet import jobs
 from nightbench_service.fleet.jobs import SELECT_JOBS, describe_job
 from nightbench_service.fleet.presence import ANY_PROJECT, known_workers
 from nightbench_service.projects import StoredProject
@@ -28,9 +28,9 @@ def visible_workers(service: Service, principal: Principal, project: StoredProje
     """By name. One that works only for projects that the reader cannot see is left out."""
     with service.database.read() as connection:
         rows = known_workers(connection)
-        running = connection.execute(SELECT_JOBS.where(jobs.c.state == "running").order_by(jobs.c.id)).all()
-        listed = connection.execute(select(projects.c.id, projects.c.name, projects.c.private))
-        seen = {row.id: row.name for row in listed if principal.sees(row.id, private=row.private)}
+        running = all_rows(connection, SELECT_JOBS.where(JobRow.state == "running").order_by(JobRow.id))
+        listed = connection.execute(select(ProjectRow.id, ProjectRow.name, ProjectRow.private))
+        seen = {key: name for key, name, private in listed if principal.sees(key, private=private)}
     heard_since = now() - timedelta(seconds=service.config.lease_seconds)
     found = []
     for row in rows:
@@ -45,5 +45,5 @@ def visible_workers(service: Service, principal: Principal, project: StoredProje
                 "online": not row.leaving and row.seen_at > heard_since,
                 "jobs": [describe_job(service, within[job.project_id], job) for job in own],
             }
-            found.append(Worker.model_validate(row._asdict() | state))
+            found.append(Worker.model_validate(row.as_dict() | state))
     return found

@@ -7,7 +7,7 @@ from sqlalchemy import Connection, select
 from nightbench_schemas.ab import AbResult
 from nightbench_schemas.leases import AB_FILE, AbRecord
 from nightbench_schemas.snapshot import Snapshot
-from nightbench_service.db.tables import blobs, upload_files, uploads
+from nightbench_service.db.tables import BlobRow, UploadFileRow, UploadRow
 from nightbench_service.errors import InvalidError, describe_faults
 from nightbench_snapshots.files import SnapshotFile
 from nightbench_snapshots.read import read_files
@@ -15,8 +15,8 @@ from nightbench_snapshots.read import read_files
 
 def stored_ab(connection: Connection, run_id: int) -> tuple[AbResult, Snapshot] | None:
     """Its result and the merge base's snapshot; None for a run that measured the head alone."""
-    query = select(blobs.c.zstd).select_from(upload_files.join(blobs).join(uploads))
-    query = query.where(uploads.c.run_id == run_id, upload_files.c.name == AB_FILE).order_by(uploads.c.id.desc())
+    query = select(BlobRow.zstd).join(UploadFileRow).join(UploadRow)
+    query = query.where(UploadRow.run_id == run_id, UploadFileRow.name == AB_FILE).order_by(UploadRow.id.desc())
     if (data := connection.scalar(query.limit(1))) is None:
         return None
     try:

@@ -5,18 +5,18 @@ from datetime import datetime
 from graphlib import CycleError, TopologicalSorter
 from typing import Any
 
-from sqlalchemy import Column, ColumnElement, Connection, select, update
+from sqlalchemy import ColumnElement, Connection, select, true, update
+from sqlalchemy.orm import InstrumentedAttribute, load_only
 
 from nightbench_schemas.meta import Commit
-from nightbench_service.db import tables
 from nightbench_service.db.database import upsert
-from nightbench_service.db.tables.base import Record
+from nightbench_service.db.rows import all_rows, not_null
+from nightbench_service.db.tables import CommitRow, RunRow
 from nightbench_service.errors import InvalidError, NotFoundError
 from nightbench_service.history.ordering import first_key, moved, position_of
 from nightbench_service.history.staleness import mark_stale
 from nightbench_service.service import Service
 
-_commits, _runs = tables.commits.c, tables.runs.c
 _BATCH = 500
 # A second's worth of generations: a commit further than this before a date cannot be pushed back by it.
 _MAX_GENERATIONS = 10**6
@@ -30,21 +30,21 @@ class Graph:
     def __init__(self, connection: Connection, project_id: int, extra: Iterable[Commit] = ()) -> None:
         self._connection, self._project_id = connection, project_id
         self._extra = {commit.sha: commit for commit in extra}
-        self._rows: dict[str, Record | None] = {}
+        self._rows: dict[str, CommitRow | None] = {}
 
     def get(self, sha: str) -> Commit | None:
         row = self.row(sha)
         return Commit.model_validate(row.description) if row and row.description else self._extra.get(sha)
 
-    def row(self, sha: str) -> Record | None:
+    def row(self, sha: str) -> CommitRow | None:
         if sha not in self._rows:
             self.load([sha])
         return self._rows[sha]
 
     def load(self, shas: Iterable[str]) -> None:
         for batch in _batches([sha for sha in shas if sha not in self._rows]):
-            query = select(tables.commits).where(_commits.project_id == self._project_id, _commits.sha.in_(batch))
-            self._rows |= dict.fromkeys(batch) | {row.sha: row for row in self._connection.execute(query)}
+            query = select(CommitRow).where(CommitRow.project_id == self._project_id, CommitRow.sha.in_(batch))
+            self._rows |= dict.fromkeys(batch) | {row.sha: row for row in all_rows(self._connection, query)}
 
 
 def record_commits(
@@ -65,8 +65,8 @@ def record_commits(
     added = sum(graph.get(sha) is None for sha in described)
 
     seeds = dict.fromkeys(listed | ({head} if head and graph.row(head) else set()), position_of(date))
-    for run in _runs_at(connection, project_id, [sha for sha in listed if graph.row(sha) is None]):
-        seeds[run.commit] = min(seeds[run.commit], position_of(run.date))
+    for sha, run in _runs_at(connection, project_id, [sha for sha in listed if graph.row(sha) is None]):
+        seeds[sha] = min(seeds[sha], position_of(run.date))
     positions = _positions(graph, described, seeds)
 
     changed = {
@@ -86,12 +86,10 @@ def expand_sha(connection: Connection, project_id: int, prefix: str, *, pull_req
     """
     prefix = prefix.lower()
     found: set[str] = set()
-    for table, column in ((tables.commits, _commits.sha), (tables.runs, _runs.commit)):
+    runs = (RunRow.project_id == project_id) & (true() if pull_requests else RunRow.pr.is_(None))
+    for column, ours in ((CommitRow.sha, CommitRow.project_id == project_id), (RunRow.commit, runs)):
         for condition in (starts_with(column, prefix), column.in_(_short_forms(prefix))):
-            query = select(column).where(table.c.project_id == project_id, condition).distinct().limit(10)
-            if table is tables.runs and not pull_requests:
-                query = query.where(_runs.pr.is_(None))
-            found.update(connection.scalars(query))
+            found.update(filter(None, connection.scalars(select(column).where(ours, condition).distinct().limit(10))))
     if len(prefix) >= FULL_SHA and prefix in found:
         return prefix
     longest = sorted(sha for sha in found if not any(other != sha and other.startswith(sha) for other in found))
@@ -110,14 +108,16 @@ def get_commit(service: Service, project_id: int, prefix: str) -> Commit:
 
 def is_commit(sha: str) -> ColumnElement[bool]:
     """Selects the runs of a commit, also those that gave only a short hash of it."""
-    return _runs.commit.in_([sha, *_short_forms(sha)])
+    return RunRow.commit.in_([sha, *_short_forms(sha)])
 
 
 def _short_forms(sha: str) -> list[str]:
     return [sha[:length] for length in range(_SHORTEST_SHA, len(sha))]
 
 
-def starts_with(column: Column[str], prefix: str) -> ColumnElement[bool]:
+def starts_with(
+    column: InstrumentedAttribute[str] | InstrumentedAttribute[str | None], prefix: str
+) -> ColumnElement[bool]:
     # A range, unlike LIKE, uses the index under every collation.
     return (column >= prefix) & (column < prefix + "g")
 
@@ -180,21 +180,22 @@ def _store(
         }
         for sha, commit in commits.items()
     ]
-    statement = upsert(connection, tables.commits)
+    statement = upsert(connection, CommitRow)
     replaced = {"position": statement.excluded.position, "description": statement.excluded.description}
     connection.execute(statement.on_conflict_do_update(index_elements=["project_id", "sha"], set_=replaced), rows)
-    for run in _runs_at(connection, project_id, list(positions)):
-        key = moved(run.sort_key, positions[run.commit])
-        connection.execute(update(tables.runs).where(_runs.id == run.id).values(sort_key=key))
+    for sha, run in _runs_at(connection, project_id, list(positions)):
+        key = moved(run.sort_key, positions[sha])
+        connection.execute(update(RunRow).where(RunRow.id == run.id).values({RunRow.sort_key: key}))
     # From here on, runs may have another order or another range of suspects.
-    mark_stale(connection, _runs.project_id == project_id, _runs.sort_key > first_key(min(positions.values())))
+    mark_stale(connection, RunRow.project_id == project_id, RunRow.sort_key > first_key(min(positions.values())))
 
 
-def _runs_at(connection: Connection, project_id: int, shas: list[str]) -> list[Record]:
-    query = select(_runs.id, _runs.commit, _runs.date, _runs.sort_key).where(
-        _runs.project_id == project_id, _runs.pr.is_(None)
-    )
-    return [run for batch in _batches(shas) for run in connection.execute(query.where(_runs.commit.in_(batch)))]
+def _runs_at(connection: Connection, project_id: int, shas: list[str]) -> list[tuple[str, RunRow]]:
+    """The branches' runs of these commits, each after its commit."""
+    query = select(RunRow).options(load_only(RunRow.commit, RunRow.date, RunRow.sort_key))
+    query = query.where(RunRow.project_id == project_id, RunRow.pr.is_(None))
+    runs = (run for batch in _batches(shas) for run in all_rows(connection, query.where(RunRow.commit.in_(batch))))
+    return [(not_null(run.commit), run) for run in runs]
 
 
 def _batches(shas: list[str]) -> Iterator[list[str]]:

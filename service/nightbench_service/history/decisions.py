@@ -3,19 +3,18 @@
 from sqlalchemy import Connection, select
 
 from nightbench_schemas.decisions import Decisions
-from nightbench_service.db import tables
-
-_triage = tables.triage.c
+from nightbench_service.db.rows import all_rows
+from nightbench_service.db.tables import TriageRow
 
 
 def load_decisions(connection: Connection, project_id: int, testbed: str) -> Decisions:
-    query = select(_triage.action, _triage.cases, _triage.first_bad).where(
-        _triage.project_id == project_id,
-        _triage.action.in_(["accept", "alias"]),
-        _triage.undone_at.is_(None),
-        _triage.testbed.is_(None) | (_triage.testbed == testbed),
+    query = select(TriageRow).where(
+        TriageRow.project_id == project_id,
+        TriageRow.action.in_(["accept", "alias"]),
+        TriageRow.undone_at.is_(None),
+        TriageRow.testbed.is_(None) | (TriageRow.testbed == testbed),
     )
-    rows = connection.execute(query.order_by(_triage.id)).all()
+    rows = all_rows(connection, query.order_by(TriageRow.id))
     return Decisions(
         accepted=frozenset(
             (case, row.first_bad) for row in rows if row.action == "accept" for case in row.cases or [""]

@@ -6,8 +6,8 @@ from nightbench_schemas.ab import AbResult
 from nightbench_schemas.meta import Commit
 from nightbench_schemas.report import Report
 from nightbench_schemas.snapshot import Snapshot
-from nightbench_service.db import tables
-from nightbench_service.db.tables.base import Record
+from nightbench_service.db.rows import all_rows, first_row, one_row
+from nightbench_service.db.tables import JudgementRow, RunRow
 from nightbench_service.history.commits import Graph
 from nightbench_service.history.decisions import load_decisions
 from nightbench_service.history.judgements import load_part
@@ -19,8 +19,6 @@ from nightbench_verdicts.compare import compare
 from nightbench_verdicts.fold import judge
 from nightbench_verdicts.state import State
 
-_runs, _judgements = tables.runs.c, tables.judgements.c
-
 
 class Engine:
     """Judges runs of one testbed, within one transaction. It reads and never writes."""
@@ -30,11 +28,11 @@ class Engine:
         self._settings = project.settings.verdicts
         self._decisions = load_decisions(connection, project.id, testbed)
 
-    def judge(self, state: State, previous: Record | None, run: Record, snapshot: Snapshot) -> tuple[State, Report]:
+    def judge(self, state: State, previous: RunRow | None, run: RunRow, snapshot: Snapshot) -> tuple[State, Report]:
         commits = self._commits(previous, run, snapshot)
         return judge(state, snapshot, commits, self._settings, self._decisions, restart=run.breaks_history)
 
-    def compare(self, base: Record, head: Record, snapshot: Snapshot) -> Report:
+    def compare(self, base: RunRow, head: RunRow, snapshot: Snapshot) -> Report:
         state, base_snapshot = self.state_after(base), snapshot_of_run(self._connection, base.id)
         commits = self._commits(base, head, snapshot)
         return compare(state, base_snapshot, snapshot, commits, self._settings, self._decisions)
@@ -44,28 +42,30 @@ class Engine:
         commits = commits_between(graph.get, result.base, result.head)
         return report_ab(result, base, head, commits, self._settings, self._decisions)
 
-    def state_after(self, run: Record | None) -> State:
+    def state_after(self, run: RunRow | None) -> State:
         """The state once `run`, which must be up to date, is folded in: the nearest one kept, replayed from there."""
         if run is None:
             return State()
         if run.history_id is None:
-            previous = self._connection.execute(select(tables.runs).where(_runs.id == run.baseline_id)).first()
+            previous = first_row(self._connection, select(RunRow).where(RunRow.id == run.baseline_id))
             state, later = self.state_after(previous), [run]
         else:
-            earlier = select(tables.runs).where(_runs.history_id == run.history_id, _runs.sort_key <= run.sort_key)
-            has_state = select(_judgements.run_id).where(_judgements.run_id == _runs.id, _judgements.part == "state")
-            previous = self._connection.execute(
-                earlier.where(has_state.exists()).order_by(_runs.sort_key.desc()).limit(1)
-            ).one()
+            earlier = select(RunRow).where(RunRow.history_id == run.history_id, RunRow.sort_key <= run.sort_key)
+            has_state = select(JudgementRow.run_id).where(
+                JudgementRow.run_id == RunRow.id, JudgementRow.part == "state"
+            )
+            previous = one_row(
+                self._connection, earlier.where(has_state.exists()).order_by(RunRow.sort_key.desc()).limit(1)
+            )
             state = State.from_bytes(load_part(self._connection, previous.id, "state"))
-            later = list(
-                self._connection.execute(earlier.where(_runs.sort_key > previous.sort_key).order_by(_runs.sort_key))
+            later = all_rows(
+                self._connection, earlier.where(RunRow.sort_key > previous.sort_key).order_by(RunRow.sort_key)
             )
         for step in later:
             state, _ = self.judge(state, previous, step, snapshot_of_run(self._connection, step.id))
             previous = step
         return state
 
-    def _commits(self, base: Record | None, head: Record, snapshot: Snapshot) -> list[Commit]:
+    def _commits(self, base: RunRow | None, head: RunRow, snapshot: Snapshot) -> list[Commit]:
         graph = Graph(self._connection, self._project.id, snapshot.commits)
         return commits_between(graph.get, base.commit if base else None, head.commit)

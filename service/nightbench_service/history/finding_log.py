@@ -8,12 +8,10 @@ import orjson
 from sqlalchemy import Connection, delete, insert, select
 
 from nightbench_schemas.report import Finding, Report
-from nightbench_service.db import tables
-from nightbench_service.db.tables.base import Record
+from nightbench_service.db.rows import all_rows
+from nightbench_service.db.tables import FindingRow, HistoryRow, RunRow
 from nightbench_service.history.judgements import load_report
 from nightbench_service.projects import StoredProject
-
-_findings = tables.findings.c
 
 
 def finding_id(project: str, testbed: str, branch: str, key: str) -> str:
@@ -24,22 +22,22 @@ def finding_id(project: str, testbed: str, branch: str, key: str) -> str:
 def log_findings(
     connection: Connection,
     project: StoredProject,
-    history: Record,
-    run: Record,
+    history: HistoryRow,
+    run: RunRow,
     number: int,
-    previous: Record | None,
+    previous: RunRow | None,
     report: Report,
 ) -> None:
     """Makes the history's findings what they are after its `number`th run, forgetting what later runs had added."""
     keys = [finding.id for finding in (*report.findings, *report.accepted)]
     ids = {key: finding_id(project.name, history.testbed, history.branch, key) for key in keys}
-    affected = (_findings.history_id == history.id) & (_findings.last_number >= number - 1)
+    affected = (FindingRow.history_id == history.id) & (FindingRow.last_number >= number - 1)
     before = {
-        row.key: dict(row._mapping)
-        for row in connection.execute(select(tables.findings).where(affected, _findings.opened_number < number))
+        row.key: row.as_dict()
+        for row in all_rows(connection, select(FindingRow).where(affected, FindingRow.opened_number < number))
     }
-    connection.execute(delete(tables.findings).where(affected))
-    connection.execute(delete(tables.findings).where(_findings.id.in_(ids.values())))
+    connection.execute(delete(FindingRow).where(affected))
+    connection.execute(delete(FindingRow).where(FindingRow.id.in_(ids.values())))
 
     rows: dict[str, dict[str, Any]] = {}
     opened = {"history_id": history.id, "opened_run_id": run.id, "opened_number": number, "opened_at": run.date}
@@ -54,10 +52,10 @@ def log_findings(
     for key, last in _listed(run, number, report.findings):
         rows[key] = before.get(key, opened) | last | dict.fromkeys(closed) | {"id": ids[key], "state": "open"}
     if rows:
-        connection.execute(insert(tables.findings), list(rows.values()))
+        connection.execute(insert(FindingRow), list(rows.values()))
 
 
-def _listed(run: Record, number: int, findings: list[Finding]) -> Iterator[tuple[str, dict[str, Any]]]:
+def _listed(run: RunRow, number: int, findings: list[Finding]) -> Iterator[tuple[str, dict[str, Any]]]:
     """Each finding's key, and its columns if this is the last report to list it."""
     for rank, finding in enumerate(findings):
         columns = {"key": finding.id, "kind": finding.kind, "rank": rank, "finding": finding.model_dump(mode="json")}

@@ -4,39 +4,36 @@ from typing import Any
 
 from sqlalchemy import Connection, delete, insert, select, update
 
-from nightbench_service.db import tables
-from nightbench_service.db.tables.base import Record
+from nightbench_service.db.tables import HistoryRow, RunRow
 from nightbench_service.history.baselines import latest_run
 from nightbench_service.history.staleness import mark_stale
 
-_runs, _histories = tables.runs.c, tables.histories.c
-
 
 def find_history(connection: Connection, project_id: int, branch: str, testbed: str) -> int | None:
-    query = select(_histories.id).filter_by(project_id=project_id, branch=branch, testbed=testbed)
+    query = select(HistoryRow.id).where(
+        HistoryRow.project_id == project_id, HistoryRow.branch == branch, HistoryRow.testbed == testbed
+    )
     return connection.execute(query).scalar_one_or_none()
 
 
-def move_run(connection: Connection, run: Record, **changes: Any) -> None:
+def move_run(connection: Connection, run: RunRow, **changes: Any) -> None:
     """Changes a run's columns, moves it to where they now say it belongs, and marks what that affects."""
-    after = {**run._mapping, **changes}
+    after = {**run.as_dict(), **changes}
     history_id = None
     if after["pr"] is None and not after["invalid"]:
         place = {name: after[name] for name in ("project_id", "branch", "testbed")}
         history_id = find_history(connection, **place) or connection.scalar(
-            insert(tables.histories).values(place).returning(_histories.id)
+            insert(HistoryRow).values(place).returning(HistoryRow.id)
         )
-    connection.execute(
-        update(tables.runs).where(_runs.id == run.id).values(**changes, history_id=history_id, stale=True)
-    )
+    connection.execute(update(RunRow).where(RunRow.id == run.id).values(**changes, history_id=history_id, stale=True))
     if run.history_id is not None and (run.history_id, run.sort_key) != (history_id, after["sort_key"]):
         _close_gap(connection, run)
 
 
-def _close_gap(connection: Connection, left: Record) -> None:
-    mark_stale(connection, _runs.baseline_id == left.id)
+def _close_gap(connection: Connection, left: RunRow) -> None:
+    mark_stale(connection, RunRow.baseline_id == left.id)
     # The run before the gap is judged again because that settles the findings, should it now be the last.
-    if previous := latest_run(connection, left.history_id, _runs.sort_key < left.sort_key):
-        mark_stale(connection, _runs.id == previous.id)
+    if previous := latest_run(connection, left.history_id, RunRow.sort_key < left.sort_key):
+        mark_stale(connection, RunRow.id == previous.id)
     elif latest_run(connection, left.history_id) is None:
-        connection.execute(delete(tables.histories).where(_histories.id == left.history_id))
+        connection.execute(delete(HistoryRow).where(HistoryRow.id == left.history_id))

@@ -7,18 +7,16 @@ import zstandard
 from sqlalchemy import Connection, delete, insert, select
 
 from nightbench_schemas.report import Report
-from nightbench_service.db import tables
+from nightbench_service.db.tables import JudgementRow
 
 Part = Literal["report", "overview", "series", "state"]
 """The report as JSON; the same without its cases; see `series`; the engine's state after the run."""
 
-_judgements = tables.judgements.c
-
 
 def store_parts(connection: Connection, run_id: int, parts: Mapping[Part, bytes]) -> None:
-    connection.execute(delete(tables.judgements).where(_judgements.run_id == run_id))
+    connection.execute(delete(JudgementRow).where(JudgementRow.run_id == run_id))
     rows = [{"run_id": run_id, "part": part, "data": zstandard.compress(data, 1)} for part, data in parts.items()]
-    connection.execute(insert(tables.judgements), rows)
+    connection.execute(insert(JudgementRow), rows)
 
 
 def load_part(connection: Connection, run_id: int, part: Part) -> bytes:
@@ -26,10 +24,10 @@ def load_part(connection: Connection, run_id: int, part: Part) -> bytes:
 
 
 def load_parts(connection: Connection, run_ids: Sequence[int], part: Part) -> dict[int, bytes]:
-    query = select(_judgements.run_id, _judgements.data).where(
-        _judgements.run_id.in_(run_ids), _judgements.part == part
+    query = select(JudgementRow.run_id, JudgementRow.data).where(
+        JudgementRow.run_id.in_(run_ids), JudgementRow.part == part
     )
-    return {row.run_id: zstandard.decompress(row.data) for row in connection.execute(query)}
+    return {run_id: zstandard.decompress(data) for run_id, data in connection.execute(query)}
 
 
 def load_report(connection: Connection, run_id: int, *, cases: bool = True) -> Report:

@@ -12,9 +12,9 @@ from nightbench_schemas.api import StoredFile
 from nightbench_schemas.limits import Limits
 from nightbench_schemas.meta import RunFields
 from nightbench_schemas.snapshot import Snapshot
-from nightbench_service.db import tables
 from nightbench_service.db.database import upsert
-from nightbench_service.db.tables.base import Record
+from nightbench_service.db.rows import all_rows
+from nightbench_service.db.tables import BlobRow, UploadFileRow, UploadRow
 from nightbench_service.errors import DamagedError, NotFoundError
 from nightbench_service.service import Service
 from nightbench_snapshots.files import SnapshotFile
@@ -22,7 +22,6 @@ from nightbench_snapshots.merge import merge
 from nightbench_snapshots.packed import PACK_VERSION, unpack_snapshot
 from nightbench_snapshots.read import read_files
 
-_uploads, _files = tables.uploads.c, tables.upload_files.c
 # Projects share blobs. An upload that finds its blob stored holds this lock until it has committed its reference.
 _BLOBS_LOCK = int.from_bytes(b"nb-blobs")
 # What was accepted once must stay readable after the limits are lowered.
@@ -46,9 +45,9 @@ def store_originals(connection: Connection, upload_id: int, originals: Sequence[
         connection.execute(select(func.pg_advisory_xact_lock_shared(_BLOBS_LOCK)))
     # In one order for all writers, so that two that share files cannot deadlock.
     blobs = [{"sha256": file.sha256, "zstd": file.zstd} for file in sorted(originals, key=lambda file: file.sha256)]
-    connection.execute(upsert(connection, tables.blobs).on_conflict_do_nothing(), blobs)
+    connection.execute(upsert(connection, BlobRow).on_conflict_do_nothing(), blobs)
     connection.execute(
-        insert(tables.upload_files),
+        insert(UploadFileRow),
         [
             {"upload_id": upload_id, "place": place, "name": file.name, "size": file.size, "sha256": file.sha256}
             for place, file in enumerate(originals)
@@ -61,25 +60,25 @@ def drop_unused_blobs(connection: Connection, hashes: Iterable[str]) -> None:
     if connection.dialect.name != "sqlite":
         connection.execute(select(func.pg_advisory_xact_lock(_BLOBS_LOCK)))
     for sha256 in hashes:
-        used = select(_files.sha256).where(_files.sha256 == sha256).exists()
-        connection.execute(delete(tables.blobs).where(tables.blobs.c.sha256 == sha256, ~used))
+        used = select(UploadFileRow.sha256).where(UploadFileRow.sha256 == sha256).exists()
+        connection.execute(delete(BlobRow).where(BlobRow.sha256 == sha256, ~used))
 
 
 def files_of_upload(connection: Connection, upload_id: int) -> list[SnapshotFile]:
-    query = select(_files.name, _files.sha256, tables.blobs.c.zstd).join_from(tables.upload_files, tables.blobs)
-    rows = connection.execute(query.where(_files.upload_id == upload_id).order_by(_files.place))
-    return [SnapshotFile(row.name, _content(upload_id, row)) for row in rows]
+    query = select(UploadFileRow.name, UploadFileRow.sha256, BlobRow.zstd).join_from(UploadFileRow, BlobRow)
+    rows = connection.execute(query.where(UploadFileRow.upload_id == upload_id).order_by(UploadFileRow.place))
+    return [SnapshotFile(name, _content(upload_id, name, sha256, zstd)) for name, sha256, zstd in rows]
 
 
-def _content(upload_id: int, file: Record) -> bytes:
+def _content(upload_id: int, name: str, sha256: str, zstd: bytes) -> bytes:
     with suppress(zstandard.ZstdError):
-        if hashlib.sha256(data := zstandard.decompress(file.zstd)).hexdigest() == file.sha256:
+        if hashlib.sha256(data := zstandard.decompress(zstd)).hexdigest() == sha256:
             return data
-    raise DamagedError(f"the stored file {file.name!r} of upload {upload_id} is damaged; a backup may hold it whole")
+    raise DamagedError(f"the stored file {name!r} of upload {upload_id} is damaged; a backup may hold it whole")
 
 
 def list_files(service: Service, connection: Connection, run_id: int) -> list[StoredFile]:
-    query = select(tables.upload_files).join(tables.uploads).where(_uploads.run_id == run_id)
+    query = select(UploadFileRow).join(UploadRow).where(UploadRow.run_id == run_id)
     return [
         StoredFile(
             upload=row.upload_id,
@@ -88,22 +87,24 @@ def list_files(service: Service, connection: Connection, run_id: int) -> list[St
             sha256=row.sha256,
             url=service.links.file(run_id, row.upload_id, row.name),
         )
-        for row in connection.execute(query.order_by(_files.upload_id, _files.place))
+        for row in all_rows(connection, query.order_by(UploadFileRow.upload_id, UploadFileRow.place))
     ]
 
 
 def read_original(service: Service, run_id: int, upload_id: int, name: str) -> bytes:
-    query = select(tables.blobs.c.zstd).select_from(tables.upload_files.join(tables.blobs).join(tables.uploads))
+    query = select(BlobRow.zstd).join(UploadFileRow).join(UploadRow)
     with service.database.read() as connection:
-        data = connection.scalar(query.where(_uploads.run_id == run_id, _uploads.id == upload_id, _files.name == name))
+        data = connection.scalar(
+            query.where(UploadRow.run_id == run_id, UploadRow.id == upload_id, UploadFileRow.name == name)
+        )
     if data is None:
         raise NotFoundError(f"run {run_id} has no file {name!r} in upload {upload_id}")
     return zstandard.decompress(data)
 
 
-def current_uploads(connection: Connection, run_id: int) -> list[Record]:
+def current_uploads(connection: Connection, run_id: int) -> list[UploadRow]:
     """A run's uploads, without those that a later upload of the same shard replaced."""
-    rows = connection.execute(select(tables.uploads).where(_uploads.run_id == run_id).order_by(_uploads.id))
+    rows = all_rows(connection, select(UploadRow).where(UploadRow.run_id == run_id).order_by(UploadRow.id))
     return list({row.fields.get("shard") or row.id: row for row in rows}.values())
 
 
@@ -112,9 +113,9 @@ def read_upload(connection: Connection, upload_id: int) -> Snapshot:
     return read_files(files_of_upload(connection, upload_id), _NO_LIMITS)
 
 
-def snapshot_of_upload(connection: Connection, upload: Record) -> Snapshot:
-    cached = upload.pack_version == PACK_VERSION
-    snapshot = unpack_snapshot(upload.packed) if cached else read_upload(connection, upload.id)
+def snapshot_of_upload(connection: Connection, upload: UploadRow) -> Snapshot:
+    packed = upload.packed if upload.pack_version == PACK_VERSION else None
+    snapshot = unpack_snapshot(packed) if packed else read_upload(connection, upload.id)
     snapshot.meta = snapshot.meta.overridden(RunFields.model_validate(upload.fields))
     return snapshot
 

@@ -13,8 +13,8 @@ from sqlalchemy import Connection, delete, select, update
 
 from nightbench_schemas.report import Report
 from nightbench_schemas.snapshot import Snapshot
-from nightbench_service.db import tables
-from nightbench_service.db.tables.base import Record
+from nightbench_service.db.rows import first_row, not_null, one_row
+from nightbench_service.db.tables import HistoryRow, JudgementRow, RunRow
 from nightbench_service.history.ab_runs import stored_ab
 from nightbench_service.history.baselines import find_fork, latest_run
 from nightbench_service.history.commits import Graph
@@ -36,8 +36,6 @@ BATCH = 20
 _RECENT_STATES = 4
 _STATE_EVERY = 10
 
-_runs, _histories = tables.runs.c, tables.histories.c
-
 
 def refresh_project(service: Service, project: StoredProject) -> None:
     """Brings every history of the project up to date."""
@@ -47,7 +45,7 @@ def refresh_project(service: Service, project: StoredProject) -> None:
         _in_batches(service, project, partial(Replay.history, history_id=history_id))
 
 
-def refresh_run(service: Service, project: StoredProject, run: Record) -> None:
+def refresh_run(service: Service, project: StoredProject, run: RunRow) -> None:
     """Brings one run's report up to date, with whatever it depends on."""
     with service.database.read() as connection:
         behind = run.stale or _stale_histories(connection, project.id)
@@ -65,12 +63,12 @@ def refresh_all(service: Service) -> None:
 def expire_other_engines(service: Service) -> None:
     """Marks the reports that another version of the engine made."""
     with service.database.write() as connection:
-        mark_stale(connection, _runs.engine != ENGINE_VERSION)
+        mark_stale(connection, RunRow.engine != ENGINE_VERSION)
 
 
 def _stale_histories(connection: Connection, project_id: int) -> list[int]:
-    has_stale = select(_runs.id).where(_runs.history_id == _histories.id, _runs.stale).exists()
-    return list(connection.scalars(select(_histories.id).where(_histories.project_id == project_id, has_stale)))
+    has_stale = select(RunRow.id).where(RunRow.history_id == HistoryRow.id, RunRow.stale).exists()
+    return list(connection.scalars(select(HistoryRow.id).where(HistoryRow.project_id == project_id, has_stale)))
 
 
 def _in_batches(service: Service, project: StoredProject, steps: Callable[["Replay"], Iterator[int]]) -> None:
@@ -99,24 +97,24 @@ class Replay:
             yield run.id
 
     def history(self, history_id: int, until: str | None = None) -> Iterator[int]:
-        history = self._connection.execute(select(tables.histories).where(_histories.id == history_id)).first()
+        history = first_row(self._connection, select(HistoryRow).where(HistoryRow.id == history_id))
         if history is None:
             return iter(())
         trunk = self._history_of(self._project.settings.default_branch, history.testbed)
         first = () if trunk in (None, history_id) else self.history(trunk)
         return chain(first, self._fold(history, until))
 
-    def _fold(self, history: Record, until: str | None) -> Iterator[int]:
+    def _fold(self, history: HistoryRow, until: str | None) -> Iterator[int]:
         engine = Engine(self._connection, self._project, history.testbed)
-        stale = select(tables.runs).where(_runs.history_id == history.id, _runs.stale).order_by(_runs.sort_key).limit(1)
+        stale = select(RunRow).where(RunRow.history_id == history.id, RunRow.stale).order_by(RunRow.sort_key).limit(1)
         last: tuple[int, State] | None = None
-        while (run := self._connection.execute(stale).first()) and (until is None or run.sort_key <= until):
+        while (run := first_row(self._connection, stale)) and (until is None or run.sort_key <= until):
             snapshot = self._snapshot(run)
-            previous = latest_run(self._connection, history.id, _runs.sort_key < run.sort_key)
+            previous = latest_run(self._connection, history.id, RunRow.sort_key < run.sort_key)
             baseline, fork = (previous, {}) if previous else self._fork(run, snapshot)
             state = last[1] if last and previous and last[0] == previous.id else engine.state_after(baseline)
             state, report = engine.judge(state, baseline, run, snapshot)
-            number = previous.number + 1 if previous else 1
+            number = not_null(previous.number) + 1 if previous else 1
             self._store(run, baseline, report, snapshot, {"state": state.to_bytes()}, number=number, **fork)
             log_findings(self._connection, self._project, history, run, number, previous, report)
             self._drop_old_state(history, number - _RECENT_STATES, run)
@@ -124,7 +122,7 @@ class Replay:
             last = run.id, state
             yield run.id
 
-    def _judge_outside(self, run: Record) -> None:
+    def _judge_outside(self, run: RunRow) -> None:
         engine, snapshot = Engine(self._connection, self._project, run.testbed), self._snapshot(run)
         if run.pr is not None and (paired := stored_ab(self._connection, run.id)):
             # It brings its own measurement of the merge base, so no run of the branch bears on it.
@@ -137,7 +135,7 @@ class Replay:
             _, report = engine.judge(engine.state_after(baseline), baseline, run, snapshot)
         self._store(run, baseline, report, snapshot, {}, number=None, **fork)
 
-    def _fork(self, run: Record, snapshot: Snapshot) -> tuple[Record | None, dict[str, Any]]:
+    def _fork(self, run: RunRow, snapshot: Snapshot) -> tuple[RunRow | None, dict[str, Any]]:
         """The baseline in another history, and the columns that tell when it has to be looked for again."""
         branch = self._fork_branch(run)
         if run.history_id is not None and branch == run.branch:
@@ -147,14 +145,14 @@ class Replay:
         since = fork.baseline.sort_key if fork.baseline else ""
         return fork.baseline, {"fork_branch": branch, "fork_from": since, "fork_to": fork.until}
 
-    def _fork_branch(self, run: Record) -> str:
+    def _fork_branch(self, run: RunRow) -> str:
         own = run.base_branch if run.pr is not None else run.branch if run.invalid else None
         return own or self._project.settings.default_branch
 
     def _store(
         self,
-        run: Record,
-        baseline: Record | None,
+        run: RunRow,
+        baseline: RunRow | None,
         report: Report,
         snapshot: Snapshot,
         parts: dict[Part, bytes],
@@ -176,33 +174,35 @@ class Replay:
             "environment_changes": [change.model_dump() for change in report.environment_changes] or None,
             **dict.fromkeys(("fork_branch", "fork_from", "fork_to")),
         }
-        self._connection.execute(update(tables.runs).where(_runs.id == run.id).values(values | columns))
+        self._connection.execute(update(RunRow).where(RunRow.id == run.id).values(values | columns))
 
-    def _drop_old_state(self, history: Record, number: int, run: Record) -> None:
+    def _drop_old_state(self, history: HistoryRow, number: int, run: RunRow) -> None:
         if number % _STATE_EVERY != 1:
-            old = select(_runs.id).where(
-                _runs.history_id == history.id, _runs.number == number, _runs.sort_key < run.sort_key
+            old = select(RunRow.id).where(
+                RunRow.history_id == history.id, RunRow.number == number, RunRow.sort_key < run.sort_key
             )
-            judgements = tables.judgements.c
-            self._connection.execute(
-                delete(tables.judgements).where(judgements.run_id.in_(old), judgements.part == "state")
-            )
+            judgements = JudgementRow
+            self._connection.execute(delete(JudgementRow).where(judgements.run_id.in_(old), judgements.part == "state"))
 
-    def _pass_on(self, history: Record, run: Record) -> None:
+    def _pass_on(self, history: HistoryRow, run: RunRow) -> None:
         """Marks the runs whose reports rest on this one's, or now should."""
-        following = select(_runs.id).where(_runs.history_id == history.id, _runs.sort_key > run.sort_key)
-        mark_stale(self._connection, _runs.id.in_(following.order_by(_runs.sort_key).limit(1)))
-        mark_stale(self._connection, _runs.baseline_id == run.id, _runs.fork_branch.is_not(None))
-        forks = (_runs.project_id == run.project_id, _runs.testbed == run.testbed, _runs.fork_branch == history.branch)
-        mark_stale(self._connection, *forks, _runs.fork_to >= run.sort_key, _runs.fork_from <= run.sort_key)
+        following = select(RunRow.id).where(RunRow.history_id == history.id, RunRow.sort_key > run.sort_key)
+        mark_stale(self._connection, RunRow.id.in_(following.order_by(RunRow.sort_key).limit(1)))
+        mark_stale(self._connection, RunRow.baseline_id == run.id, RunRow.fork_branch.is_not(None))
+        forks = (
+            RunRow.project_id == run.project_id,
+            RunRow.testbed == run.testbed,
+            RunRow.fork_branch == history.branch,
+        )
+        mark_stale(self._connection, *forks, RunRow.fork_to >= run.sort_key, RunRow.fork_from <= run.sort_key)
         if run.commit:
-            mark_stale(self._connection, *forks, _runs.merge_base == run.commit)
+            mark_stale(self._connection, *forks, RunRow.merge_base == run.commit)
 
     def _history_of(self, branch: str, testbed: str) -> int | None:
         return find_history(self._connection, self._project.id, branch, testbed)
 
-    def _fetch(self, run_id: int) -> Record:
-        return self._connection.execute(select(tables.runs).where(_runs.id == run_id)).one()
+    def _fetch(self, run_id: int) -> RunRow:
+        return one_row(self._connection, select(RunRow).where(RunRow.id == run_id))
 
-    def _snapshot(self, run: Record) -> Snapshot:
+    def _snapshot(self, run: RunRow) -> Snapshot:
         return self._read.get(run.id) or snapshot_of_run(self._connection, run.id)

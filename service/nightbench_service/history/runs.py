@@ -11,17 +11,15 @@ from nightbench_schemas.base import Model, Moment, Name, Sha
 from nightbench_schemas.meta import MAX_NUMBER
 from nightbench_schemas.report import Status
 from nightbench_service.auth.access import Principal
-from nightbench_service.db import tables
 from nightbench_service.db.paging import Paging
-from nightbench_service.db.tables.base import Record
+from nightbench_service.db.rows import all_rows, first_row
+from nightbench_service.db.tables import RunRow
 from nightbench_service.errors import NotFoundError
 from nightbench_service.history.commits import expand_sha, is_commit
 from nightbench_service.history.originals import list_files
 from nightbench_service.history.replay import refresh_project, refresh_run
 from nightbench_service.projects import StoredProject, project_by_id
 from nightbench_service.service import Service
-
-_runs = tables.runs.c
 
 
 class RunFilter(Model):
@@ -35,8 +33,8 @@ class RunFilter(Model):
     until: Moment | None = None
 
 
-def fetch_run(connection: Connection, run_id: int, project_id: int | None = None) -> Record:
-    run = connection.execute(select(tables.runs).where(_runs.id == min(run_id, MAX_NUMBER))).first()
+def fetch_run(connection: Connection, run_id: int, project_id: int | None = None) -> RunRow:
+    run = first_row(connection, select(RunRow).where(RunRow.id == min(run_id, MAX_NUMBER)))
     if run is None or project_id not in (None, run.project_id):
         raise _no_such_run(run_id)
     return run
@@ -51,7 +49,7 @@ def project_of_run(service: Service, principal: Principal, run_id: int) -> Store
 
 
 @contextmanager
-def current_run(service: Service, project: StoredProject, run_id: int) -> Iterator[tuple[Connection, Record]]:
+def current_run(service: Service, project: StoredProject, run_id: int) -> Iterator[tuple[Connection, RunRow]]:
     """A read transaction in which this run has been judged against all that is stored."""
     with service.database.read() as connection:
         run = fetch_run(connection, run_id, project.id)
@@ -68,7 +66,7 @@ def current_project(service: Service, project: StoredProject) -> Iterator[Connec
         yield connection
 
 
-def refreshed(service: Service, project: StoredProject, runs: list[Record]) -> list[Record]:
+def refreshed(service: Service, project: StoredProject, runs: list[RunRow]) -> list[RunRow]:
     """These runs, of a project that is up to date, with those outside its histories judged too."""
     fresh = []
     for run in runs:
@@ -79,32 +77,36 @@ def refreshed(service: Service, project: StoredProject, runs: list[Record]) -> l
     return fresh
 
 
-def runs_of_commit(connection: Connection, project_id: int, sha: str, *conditions: ColumnElement[bool]) -> list[Record]:
+def runs_of_commit(connection: Connection, project_id: int, sha: str, *conditions: ColumnElement[bool]) -> list[RunRow]:
     """The runs of a commit, given by its full hash, the newest first."""
-    rows = connection.execute(select(tables.runs).where(_runs.project_id == project_id, is_commit(sha), *conditions))
+    rows = all_rows(connection, select(RunRow).where(RunRow.project_id == project_id, is_commit(sha), *conditions))
     return sorted(rows, key=lambda run: (run.date, run.sort_key), reverse=True)
 
 
-def branches_first(runs: list[Record]) -> list[Record]:
+def branches_first(runs: list[RunRow]) -> list[RunRow]:
     """A commit's runs on branches, if it has any: a pull request's upload can name any commit, and any date."""
     return [run for run in runs if run.pr is None] or runs
 
 
 def list_runs(service: Service, project: StoredProject, wanted: RunFilter, paging: Paging) -> Page[Run]:
-    query = select(tables.runs).where(_runs.project_id == project.id)
-    for name in ("testbed", "branch", "pr", "status"):
-        if (value := getattr(wanted, name)) is not None:
-            query = query.where(_runs[name] == value)
+    query = select(RunRow).where(RunRow.project_id == project.id)
+    exact = (
+        (RunRow.testbed, wanted.testbed),
+        (RunRow.branch, wanted.branch),
+        (RunRow.pr, wanted.pr),
+        (RunRow.status, wanted.status),
+    )
+    query = query.where(*(column == value for column, value in exact if value is not None))
     if wanted.branch and wanted.pr is None:
-        query = query.where(_runs.pr.is_(None))
+        query = query.where(RunRow.pr.is_(None))
     if wanted.since:
-        query = query.where(_runs.date >= wanted.since)
+        query = query.where(RunRow.date >= wanted.since)
     if wanted.until:
-        query = query.where(_runs.date <= wanted.until)
+        query = query.where(RunRow.date <= wanted.until)
     with current_project(service, project) as connection:
         if wanted.commit:
             query = query.where(is_commit(expand_sha(connection, project.id, wanted.commit) or wanted.commit))
-        rows, following = paging.rows(connection, query, _runs.sort_key)
+        rows, following = paging.rows(connection, query, RunRow.sort_key)
     items = [describe_run(service, project, run) for run in refreshed(service, project, list(rows))]
     return Page(items=items, next=following)
 
@@ -115,12 +117,12 @@ def get_run(service: Service, project: StoredProject, run_id: int) -> RunDetail:
     return RunDetail.model_validate({**_described(service, project, run), "files": files})
 
 
-def describe_run(service: Service, project: StoredProject, run: Record) -> Run:
+def describe_run(service: Service, project: StoredProject, run: RunRow) -> Run:
     return Run.model_validate(_described(service, project, run))
 
 
-def _described(service: Service, project: StoredProject, run: Record) -> dict[str, object]:
-    return {**run._asdict(), **run.summary, "project": project.name, "url": service.links.run(project.name, run.id)}
+def _described(service: Service, project: StoredProject, run: RunRow) -> dict[str, object]:
+    return {**run.as_dict(), **run.summary, "project": project.name, "url": service.links.run(project.name, run.id)}
 
 
 def _no_such_run(run_id: int) -> NotFoundError:

@@ -2,8 +2,8 @@
 
 from sqlalchemy import ColumnElement, Connection, update
 
-from nightbench_service.db import tables
+from nightbench_service.db.tables import RunRow
 
 
 def mark_stale(connection: Connection, *conditions: ColumnElement[bool]) -> None:
-    connection.execute(update(tables.runs).where(~tables.runs.c.stale, *conditions).values(stale=True))
+    connection.execute(update(RunRow).where(~RunRow.stale, *conditions).values({RunRow.stale: True}))

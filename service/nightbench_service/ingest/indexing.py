@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 from sqlalchemy import Connection
 
 from nightbench_schemas.snapshot import Snapshot
-from nightbench_service.db.tables.base import Record
+from nightbench_service.db.tables import RunRow
 from nightbench_service.history.commits import Graph, record_commits
 from nightbench_service.history.histories import move_run
 from nightbench_service.history.ordering import position_of, sort_key
@@ -13,7 +13,7 @@ from nightbench_service.history.runs import fetch_run
 from nightbench_service.projects import StoredProject
 
 
-def index_run(connection: Connection, project: StoredProject, run: Record, snapshot: Snapshot, uploads: int) -> int:
+def index_run(connection: Connection, project: StoredProject, run: RunRow, snapshot: Snapshot, uploads: int) -> int:
     """Makes a run's columns, its place in history and the commit graph agree with its snapshot.
 
     `uploads` is how many it was merged from. Returns how many are still awaited.

@@ -17,9 +17,11 @@ from nightbench_schemas.base import DEFAULT_TESTBED
 from nightbench_schemas.meta import Meta, RunFields
 from nightbench_schemas.snapshot import Snapshot
 from nightbench_service.auth.access import Principal
-from nightbench_service.db import tables
-from nightbench_service.db.tables.base import Record, now
+from nightbench_service.db.rows import first_row, not_null, one_row
+from nightbench_service.db.tables import RunRow, UploadRow
+from nightbench_service.db.tables.base import now
 from nightbench_service.errors import ConflictError, ForbiddenError, InvalidError
+from nightbench_service.events import AnnounceRun, InvestigateRun
 from nightbench_service.history.commits import FULL_SHA, expand_sha, record_commits
 from nightbench_service.history.originals import Original, current_uploads, snapshot_of_upload, store_originals
 from nightbench_service.history.replay import BATCH, Replay
@@ -34,8 +36,8 @@ from nightbench_snapshots.merge import merge
 from nightbench_snapshots.packed import PACK_VERSION, pack
 from nightbench_snapshots.read import read_files
 
-RUN_TOPICS = ("investigate", "announce")
-"""The outbox topics that are told `{"run_id": …}` of every upload that is not an import."""
+RUN_EVENTS = (InvestigateRun, AnnounceRun)
+"""What follows every upload that is not an import."""
 
 # A run that lacks shards is announced all the same after this long, since they may never come.
 SHARD_PATIENCE = timedelta(hours=2)
@@ -48,8 +50,6 @@ _ONE_AT_A_TIME = threading.Lock()
 _LARGE_BYTES = 16 * 2**20
 
 Within = Callable[[Connection, StoredProject, int], None]
-
-_runs, _uploads = tables.runs.c, tables.uploads.c
 
 
 @dataclass(frozen=True)
@@ -125,7 +125,7 @@ def _commit(
         project = lock_or_create_project(connection, project_name, settings)
         if meta.pr is None and not principal.may("upload", project.id):
             raise ForbiddenError("this token uploads for pull requests only, and the upload names none: send `pr`")
-        stored = select(_uploads.run_id).where(_uploads.project_id == project.id, _uploads.digest == upload.digest)
+        stored = select(UploadRow.run_id).where(UploadRow.project_id == project.id, UploadRow.digest == upload.digest)
         known = connection.scalar(stored)
         run_id = known or _store(connection, project, upload)
         if within:
@@ -138,7 +138,7 @@ def _store(connection: Connection, project: StoredProject, upload: _Upload) -> i
     part.meta = _with_full_hashes(connection, project, part)
     run = _run_to_join(connection, project, part.meta) or _new_run(connection, project, part.meta)
     upload_id = connection.execute(
-        insert(tables.uploads).returning(_uploads.id),
+        insert(UploadRow).returning(UploadRow.id),
         {
             "project_id": project.id,
             "run_id": run.id,
@@ -158,10 +158,10 @@ def _store(connection: Connection, project: StoredProject, upload: _Upload) -> i
     awaited = index_run(connection, project, run, snapshot, len(uploads))
     list(islice(Replay(connection, project, {run.id: snapshot}).run(run.id), BATCH))
     if not upload.imported:
-        for topic in RUN_TOPICS:
+        for event in RUN_EVENTS:
             delay = SHARD_PATIENCE if awaited else timedelta(0)
-            enqueue(connection, project.id, topic, f"upload {upload_id}", {"run_id": run.id}, delay)
-    return int(run.id)
+            enqueue(connection, project.id, f"upload {upload_id}", event(run_id=run.id), delay)
+    return run.id
 
 
 def _with_full_hashes(connection: Connection, project: StoredProject, snapshot: Snapshot) -> Meta:
@@ -174,14 +174,15 @@ def _with_full_hashes(connection: Connection, project: StoredProject, snapshot: 
     return snapshot.meta.model_copy(update=hashes)
 
 
-def _run_to_join(connection: Connection, project: StoredProject, meta: Meta) -> Record | None:
+def _run_to_join(connection: Connection, project: StoredProject, meta: Meta) -> RunRow | None:
     if meta.run_key is None:
         return None
-    run = connection.execute(
-        select(tables.runs).where(
-            _runs.project_id == project.id, _runs.run_key == meta.run_key, _runs.attempt == (meta.attempt or 1)
-        )
-    ).first()
+    run = first_row(
+        connection,
+        select(RunRow).where(
+            RunRow.project_id == project.id, RunRow.run_key == meta.run_key, RunRow.attempt == (meta.attempt or 1)
+        ),
+    )
     if run is None:
         return None
     # A job without a GPU, such as one that runs only the tests, names no testbed and joins a run on any.
@@ -200,7 +201,7 @@ def _run_to_join(connection: Connection, project: StoredProject, meta: Meta) -> 
     return run
 
 
-def _new_run(connection: Connection, project: StoredProject, meta: Meta) -> Record:
+def _new_run(connection: Connection, project: StoredProject, meta: Meta) -> RunRow:
     """A row that has an id and no place yet."""
     values = {
         "project_id": project.id,
@@ -210,7 +211,7 @@ def _new_run(connection: Connection, project: StoredProject, meta: Meta) -> Reco
         "received_at": now(),
     }
     key = {"run_key": meta.run_key, "attempt": meta.attempt or (1 if meta.run_key else None)}
-    return connection.execute(insert(tables.runs).values(values | key).returning(tables.runs)).one()
+    return one_row(connection, insert(RunRow).values(values | key).returning(RunRow))
 
 
 def _fields(meta: Meta) -> dict[str, Any]:
@@ -235,7 +236,7 @@ def _receipt(service: Service, project: StoredProject, run_id: int, *, created: 
         elif run.baseline_id is not None:
             base = fetch_run(connection, run.baseline_id)
             by_commit = base.commit and run.commit and base.commit != run.commit
-            sides = [row.commit if by_commit else f"run:{row.id}" for row in (base, run)]
+            sides = [not_null(row.commit) if by_commit else f"run:{row.id}" for row in (base, run)]
             comparison = service.links.comparison(project.name, sides[0], sides[1], run.testbed)
     return UploadReceipt(
         id=run.id,

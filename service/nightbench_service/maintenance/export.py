@@ -12,8 +12,8 @@ from nightbench_schemas.errors import NightbenchError
 from nightbench_schemas.meta import Commit, Meta, RunFields
 from nightbench_schemas.settings import ProjectSettings
 from nightbench_schemas.snapshot import Snapshot
-from nightbench_service.db import tables
-from nightbench_service.db.tables.base import Record
+from nightbench_service.db.rows import all_rows, one_row
+from nightbench_service.db.tables import CommitRow, RunRow, UploadRow
 from nightbench_service.history.ordering import date_of
 from nightbench_service.history.originals import current_uploads, files_of_upload, snapshot_of_upload
 from nightbench_service.maintenance.atomic_files import atomic_path
@@ -28,8 +28,6 @@ SETTINGS_FILE = ".settings.json"
 LEFT_OUT = ".left-out"
 # The commits that one snapshot dates lie a microsecond a generation before its date.
 _ONE_SNAPSHOT = timedelta(seconds=1)
-
-_runs, _uploads, _commits = tables.runs.c, tables.uploads.c, tables.commits.c
 
 
 @dataclass
@@ -66,18 +64,18 @@ def export_project(service: Service, project: StoredProject, folder: Path) -> Ex
     return exported
 
 
-def _uploads_of(connection: Connection, project_id: int) -> Iterator[tuple[Record, Record, bool]]:
+def _uploads_of(connection: Connection, project_id: int) -> Iterator[tuple[RunRow, UploadRow, bool]]:
     """Each upload, with its run and whether any report rests on it."""
-    for run_id in connection.scalars(select(_runs.id).where(_runs.project_id == project_id)).all():
-        run = connection.execute(select(tables.runs).where(_runs.id == run_id)).one()
+    for run_id in connection.scalars(select(RunRow.id).where(RunRow.project_id == project_id)).all():
+        run = one_row(connection, select(RunRow).where(RunRow.id == run_id))
         current = {upload.id for upload in current_uploads(connection, run_id)}
-        for upload in connection.execute(select(tables.uploads).where(_uploads.run_id == run_id)).all():
+        for upload in all_rows(connection, select(UploadRow).where(UploadRow.run_id == run_id)):
             yield run, upload, upload.id in current and not run.invalid
 
 
-def _fields(project: StoredProject, run: Record, upload: Record) -> RunFields:
+def _fields(project: StoredProject, run: RunRow, upload: UploadRow) -> RunFields:
     """The upload's own, and those that the service filled in and would fill in otherwise another time."""
-    filled = {"date": run.date} if run.date == run.received_at else {}
+    filled: dict[str, object] = {"date": run.date} if run.date == run.received_at else {}
     if {run.branch, project.settings.default_branch} != {ProjectSettings().default_branch} and run.pr is None:
         filled["branch"] = run.branch
     return RunFields.model_validate(filled | upload.fields)
@@ -105,10 +103,10 @@ class _Untold:
     """The commits that no exported run describes and dates as the graph has them."""
 
     def __init__(self, connection: Connection, project_id: int) -> None:
-        described = select(tables.commits).where(_commits.project_id == project_id, _commits.description.is_not(None))
+        described = select(CommitRow).where(CommitRow.project_id == project_id, CommitRow.description.is_not(None))
         self._commits = {
             row.sha: (date_of(row.position), Commit.model_validate(row.description))
-            for row in connection.execute(described.order_by(_commits.position.desc()))
+            for row in all_rows(connection, described.order_by(CommitRow.position.desc()))
         }
 
     def remove(self, told: Iterable[Commit], date: datetime) -> None:

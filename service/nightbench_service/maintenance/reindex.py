@@ -9,8 +9,8 @@ from contextlib import contextmanager
 from sqlalchemy import Connection, select, update
 
 from nightbench_schemas.errors import NightbenchError
-from nightbench_service.db import tables
-from nightbench_service.db.tables.base import Record
+from nightbench_service.db.rows import first_row
+from nightbench_service.db.tables import RunRow, UploadRow
 from nightbench_service.history.originals import current_uploads, read_upload, snapshot_of_run
 from nightbench_service.history.replay import BATCH, refresh_project, refresh_run
 from nightbench_service.history.runs import fetch_run
@@ -19,21 +19,19 @@ from nightbench_service.projects import StoredProject, lock_project
 from nightbench_service.service import Service
 from nightbench_snapshots.packed import PACK_VERSION, pack
 
-_runs, _uploads = tables.runs.c, tables.uploads.c
-
 
 def reindex_project(service: Service, project: StoredProject, report: Callable[[str], None]) -> int:
     """Returns how many runs were read again. One that cannot be is told to `report`, and keeps what it had."""
-    own = select(tables.runs).where(_runs.project_id == project.id)
+    own = select(RunRow).where(RunRow.project_id == project.id)
     with service.database.read() as connection:
-        run_ids = connection.scalars(own.with_only_columns(_runs.id).order_by(_runs.sort_key)).all()
+        run_ids = connection.scalars(own.with_only_columns(RunRow.id).order_by(RunRow.sort_key)).all()
     # As many at a time as a replay judges, since a running service starts one after each of these transactions.
     batches = (run_ids[start : start + BATCH] for start in range(0, len(run_ids), BATCH))
     done = sum(_read_again(service, project, batch, report) for batch in batches)
     refresh_project(service, project)
     for run_id in run_ids:
         with service.database.read() as connection:
-            outside_history = connection.execute(own.where(_runs.id == run_id, _runs.stale)).first()
+            outside_history = first_row(connection, own.where(RunRow.id == run_id, RunRow.stale))
         if outside_history:
             refresh_run(service, project, outside_history)
     return done
@@ -52,21 +50,23 @@ def _read_again(service: Service, project: StoredProject, run_ids: Sequence[int]
     packed, done = {}, 0
     for run_id in run_ids:
         with reporting(run_id), service.database.read() as connection:
-            upload_ids = connection.scalars(select(_uploads.id).where(_uploads.run_id == run_id)).all()
+            upload_ids = connection.scalars(select(UploadRow.id).where(UploadRow.run_id == run_id)).all()
             packed[run_id] = {upload_id: pack(read_upload(connection, upload_id)) for upload_id in upload_ids}
     with service.database.write() as connection:
         project = lock_project(connection, project.id)
-        for run_id in connection.scalars(select(_runs.id).where(_runs.id.in_(packed)).order_by(_runs.sort_key)).all():
+        for run_id in connection.scalars(
+            select(RunRow.id).where(RunRow.id.in_(packed)).order_by(RunRow.sort_key)
+        ).all():
             with reporting(run_id), connection.begin_nested():
                 _index_again(connection, project, fetch_run(connection, run_id), packed[run_id])
                 done += 1
     return done
 
 
-def _index_again(connection: Connection, project: StoredProject, run: Record, packed: dict[int, bytes]) -> None:
+def _index_again(connection: Connection, project: StoredProject, run: RunRow, packed: dict[int, bytes]) -> None:
     for upload_id, data in packed.items():
         cache = {"packed": data, "pack_version": PACK_VERSION}
-        connection.execute(update(tables.uploads).where(_uploads.id == upload_id).values(cache))
+        connection.execute(update(UploadRow).where(UploadRow.id == upload_id).values(cache))
     snapshot = snapshot_of_run(connection, run.id)
     if not snapshot.cases and any(run.summary.get(kind, {}).get("total") for kind in ("tests", "benchmarks")):
         raise NightbenchError("this version finds no results in its files")

@@ -5,7 +5,7 @@ from datetime import timedelta
 
 from sqlalchemy import Connection, delete, select
 
-from nightbench_service.db import tables
+from nightbench_service.db.tables import RunRow, UploadFileRow, UploadRow
 from nightbench_service.db.tables.base import now
 from nightbench_service.history.originals import drop_unused_blobs
 from nightbench_service.projects import StoredProject, all_projects, lock_project
@@ -14,7 +14,6 @@ from nightbench_service.service import Service
 # Runs deleted in one transaction, so that uploads get through between two.
 _BATCH = 20
 
-_runs, _uploads = tables.runs.c, tables.uploads.c
 _log = logging.getLogger(__name__)
 
 
@@ -35,9 +34,9 @@ def _expired(connection: Connection, project: StoredProject) -> list[int]:
     if days is None:
         return []
     cutoff = now() - timedelta(days=days)
-    added_to = select(_uploads.id).where(_uploads.run_id == _runs.id, _uploads.received_at >= cutoff).exists()
-    query = select(_runs.id).where(
-        _runs.project_id == project.id, _runs.pr.is_not(None), _runs.received_at < cutoff, ~added_to
+    added_to = select(UploadRow.id).where(UploadRow.run_id == RunRow.id, UploadRow.received_at >= cutoff).exists()
+    query = select(RunRow.id).where(
+        RunRow.project_id == project.id, RunRow.pr.is_not(None), RunRow.received_at < cutoff, ~added_to
     )
     return list(connection.scalars(query.limit(_BATCH)))
 
@@ -45,8 +44,8 @@ def _expired(connection: Connection, project: StoredProject) -> list[int]:
 def _delete_some(service: Service, project_id: int) -> list[int]:
     with service.database.write() as connection:
         run_ids = _expired(connection, lock_project(connection, project_id))
-        files = select(tables.upload_files.c.sha256).join(tables.uploads).where(_uploads.run_id.in_(run_ids))
+        files = select(UploadFileRow.sha256).join(UploadRow).where(UploadRow.run_id.in_(run_ids))
         hashes = set(connection.scalars(files))
-        connection.execute(delete(tables.runs).where(_runs.id.in_(run_ids)))
+        connection.execute(delete(RunRow).where(RunRow.id.in_(run_ids)))
         drop_unused_blobs(connection, hashes)
     return run_ids

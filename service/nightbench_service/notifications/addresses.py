@@ -6,8 +6,9 @@ from nightbench_schemas.api import Page
 from nightbench_schemas.notifications import Address, NewAddress
 from nightbench_service.auth.access import Principal
 from nightbench_service.db.paging import Paging
-from nightbench_service.db.tables.base import Record, now
-from nightbench_service.db.tables.notifications import addresses
+from nightbench_service.db.rows import all_rows, first_row, one_row
+from nightbench_service.db.tables import AddressRow
+from nightbench_service.db.tables.base import now
 from nightbench_service.errors import ConflictError, NotFoundError
 from nightbench_service.notifications.delivery import post
 from nightbench_service.notifications.notices import Notice
@@ -24,13 +25,13 @@ def add_address(service: Service, project: StoredProject, who: Principal, new: N
             if other.address == new.address:
                 raise ConflictError(f"this is already address {other.id} of the project")
         values = new.model_dump() | {"project_id": project.id, "created_by": who.name, "created_at": now()}
-        return _described(connection.execute(insert(addresses).values(values).returning(addresses)).one())
+        return _described(one_row(connection, insert(AddressRow).values(values).returning(AddressRow)))
 
 
 def list_addresses(service: Service, project: StoredProject, paging: Paging) -> Page[Address]:
     with service.database.read() as connection:
-        query = select(addresses).filter_by(project_id=project.id)
-        rows, following = paging.rows(connection, query, addresses.c.id, descending=False)
+        query = select(AddressRow).where(AddressRow.project_id == project.id)
+        rows, following = paging.rows(connection, query, AddressRow.id, descending=False)
     return Page(items=[_described(row) for row in rows], next=following)
 
 
@@ -38,7 +39,7 @@ def remove_address(service: Service, project: StoredProject, address_id: int) ->
     """What was still to be delivered to it is dropped."""
     with service.database.write() as connection:
         address = _fetch(connection, project, address_id)
-        connection.execute(delete(addresses).filter_by(id=address.id))
+        connection.execute(delete(AddressRow).where(AddressRow.id == address.id))
     return _described(address)
 
 
@@ -51,16 +52,18 @@ def try_address(service: Service, project: StoredProject, address_id: int) -> Ad
     return _described(address)
 
 
-def addresses_of(connection: Connection, project: StoredProject, branch: str) -> list[Record]:
-    rows = connection.execute(select(addresses).filter_by(project_id=project.id).order_by(addresses.c.id))
+def addresses_of(connection: Connection, project: StoredProject, branch: str) -> list[AddressRow]:
+    rows = all_rows(connection, select(AddressRow).where(AddressRow.project_id == project.id).order_by(AddressRow.id))
     return [row for row in rows if (row.branch or project.settings.default_branch) == branch]
 
 
-def _fetch(connection: Connection, project: StoredProject, address_id: int) -> Record:
-    if row := connection.execute(select(addresses).filter_by(project_id=project.id, id=address_id)).first():
+def _fetch(connection: Connection, project: StoredProject, address_id: int) -> AddressRow:
+    if row := first_row(
+        connection, select(AddressRow).where(AddressRow.project_id == project.id, AddressRow.id == address_id)
+    ):
         return row
     raise NotFoundError(f"project {project.name!r} has no address {address_id}")
 
 
-def _described(row: Record) -> Address:
-    return Address.model_validate(row._asdict())
+def _described(row: AddressRow) -> Address:
+    return Address.model_validate(row.as_dict())

@@ -6,14 +6,12 @@ from sqlalchemy import Connection, delete, insert, select, update
 
 from nightbench_schemas.api import TrackedFinding
 from nightbench_schemas.notifications import Event
-from nightbench_service.db.tables.base import Record
-from nightbench_service.db.tables.notifications import announcements
+from nightbench_service.db.rows import all_rows, first_row
+from nightbench_service.db.tables import AnnouncementRow
 from nightbench_service.notifications.addresses import addresses_of
 from nightbench_service.notifications.delivery import post
 from nightbench_service.notifications.notices import Item, item_about, notice_of
 from nightbench_service.projects import StoredProject
-
-_said = announcements.c
 
 
 class AnnouncementLog:
@@ -45,20 +43,24 @@ class AnnouncementLog:
             return
         place = {"project_id": self._project.id, "testbed": self._testbed, "branch": self._branch}
         about = {"finding_id": finding.id, "kind": finding.kind, "cases": finding.cases, "run_id": finding.last_run_id}
-        self._connection.execute(insert(announcements).values(**place, **about, events=[event]))
+        self._connection.execute(insert(AnnouncementRow).values(**place, **about, events=[event]))
 
     def seen(self, finding: TrackedFinding) -> None:
         self._change(finding.id, run_id=finding.last_run_id, cases=finding.cases)
 
-    def seen_on(self, runs: Collection[int], kind: str) -> Sequence[Record]:
+    def seen_on(self, runs: Collection[int], kind: str) -> Sequence[AnnouncementRow]:
         """The entries of this kind whose findings were last seen open on one of these runs."""
-        query = select(announcements).filter_by(project_id=self._project.id, kind=kind)
-        return self._connection.execute(query.where(_said.run_id.in_(runs))).all()
+        query = select(AnnouncementRow).where(
+            AnnouncementRow.project_id == self._project.id, AnnouncementRow.kind == kind
+        )
+        return all_rows(self._connection, query.where(AnnouncementRow.run_id.in_(runs)))
 
-    def hand_over(self, entry: Record, finding: TrackedFinding) -> None:
+    def hand_over(self, entry: AnnouncementRow, finding: TrackedFinding) -> None:
         """What was said under the entry's id now stands for this finding."""
         self._connection.execute(
-            delete(announcements).filter_by(project_id=self._project.id, finding_id=entry.finding_id)
+            delete(AnnouncementRow).where(
+                AnnouncementRow.project_id == self._project.id, AnnouncementRow.finding_id == entry.finding_id
+            )
         )
         for event in entry.events:
             self.record(event, finding)
@@ -69,10 +71,14 @@ class AnnouncementLog:
             if items := [item for item in self._items if item.event in address.events]:
                 post(self._connection, address, notice_of(self._project.name, self._testbed, self._branch, items))
 
-    def _row(self, finding: TrackedFinding) -> Record | None:
-        query = select(announcements).filter_by(project_id=self._project.id, finding_id=finding.id)
-        return self._connection.execute(query).first()
+    def _row(self, finding: TrackedFinding) -> AnnouncementRow | None:
+        query = select(AnnouncementRow).where(
+            AnnouncementRow.project_id == self._project.id, AnnouncementRow.finding_id == finding.id
+        )
+        return first_row(self._connection, query)
 
     def _change(self, finding_id: str, **values: object) -> None:
-        this = update(announcements).filter_by(project_id=self._project.id, finding_id=finding_id)
+        this = update(AnnouncementRow).where(
+            AnnouncementRow.project_id == self._project.id, AnnouncementRow.finding_id == finding_id
+        )
         self._connection.execute(this.values(**values))

@@ -5,8 +5,10 @@ from typing import Any
 
 from sqlalchemy import Connection, select, update
 
-from nightbench_service.db.tables.base import Record, now
-from nightbench_service.db.tables.notifications import addresses
+from nightbench_service.db.rows import first_row
+from nightbench_service.db.tables import AddressRow
+from nightbench_service.db.tables.base import now
+from nightbench_service.events import OutboxEvent
 from nightbench_service.notifications.mail import send_mail
 from nightbench_service.notifications.notices import DeliveryError, Notice
 from nightbench_service.notifications.slack import send_webhook
@@ -15,30 +17,44 @@ from nightbench_service.projects import StoredProject
 from nightbench_service.service import Service
 
 
-def post(connection: Connection, address: Record, notice: Notice) -> None:
-    """The topic is the address's kind. The message names the address by its id, so the secret is kept in one place."""
-    key = uuid.uuid4().hex
-    payload = {"id": key, "address_id": address.id, "notice": notice.model_dump(mode="json")}
-    enqueue(connection, address.project_id, address.kind, key, payload)
+class Delivery(OutboxEvent):
+    """It names the address by its id, so the secret is kept in one place."""
+
+    id: str
+    address_id: int
+    notice: Notice
 
 
-def deliver(service: Service, project: StoredProject, payload: dict[str, Any]) -> None:
+class WebhookDelivery(Delivery):
+    topic = "webhook"
+
+
+class EmailDelivery(Delivery):
+    topic = "email"
+
+
+def post(connection: Connection, address: AddressRow, notice: Notice) -> None:
+    kind = WebhookDelivery if address.kind == "webhook" else EmailDelivery
+    delivery = kind(id=uuid.uuid4().hex, address_id=address.id, notice=notice)
+    enqueue(connection, address.project_id, delivery.id, delivery)
+
+
+def deliver(service: Service, project: StoredProject, delivery: Delivery) -> None:
     with service.database.read() as connection:
-        address = connection.execute(select(addresses).filter_by(id=payload["address_id"])).first()
+        address = first_row(connection, select(AddressRow).where(AddressRow.id == delivery.address_id))
     if address is None:
         return
-    notice = Notice.model_validate(payload["notice"])
     try:
         if address.kind == "webhook":
-            send_webhook(address.address, notice, payload["id"])
+            send_webhook(address.address, delivery.notice, delivery.id)
         else:
-            send_mail(service.config, address.address, notice, payload["id"])
+            send_mail(service.config, address.address, delivery.notice, delivery.id)
     except DeliveryError as error:
         _record(service, address, error=str(error))
         raise DeliveryError(f"address {address.id} of {project.name}: {error}", error.retry_after) from None
     _record(service, address, error=None, delivered_at=now())
 
 
-def _record(service: Service, address: Record, **values: Any) -> None:
+def _record(service: Service, address: AddressRow, **values: Any) -> None:
     with service.database.write() as connection:
-        connection.execute(update(addresses).filter_by(id=address.id).values(**values))
+        connection.execute(update(AddressRow).where(AddressRow.id == address.id).values(**values))

@@ -11,7 +11,7 @@ from pydantic import ValidationError
 
 from nightbench_schemas.github import WebhookReceipt
 from nightbench_service.errors import ForbiddenError, InvalidError, describe_faults
-from nightbench_service.notifications.github_requests import TOPIC, Request
+from nightbench_service.notifications.github_requests import Request
 from nightbench_service.outbox import enqueue
 from nightbench_service.projects import all_projects
 from nightbench_service.service import Service
@@ -36,7 +36,7 @@ def receive(service: Service, event: str, signature: str, body: bytes) -> Webhoo
     if request is None:
         return WebhookReceipt(queued=0)
     # The signature covers the body and not the delivery's id, so only the body can tell a repeated delivery.
-    key = hashlib.sha256(body).hexdigest()
+    request.key = hashlib.sha256(body).hexdigest()
     with service.database.write() as connection:
         projects = [
             project
@@ -45,7 +45,7 @@ def receive(service: Service, event: str, signature: str, body: bytes) -> Webhoo
             and (request.action != "label" or request.label == project.settings.github.label.lower())
         ]
         for project in projects:
-            enqueue(connection, project.id, TOPIC, key, {"key": key, **request.model_dump(mode="json")})
+            enqueue(connection, project.id, request.key, request)
     return WebhookReceipt(queued=len(projects))
 
 

@@ -1,25 +1,28 @@
 """What an event on a pull request leads to: jobs for its head, or the end of those that no longer matter."""
 
 from functools import partial
-from typing import Any, Literal
+from typing import Literal
 
 from pydantic import Field
 
 from nightbench_publish.github import GitHub, PullRequest
 from nightbench_publish.rest import GitHubError
-from nightbench_schemas.base import Model, Moment, Name, Sha
+from nightbench_schemas.base import Moment, Name, Sha
 from nightbench_schemas.meta import MAX_NUMBER
+from nightbench_service.events import OutboxEvent
 from nightbench_service.fleet.jobs import cancel_pull_request, queue_pull_request
 from nightbench_service.notifications.pull_requests import how_to_run, on_github, show_not_run
 from nightbench_service.projects import StoredProject
 from nightbench_service.reporting.measuring_jobs import unfinished_jobs
 from nightbench_service.service import Service
 
-TOPIC = "github_request"
 
+class Request(OutboxEvent):
+    topic = "github_request"
 
-class Request(Model):
     format_version: Literal[1] = 1
+    key: str = ""
+    """Tells a repeated delivery of the same event."""
     action: Literal["label", "comment", "push", "close"]
     pr: int = Field(ge=1, le=MAX_NUMBER)
     sender: Name
@@ -32,11 +35,11 @@ class Request(Model):
     """When the comment was written."""
 
 
-def carry_out(service: Service, project: StoredProject, payload: dict[str, Any]) -> None:
-    on_github(service, project, partial(_carry_out, service, project, Request.model_validate(payload), payload["key"]))
+def carry_out(service: Service, project: StoredProject, request: Request) -> None:
+    on_github(service, project, partial(_carry_out, service, project, request))
 
 
-def _carry_out(service: Service, project: StoredProject, request: Request, key: str, github: GitHub) -> None:
+def _carry_out(service: Service, project: StoredProject, request: Request, github: GitHub) -> None:
     """Events come late, twice and out of order, so the pull request is asked for as it is now."""
     with service.database.read() as connection:
         under_way = {job.commit for job in unfinished_jobs(connection, project.id, pr=request.pr)}
@@ -50,7 +53,7 @@ def _carry_out(service: Service, project: StoredProject, request: Request, key: 
     # Whoever may triage can set a label, so the sender is checked whatever the event.
     if not _asks_for_run(project, request, pull) or not github.can_write(request.sender):
         return
-    if refusal := _refusal(request, pull) or _queue(service, project, request, f"github {key}", github, pull):
+    if refusal := _refusal(request, pull) or _queue(service, project, request, github, pull):
         show_not_run(service, project, github, pull.number, pull.head, refusal)
 
 
@@ -72,9 +75,7 @@ def _refusal(request: Request, pull: PullRequest) -> str | None:
     return f"This may not be the commit that was asked for. {how_to_run(pull.head)}"
 
 
-def _queue(
-    service: Service, project: StoredProject, request: Request, key: str, github: GitHub, pull: PullRequest
-) -> str | None:
+def _queue(service: Service, project: StoredProject, request: Request, github: GitHub, pull: PullRequest) -> str | None:
     """Why nothing was queued, if so. Where the target branch is gone, the commit that it was at still has a history."""
     merge_base = github.merge_base(pull.base_branch, pull.head) or github.merge_base(pull.base, pull.head)
     if merge_base is None:
@@ -90,6 +91,6 @@ def _queue(
         merge_base=merge_base,
         base_branch=pull.base_branch,
         requested_by=f"{request.sender} on GitHub",
-        key=key,
+        key=f"github {request.key}",
     )
     return None if jobs else "The project has no testbed for pull requests: set `fleet.pull_requests.testbeds`."

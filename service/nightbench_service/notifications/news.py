@@ -2,16 +2,16 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import partial
 from typing import Any
 
-from sqlalchemy import Table, select
+from sqlalchemy import select
 
 from nightbench_schemas.api import TrackedFinding
-from nightbench_schemas.notifications import Event
-from nightbench_service.db import tables
-from nightbench_service.db.tables.base import Record
+from nightbench_schemas.report import Finding
+from nightbench_service.db.rows import first_row, not_null
+from nightbench_service.db.tables import RunRow, TriageRow
 from nightbench_service.errors import NotFoundError
+from nightbench_service.events import AnnounceRun, FindingClosed, FindingInvestigated, FindingOpened, Triaged
 from nightbench_service.findings.tracking import get_finding
 from nightbench_service.history.finding_log import finding_id
 from nightbench_service.notifications import pull_requests
@@ -22,19 +22,20 @@ from nightbench_service.projects import StoredProject, lock_project
 from nightbench_service.service import Service
 
 
-def _uploaded(service: Service, project: StoredProject, payload: dict[str, Any]) -> None:
+def _uploaded(service: Service, project: StoredProject, event: AnnounceRun) -> None:
     # Retention may have removed it.
-    if run := _row(service, tables.runs, payload["run_id"]):
+    if run := _run(service, event.run_id):
         announce_run(service, project, run)
         pull_requests.follow_run(service, project, run)
 
 
-def _triaged(service: Service, project: StoredProject, payload: dict[str, Any]) -> None:
-    decision = _row(service, tables.triage, payload["triage_id"])
+def _triaged(service: Service, project: StoredProject, event: Triaged) -> None:
+    with service.database.read() as connection:
+        decision = first_row(connection, select(TriageRow).where(TriageRow.id == event.triage_id))
     if decision is None:
         return
-    if decision.action == "accept" and decision.undone_at is None and payload["finding"]:
-        finding = _as_tracked(service, project, decision, payload["finding"])
+    if decision.action == "accept" and decision.undone_at is None and event.finding:
+        finding = _as_tracked(service, project, decision, event.finding)
         if finding and finding.state == "open":
             finding.url = service.links.finding(project.name, finding.id)
             with _announcing(service, project, finding) as announcement_log:
@@ -43,20 +44,20 @@ def _triaged(service: Service, project: StoredProject, payload: dict[str, Any]) 
 
 
 def _as_tracked(
-    service: Service, project: StoredProject, decision: Record, finding: dict[str, Any]
+    service: Service, project: StoredProject, decision: TriageRow, finding: Finding
 ) -> TrackedFinding | None:
     """The finding as it was before the decision. One that was decided on in a run's report is looked up by its key."""
     if decision.run_id is None:
         return TrackedFinding.model_validate(finding)
-    run = _row(service, tables.runs, decision.run_id)
+    run = _run(service, decision.run_id)
     if run is None or run.history_id is None:
         return None
-    tracked = _finding(service, project, finding_id(project.name, run.testbed, run.branch, finding["id"]))
+    tracked = _finding(service, project, finding_id(project.name, run.testbed, not_null(run.branch), finding.id))
     return tracked and tracked.model_copy(update={"state": "open"})
 
 
-def _investigated(service: Service, project: StoredProject, payload: dict[str, Any]) -> None:
-    finding = _finding(service, project, payload["finding_id"])
+def _investigated(service: Service, project: StoredProject, event: FindingInvestigated) -> None:
+    finding = _finding(service, project, event.finding_id)
     if finding and (investigation := finding.investigation):
         with _announcing(service, project, finding) as announcement_log:
             if "closed" in announcement_log.events(finding):
@@ -69,11 +70,11 @@ def _investigated(service: Service, project: StoredProject, payload: dict[str, A
                 announcement_log.tell("investigated", finding, [investigation.summary])
 
 
-def _changed(event: Event, service: Service, project: StoredProject, payload: dict[str, Any]) -> None:
+def _changed(service: Service, project: StoredProject, event: FindingOpened | FindingClosed) -> None:
     """For a finding that no run holds, such as a missed night."""
-    if finding := _finding(service, project, payload["finding_id"]):
+    if finding := _finding(service, project, event.finding_id):
         with _announcing(service, project, finding) as announcement_log:
-            announcement_log.tell(event, finding)
+            announcement_log.tell("opened" if isinstance(event, FindingOpened) else "closed", finding)
 
 
 @contextmanager
@@ -94,15 +95,15 @@ def _finding(service: Service, project: StoredProject, wanted: str) -> TrackedFi
         return None
 
 
-def _row(service: Service, table: Table, row_id: int) -> Record | None:
+def _run(service: Service, run_id: int) -> RunRow | None:
     with service.database.read() as connection:
-        return connection.execute(select(table).filter_by(id=row_id)).first()
+        return first_row(connection, select(RunRow).where(RunRow.id == run_id))
 
 
-HANDLERS: dict[str, Handler] = {
-    "announce": _uploaded,
-    "triaged": _triaged,
-    "finding_investigated": _investigated,
-    "finding_opened": partial(_changed, "opened"),
-    "finding_closed": partial(_changed, "closed"),
-}
+HANDLERS: list[Handler[Any]] = [
+    Handler(AnnounceRun, _uploaded),
+    Handler(Triaged, _triaged),
+    Handler(FindingInvestigated, _investigated),
+    Handler(FindingOpened, _changed),
+    Handler(FindingClosed, _changed),
+]

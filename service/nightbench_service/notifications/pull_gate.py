@@ -2,7 +2,7 @@
 
 from nightbench_schemas.api import Gate
 from nightbench_schemas.jobs import UNFINISHED
-from nightbench_service.db import tables
+from nightbench_service.db.tables import RunRow
 from nightbench_service.db.tables.base import now
 from nightbench_service.history.runs import runs_of_commit
 from nightbench_service.ingest.uploads import SHARD_PATIENCE
@@ -15,11 +15,14 @@ from nightbench_service.service import Service
 def pull_gate(service: Service, project: StoredProject, pr: int, commit: str) -> Gate | None:
     """None for a commit that nobody has run or asked to run."""
     with service.database.read() as connection:
-        runs = runs_of_commit(connection, project.id, commit, tables.runs.c.pr == pr)
+        runs = runs_of_commit(connection, project.id, commit, RunRow.pr == pr)
         jobs = measuring_jobs(connection, project.id, commit=commit, pr=pr)
     if not runs and not jobs:
         return None
-    begun, required = {row.testbed for row in (*runs, *jobs)}, set(project.settings.github.testbeds)
+    begun, required = (
+        {run.testbed for run in runs} | {job.testbed for job in jobs},
+        set(project.settings.github.testbeds),
+    )
     gate = gate_commit(service, project, commit, sorted(begun | required), pr)
     busy = {job.testbed for job in jobs if job.state in UNFINISHED}
     shards_may_come = any(run.awaited_shards and now() < run.received_at + SHARD_PATIENCE for run in gate.runs)

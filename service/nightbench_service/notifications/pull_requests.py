@@ -9,7 +9,6 @@ import uuid
 from collections.abc import Callable
 from datetime import timedelta
 from functools import partial
-from typing import Any
 
 from sqlalchemy import ColumnElement, select
 
@@ -20,64 +19,63 @@ from nightbench_publish.rest import GitHubError
 from nightbench_publish.text import code, link
 from nightbench_schemas.api import Gate
 from nightbench_schemas.units import short_hash
-from nightbench_service.db import tables
-from nightbench_service.db.tables.base import Record, now
-from nightbench_service.db.tables.fleet import jobs
+from nightbench_service.db.rows import first_row, not_null
+from nightbench_service.db.tables import JobRow, RunRow, TriageRow, UploadRow
+from nightbench_service.db.tables.base import now
+from nightbench_service.events import PullRequestJobChanged, UpdatePullRequest
 from nightbench_service.notifications.pull_gate import pull_gate
 from nightbench_service.outbox import enqueue
 from nightbench_service.projects import StoredProject
 from nightbench_service.reporting.reports import get_report
 from nightbench_service.service import Service
 
-TOPIC = "github_update"
-
 # A new baseline or a decision changes the verdict of old pull requests too, which nobody is waiting for.
 _RECENT = timedelta(days=7)
 _MOST_WRITES = 5
 
-_runs = tables.runs.c
 _log = logging.getLogger(__name__)
 
 
-def follow_run(service: Service, project: StoredProject, run: Record) -> None:
+def follow_run(service: Service, project: StoredProject, run: RunRow) -> None:
     """Updates the run's pull request, or those that it may have become the baseline of."""
     if run.pr is not None:
-        _request_updates(service, project, _runs.id == run.id)
+        _request_updates(service, project, RunRow.id == run.id)
     else:
-        resting = _runs.stale | (_runs.baseline_id == run.id)
-        _request_updates(service, project, _runs.testbed == run.testbed, resting, _runs.received_at > now() - _RECENT)
+        resting = RunRow.stale | (RunRow.baseline_id == run.id)
+        _request_updates(service, project, RunRow.testbed == run.testbed, resting, RunRow.received_at > now() - _RECENT)
 
 
-def follow_decision(service: Service, project: StoredProject, decision: Record) -> None:
+def follow_decision(service: Service, project: StoredProject, decision: TriageRow) -> None:
     if decision.action in ("accept", "alias", "invalidate", "break"):
-        there = [_runs.testbed == decision.testbed] if decision.testbed else []
+        there = [RunRow.testbed == decision.testbed] if decision.testbed else []
         _request_updates(
-            service, project, *there, (_runs.id == decision.run_id) | (_runs.received_at > now() - _RECENT)
+            service, project, *there, (RunRow.id == decision.run_id) | (RunRow.received_at > now() - _RECENT)
         )
 
 
-def update(service: Service, project: StoredProject, payload: dict[str, Any]) -> None:
-    on_github(service, project, lambda github: _show(service, project, github, payload["pr"]))
+def update(service: Service, project: StoredProject, event: UpdatePullRequest) -> None:
+    on_github(service, project, lambda github: _show(service, project, github, event.pr))
 
 
-def update_for_job(service: Service, project: StoredProject, payload: dict[str, Any]) -> None:
+def update_for_job(service: Service, project: StoredProject, event: PullRequestJobChanged) -> None:
     with service.database.read() as connection:
-        job = connection.execute(select(jobs.c.pr, jobs.c.commit, jobs.c.state).filter_by(id=payload["job_id"])).first()
+        job = first_row(connection, select(JobRow).where(JobRow.id == event.job_id))
     if job:
         on_github(service, project, partial(_show_job, service, project, job))
 
 
-def _show_job(service: Service, project: StoredProject, job: Record, github: GitHub) -> None:
-    head = _show(service, project, github, job.pr)
+def _show_job(service: Service, project: StoredProject, job: JobRow, github: GitHub) -> None:
+    pr, commit = not_null(job.pr), not_null(job.commit)
+    head = _show(service, project, github, pr)
     # The status of a head that was pushed over would otherwise stay pending for ever.
-    if head != job.commit and (gate := pull_gate(service, project, job.pr, job.commit)):
-        _write(service, project, github, job.pr, gate, comment=False)
+    if head != commit and (gate := pull_gate(service, project, pr, commit)):
+        _write(service, project, github, pr, gate, comment=False)
         if job.state == "cancelled":
             show_not_run(
                 service,
                 project,
                 github,
-                job.pr,
+                pr,
                 head,
                 f"The pull request has moved on from the commit that was being run. {how_to_run(head)}",
             )
@@ -132,11 +130,13 @@ def on_github(service: Service, project: StoredProject, work: Callable[[GitHub],
 def _request_updates(service: Service, project: StoredProject, *conditions: ColumnElement[bool]) -> None:
     if project.settings.github.repository is None:
         return
-    uploaded = select(tables.uploads.c.id).where(tables.uploads.c.run_id == _runs.id, ~tables.uploads.c.imported)
-    query = select(_runs.pr).distinct().where(_runs.project_id == project.id, _runs.pr.is_not(None), uploaded.exists())
+    uploaded = select(UploadRow.id).where(UploadRow.run_id == RunRow.id, ~UploadRow.imported)
+    query = (
+        select(RunRow.pr).distinct().where(RunRow.project_id == project.id, RunRow.pr.is_not(None), uploaded.exists())
+    )
     with service.database.write() as connection:
         for pr in connection.scalars(query.where(*conditions)).all():
-            enqueue(connection, project.id, TOPIC, uuid.uuid4().hex, {"pr": pr})
+            enqueue(connection, project.id, uuid.uuid4().hex, UpdatePullRequest(pr=not_null(pr)))
 
 
 def _write(service: Service, project: StoredProject, github: GitHub, pr: int, gate: Gate, *, comment: bool) -> None:

@@ -6,7 +6,8 @@ from xml.sax.saxutils import escape, quoteattr
 
 from nightbench_publish.text import one_line, xml_text
 from nightbench_schemas.report import Status
-from nightbench_service.db.tables.base import Record, now
+from nightbench_service.db.tables import RunRow
+from nightbench_service.db.tables.base import now
 from nightbench_service.history.judgements import load_report
 from nightbench_service.history.runs import current_project
 from nightbench_service.projects import StoredProject
@@ -37,7 +38,7 @@ def project_badge(service: Service, project: StoredProject, show: Show, wanted: 
     return draw_badge(label, message, status)
 
 
-def _message(show: Show, runs: list[Record], findings: int) -> tuple[str, Status]:
+def _message(show: Show, runs: list[RunRow], findings: int) -> tuple[str, Status]:
     if show == "findings":
         return (f"{findings:,} open", "inconclusive") if findings else ("none open", "pass")
     if show == "tests":

@@ -9,8 +9,8 @@ from nightbench_schemas.api import Run
 from nightbench_schemas.base import Model, Name
 from nightbench_schemas.meta import MAX_NUMBER
 from nightbench_schemas.report import Report
-from nightbench_service.db import tables
-from nightbench_service.db.tables.base import Record
+from nightbench_service.db.rows import all_rows
+from nightbench_service.db.tables import RunRow
 from nightbench_service.errors import NotFoundError
 from nightbench_service.history.commits import expand_sha
 from nightbench_service.history.engine import Engine
@@ -27,8 +27,6 @@ from nightbench_service.projects import StoredProject
 from nightbench_service.reporting.testbeds import HistoryChoice, latest_runs
 from nightbench_service.service import Service
 from nightbench_verdicts.compare import across
-
-_runs = tables.runs.c
 
 
 class TestbedChoice(Model):
@@ -65,7 +63,7 @@ def compare_refs(
     return Comparison(describe_run(service, project, base), describe_run(service, project, head), report, shared)
 
 
-def _pick(runs: dict[str, Record], ref: str, testbed: str | None) -> Record:
+def _pick(runs: dict[str, RunRow], ref: str, testbed: str | None) -> RunRow:
     if testbed is None:
         return next(iter(runs.values()))
     if testbed not in runs:
@@ -73,8 +71,8 @@ def _pick(runs: dict[str, Record], ref: str, testbed: str | None) -> Record:
     return runs[testbed]
 
 
-def _newest_by_testbed(connection: Connection, project: StoredProject, ref: str) -> dict[str, Record]:
-    newest: dict[str, Record] = {}
+def _newest_by_testbed(connection: Connection, project: StoredProject, ref: str) -> dict[str, RunRow]:
+    newest: dict[str, RunRow] = {}
     for run in _runs_named(connection, project, ref):
         newest.setdefault(run.testbed, run)
     if not newest:
@@ -82,16 +80,16 @@ def _newest_by_testbed(connection: Connection, project: StoredProject, ref: str)
     return newest
 
 
-def _runs_named(connection: Connection, project: StoredProject, ref: str) -> list[Record]:
+def _runs_named(connection: Connection, project: StoredProject, ref: str) -> list[RunRow]:
     """Newest first. A bare name is a branch, else a commit, else a run's id; `run:ID` and `pr:N` leave no doubt."""
     if found := re.fullmatch(r"run:([0-9]{1,18})", ref):
         return [fetch_run(connection, int(found[1]), project.id)]
     if found := re.fullmatch(r"pr:([0-9]{1,18})", ref):
-        query = select(tables.runs).where(_runs.project_id == project.id, _runs.pr == min(int(found[1]), MAX_NUMBER))
-        return list(connection.execute(query.where(~_runs.invalid).order_by(_runs.sort_key.desc())))
+        query = select(RunRow).where(RunRow.project_id == project.id, RunRow.pr == min(int(found[1]), MAX_NUMBER))
+        return all_rows(connection, query.where(~RunRow.invalid).order_by(RunRow.sort_key.desc()))
     if heads := latest_runs(connection, project, HistoryChoice.model_construct(branch=ref)):
         return heads
     # Up to three digits are a run's id rather than the start of a hash, of which git too wants four.
     if re.fullmatch(r"(?![0-9]{1,3}$)[0-9a-fA-F]+", ref) and (sha := expand_sha(connection, project.id, ref)):
-        return branches_first(runs_of_commit(connection, project.id, sha, ~_runs.invalid))
+        return branches_first(runs_of_commit(connection, project.id, sha, ~RunRow.invalid))
     return _runs_named(connection, project, f"run:{ref}") if re.fullmatch(r"[0-9]{1,18}", ref) else []

@@ -9,10 +9,11 @@ from nightbench_schemas.api import EnvironmentDifference, TrackedFinding
 from nightbench_schemas.digest import Digest, MissedNight, TestbedDigest
 from nightbench_schemas.summary import Counts
 from nightbench_schemas.units import plural
-from nightbench_service.db import tables
-from nightbench_service.db.tables.base import Record, now
+from nightbench_service.db.rows import all_rows
+from nightbench_service.db.tables import FindingRow, HistoryRow, RunRow
+from nightbench_service.db.tables.base import now
 from nightbench_service.errors import InvalidError
-from nightbench_service.findings.tracking import describe_findings, select_findings
+from nightbench_service.findings.tracking import describe_findings, read_findings, select_findings
 from nightbench_service.history.baselines import latest_run
 from nightbench_service.history.runs import current_project, describe_run
 from nightbench_service.projects import StoredProject
@@ -22,8 +23,6 @@ from nightbench_service.service import Service
 DAY = timedelta(days=1)
 FEED_DAYS = 14
 _EARLIEST, _LATEST = datetime(1970, 1, 1, tzinfo=UTC), datetime(9000, 1, 1, tzinfo=UTC)
-
-_runs, _findings = tables.runs.c, tables.findings.c
 
 
 def make_digest(
@@ -43,7 +42,9 @@ def make_digest(
     branch = branch or project.settings.default_branch
     missed = unreported_nights(service, project, branch, since, until, rolling=rolling)
     with current_project(service, project) as connection:
-        histories = connection.execute(select(tables.histories).filter_by(project_id=project.id, branch=branch)).all()
+        histories = all_rows(
+            connection, select(HistoryRow).where(HistoryRow.project_id == project.id, HistoryRow.branch == branch)
+        )
         parts = {row.testbed: _Window(service, connection, project, row, since, until).digest() for row in histories}
     testbeds = [_with_missed(parts.get(name), name, missed.get(name, [])) for name in sorted({*parts, *missed})]
     testbeds = [part for part in testbeds if part.runs or part.missed or part.opened or part.closed]
@@ -76,7 +77,7 @@ class _Window:
         service: Service,
         connection: Connection,
         project: StoredProject,
-        history: Record,
+        history: HistoryRow,
         since: datetime,
         until: datetime,
     ) -> None:
@@ -85,22 +86,22 @@ class _Window:
 
     def digest(self) -> TestbedDigest:
         connection, history = self._connection, self._history
-        within = (_runs.history_id == history.id, _runs.date >= self._since, _runs.date < self._until)
+        within = (RunRow.history_id == history.id, RunRow.date >= self._since, RunRow.date < self._until)
         part = TestbedDigest(testbed=history.testbed)
         part.runs = connection.scalar(select(func.count()).where(*within)) or 0
-        if before := latest_run(connection, history.id, _runs.date < self._since):
+        if before := latest_run(connection, history.id, RunRow.date < self._since):
             part.before = describe_run(self._service, self._project, before)
         if part.runs and (latest := latest_run(connection, history.id, *within)):
             part.latest = describe_run(self._service, self._project, latest)
         if part.latest and part.before:
             part.tests_change = _less(part.latest.tests, part.before.tests)
             part.benchmarks_change = _less(part.latest.benchmarks, part.before.benchmarks)
-        changed = select(tables.runs).where(*within, _runs.environment_changes.is_not(None)).order_by(_runs.sort_key)
+        changed = select(RunRow).where(*within, RunRow.environment_changes.is_not(None)).order_by(RunRow.sort_key)
         part.environment_changes = [
             EnvironmentDifference(
                 run_id=run.id, testbed=run.testbed, commit=run.commit, date=run.date, changes=run.environment_changes
             )
-            for run in connection.execute(changed)
+            for run in all_rows(connection, changed)
         ]
         for finding in self._findings():
             closed = finding.closed_at is not None and finding.closed_at < self._until
@@ -116,11 +117,11 @@ class _Window:
     def _findings(self) -> list[TrackedFinding]:
         """Those that were open at some time in the window."""
         query = select_findings(self._project).where(
-            _findings.history_id == self._history.id,
-            _findings.opened_at < self._until,
-            _findings.state.in_(["open", "accepted"]) | (_findings.closed_at >= self._since),
+            FindingRow.history_id == self._history.id,
+            FindingRow.opened_at < self._until,
+            FindingRow.state.in_(["open", "accepted"]) | (FindingRow.closed_at >= self._since),
         )
-        rows = self._connection.execute(query.order_by(_findings.last_number.desc(), _findings.rank)).all()
+        rows = read_findings(self._connection, query.order_by(FindingRow.last_number.desc(), FindingRow.rank))
         findings = describe_findings(self._service, self._connection, self._project, rows)
         for finding in findings:
             # A replay closes an accepted finding on the run that opened it; to a reader it closed when it was accepted.

@@ -8,8 +8,7 @@ from nightbench_schemas.api import Gate
 from nightbench_schemas.jobs import UNFINISHED
 from nightbench_schemas.report import Status
 from nightbench_schemas.units import short_hash
-from nightbench_service.db import tables
-from nightbench_service.db.tables.base import Record
+from nightbench_service.db.tables import JobRow, RunRow
 from nightbench_service.history.commits import expand_sha
 from nightbench_service.history.judgements import load_report
 from nightbench_service.history.runs import branches_first, current_project, describe_run, refreshed, runs_of_commit
@@ -18,7 +17,6 @@ from nightbench_service.reporting.measuring_jobs import measuring_jobs
 from nightbench_service.service import Service
 
 _WORST_FIRST: tuple[Status, ...] = ("fail", "inconclusive", "pass")
-_runs = tables.runs.c
 
 
 def gate_commit(
@@ -27,10 +25,10 @@ def gate_commit(
     """The worst status over the testbeds that the commit ran on, or over `testbeds`, each of which must have run."""
     with current_project(service, project) as connection:
         sha = expand_sha(connection, project.id, ref) or ref
-        found = runs_of_commit(connection, project.id, sha, ~_runs.invalid, *([_runs.pr == pr] if pr else []))
+        found = runs_of_commit(connection, project.id, sha, ~RunRow.invalid, *([RunRow.pr == pr] if pr else []))
         jobs = measuring_jobs(connection, project.id, commit=sha, pr=pr)
     jobs = [job for job in jobs if not testbeds or job.testbed in testbeds]
-    by_testbed: dict[str, list[Record]] = {}
+    by_testbed: dict[str, list[RunRow]] = {}
     for run in branches_first(found):
         if not testbeds or run.testbed in testbeds:
             by_testbed.setdefault(run.testbed, []).append(run)
@@ -56,7 +54,7 @@ def gate_commit(
     )
 
 
-def _owed(jobs: list[Record], measured: Collection[str]) -> list[str]:
+def _owed(jobs: list[JobRow], measured: Collection[str]) -> list[str]:
     """For each testbed, the job that is under way, or else the one that ended and left it without results."""
     last = {job.testbed: job for job in sorted(jobs, key=lambda job: job.state in UNFINISHED)}
     words = {"failed": "failed: {}", "cancelled": "was cancelled: {}", "done": "has a run that no longer counts."}
@@ -67,7 +65,7 @@ def _owed(jobs: list[Record], measured: Collection[str]) -> list[str]:
     ]
 
 
-def _is_coming(jobs: list[Record], runs: list[Record]) -> bool:
+def _is_coming(jobs: list[JobRow], runs: list[RunRow]) -> bool:
     """A run's missing shards are awaited unless they were jobs, and those have ended."""
     of_jobs = {job.run_id for job in jobs}
     return any(job.state in UNFINISHED for job in jobs) or any(
@@ -75,7 +73,7 @@ def _is_coming(jobs: list[Record], runs: list[Record]) -> bool:
     )
 
 
-def _left_open(connection: Connection, run: Record, earlier: list[Record]) -> list[str]:
+def _left_open(connection: Connection, run: RunRow, earlier: list[RunRow]) -> list[str]:
     """What failed an earlier run of the commit and still holds. A change is news once, so a rerun alone would pass."""
     failed = [
         other for other in earlier if other.status == "fail" and run.history_id and other.history_id == run.history_id

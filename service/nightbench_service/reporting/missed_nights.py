@@ -8,9 +8,9 @@ from sqlalchemy import select
 
 from nightbench_schemas import jobs
 from nightbench_schemas.digest import MissedNight
-from nightbench_service.db import tables
+from nightbench_service.db.rows import all_rows
+from nightbench_service.db.tables import NightRow, RunRow
 from nightbench_service.db.tables.base import now
-from nightbench_service.db.tables.fleet import nights
 from nightbench_service.projects import StoredProject
 from nightbench_service.service import Service
 
@@ -20,8 +20,6 @@ _GRACE = timedelta(hours=6)
 # A run that starts this long after the usual time is nearer to the next night.
 _HALF_DAY = timedelta(hours=12)
 _FEWEST_NIGHTS = 3
-
-_runs = tables.runs.c
 
 
 def unreported_nights(
@@ -54,23 +52,25 @@ def unreported_nights(
 
 def missed_nights(service: Service, project: StoredProject, since: datetime, until: datetime) -> list[jobs.MissedNight]:
     """Those that fell due in this window, oldest first."""
-    query = select(nights, nights.c.absence_id.label("finding")).where(
-        nights.c.project_id == project.id, nights.c.state == "missed", nights.c.due_at.between(since, until)
+    query = select(NightRow).where(
+        NightRow.project_id == project.id, NightRow.state == "missed", NightRow.due_at.between(since, until)
     )
     with service.database.read() as connection:
-        rows = connection.execute(query.order_by(nights.c.due_at, nights.c.schedule))
-        return [jobs.MissedNight.model_validate(row._asdict()) for row in rows]
+        rows = all_rows(connection, query.order_by(NightRow.due_at, NightRow.schedule))
+        return [jobs.MissedNight.model_validate(row.as_dict() | {"finding": row.absence_id}) for row in rows]
 
 
 def _run_dates(
     service: Service, project: StoredProject, branch: str, since: datetime, until: datetime
 ) -> dict[str, list[datetime]]:
     """By testbed. An invalid run is among them: it did report."""
-    query = select(_runs.testbed, _runs.date).filter_by(project_id=project.id, branch=branch, pr=None)
+    query = select(RunRow.testbed, RunRow.date).where(
+        RunRow.project_id == project.id, RunRow.branch == branch, RunRow.pr.is_(None)
+    )
     dates = defaultdict(list)
     with service.database.read() as connection:
-        for run in connection.execute(query.where(_runs.date.between(since, until)).order_by(_runs.date)):
-            dates[run.testbed].append(run.date)
+        for testbed, moment in connection.execute(query.where(RunRow.date.between(since, until)).order_by(RunRow.date)):
+            dates[testbed].append(moment)
     return dates
 
 

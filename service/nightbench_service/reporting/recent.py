@@ -1,18 +1,18 @@
 """What a history's latest runs show together. Each query reads a fixed number of runs, however many are stored."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
 
 import orjson
-from sqlalchemy import Column, Connection, func, select
+from sqlalchemy import Connection, func, select
+from sqlalchemy.orm import InstrumentedAttribute, load_only
 
 from nightbench_schemas.api import CasePoint, EnvironmentDifference, Run
 from nightbench_schemas.report import Status
 from nightbench_schemas.summary import Coverage
-from nightbench_service.db import tables
-from nightbench_service.db.tables.base import Record
+from nightbench_service.db.rows import all_rows
+from nightbench_service.db.tables import RunRow
 from nightbench_service.history.judgements import load_part
 from nightbench_service.history.runs import current_project, current_run, describe_run, refreshed
 from nightbench_service.history.series import RunPoints
@@ -21,7 +21,6 @@ from nightbench_service.service import Service
 
 FLAKY_RUNS = 30
 _RUNS = 100
-_runs = tables.runs.c
 
 
 @dataclass(frozen=True)
@@ -54,14 +53,14 @@ class FlakyCase:
 def recent_statuses(service: Service, latest: Run) -> list[RunStatus]:
     """Newest first."""
     with service.database.read() as connection:
-        rows = _ending_at(connection, latest, _RUNS, _runs.status, _runs.headline)
+        rows = _ending_at(connection, latest, _RUNS, RunRow.status, RunRow.headline)
     return [RunStatus(row.id, row.date, row.status, row.headline) for row in rows]
 
 
 def recent_environment_changes(service: Service, latest: Run) -> list[EnvironmentDifference]:
     """Newest first."""
     with service.database.read() as connection:
-        rows = _ending_at(connection, latest, _RUNS, _runs.environment_changes)
+        rows = _ending_at(connection, latest, _RUNS, RunRow.environment_changes)
     return [
         EnvironmentDifference(
             run_id=row.id, testbed=latest.testbed, commit=row.commit, date=row.date, changes=row.environment_changes
@@ -74,7 +73,7 @@ def recent_environment_changes(service: Service, latest: Run) -> list[Environmen
 def recent_coverage(service: Service, latest: Run) -> list[CoveragePoint]:
     """Newest first."""
     with service.database.read() as connection:
-        rows = _ending_at(connection, latest, _RUNS, _runs.summary)
+        rows = _ending_at(connection, latest, _RUNS, RunRow.summary)
     return [
         CoveragePoint(row.id, row.commit, row.date, Coverage.model_validate(row.summary["coverage"]))
         for row in rows
@@ -86,7 +85,7 @@ def recently_flaky(service: Service, latest: Run) -> list[FlakyCase]:
     """The cases that were flaky on any of the last `FLAKY_RUNS` runs, the most often first."""
     found: dict[str, FlakyCase] = {}
     with service.database.read() as connection:
-        for row in _ending_at(connection, latest, FLAKY_RUNS, _runs.verdict_counts):
+        for row in _ending_at(connection, latest, FLAKY_RUNS, RunRow.verdict_counts):
             cases = (
                 orjson.loads(load_part(connection, row.id, "report"))["cases"]
                 if row.verdict_counts.get("flaky")
@@ -101,12 +100,12 @@ def recently_flaky(service: Service, latest: Run) -> list[FlakyCase]:
 
 def recent_pull_requests(service: Service, project: StoredProject, count: int) -> list[Run]:
     """The newest run of each of the pull requests with the highest numbers."""
-    ours = (_runs.project_id == project.id, _runs.pr.is_not(None), ~_runs.invalid)
+    ours = (RunRow.project_id == project.id, RunRow.pr.is_not(None), ~RunRow.invalid)
     with current_project(service, project) as connection:
-        numbers = select(_runs.pr).where(*ours).distinct().order_by(_runs.pr.desc()).limit(count)
-        keys = select(func.max(_runs.sort_key)).where(*ours, _runs.pr.in_(connection.scalars(numbers).all()))
-        newest = select(tables.runs).where(*ours, _runs.sort_key.in_(connection.scalars(keys.group_by(_runs.pr)).all()))
-        rows = connection.execute(newest.order_by(_runs.pr.desc())).all()
+        numbers = select(RunRow.pr).where(*ours).distinct().order_by(RunRow.pr.desc()).limit(count)
+        keys = select(func.max(RunRow.sort_key)).where(*ours, RunRow.pr.in_(connection.scalars(numbers).all()))
+        newest = select(RunRow).where(*ours, RunRow.sort_key.in_(connection.scalars(keys.group_by(RunRow.pr)).all()))
+        rows = all_rows(connection, newest.order_by(RunRow.pr.desc()))
     return [describe_run(service, project, run) for run in refreshed(service, project, list(rows))]
 
 
@@ -122,8 +121,10 @@ def point_of_run(service: Service, project: StoredProject, run_id: int, case_id:
     )
 
 
-def _ending_at(connection: Connection, latest: Run, count: int, *columns: Column[Any]) -> Sequence[Record]:
-    last = connection.execute(select(_runs.history_id, _runs.sort_key).where(_runs.id == latest.id)).one()
-    query = select(_runs.id, _runs.commit, _runs.date, *columns)
-    query = query.where(_runs.history_id == last.history_id, _runs.sort_key <= last.sort_key)
-    return connection.execute(query.order_by(_runs.sort_key.desc()).limit(count)).all()
+def _ending_at(connection: Connection, latest: Run, count: int, *columns: InstrumentedAttribute[Any]) -> list[RunRow]:
+    """The last runs up to `latest`, newest first, with their commit, their date and these columns alone."""
+    place = select(RunRow.history_id, RunRow.sort_key).where(RunRow.id == latest.id)
+    history_id, sort_key = connection.execute(place).one()
+    query = select(RunRow).options(load_only(RunRow.commit, RunRow.date, *columns))
+    query = query.where(RunRow.history_id == history_id, RunRow.sort_key <= sort_key)
+    return all_rows(connection, query.order_by(RunRow.sort_key.desc()).limit(count))

@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 
 from sqlalchemy import Connection, select
+from sqlalchemy.orm import load_only
 
 from nightbench_schemas.api import CasePoint, EnvironmentDifference, Page, Testbed
 from nightbench_schemas.base import Model, Name
-from nightbench_service.db import tables
 from nightbench_service.db.paging import Paging
-from nightbench_service.db.tables.base import Record
+from nightbench_service.db.tables import HistoryRow, RunRow
 from nightbench_service.errors import NotFoundError
 from nightbench_service.history.baselines import latest_run
 from nightbench_service.history.judgements import load_parts
@@ -17,7 +17,6 @@ from nightbench_service.history.series import RunPoints
 from nightbench_service.projects import StoredProject
 from nightbench_service.service import Service
 
-_runs, _histories = tables.runs.c, tables.histories.c
 # Each run's series is decompressed whole, so only this many are held at a time.
 _SERIES_AT_ONCE = 50
 
@@ -45,17 +44,18 @@ def list_testbeds(service: Service, project: StoredProject, wanted: HistoryChoic
     return Page(items=items, next=following)
 
 
-def latest_runs(connection: Connection, project: StoredProject, wanted: HistoryChoice) -> list[Record]:
+def latest_runs(connection: Connection, project: StoredProject, wanted: HistoryChoice) -> list[RunRow]:
     """The last run of each history that fits, the default branch's first, then the newest first."""
-    query = select(_histories.id).where(_histories.project_id == project.id)
-    query = query.filter_by(**wanted.model_dump(include={"testbed", "branch"}, exclude_none=True))
+    query = select(HistoryRow.id).where(HistoryRow.project_id == project.id)
+    exact = ((HistoryRow.testbed, wanted.testbed), (HistoryRow.branch, wanted.branch))
+    query = query.where(*(column == value for column, value in exact if value is not None))
     heads = [run for history_id in connection.scalars(query).all() if (run := latest_run(connection, history_id))]
     return sorted(heads, key=lambda run: (run.branch == project.settings.default_branch, run.sort_key), reverse=True)
 
 
 def latest_run_id(service: Service, project: StoredProject, wanted: HistoryChoice) -> int:
     with service.database.read() as connection:
-        return int(_chosen(connection, project, wanted).id)
+        return _chosen(connection, project, wanted).id
 
 
 def case_history(
@@ -79,11 +79,13 @@ def case_histories(
     points: dict[str, list[CasePoint]] = {case_id: [] for case_id in case_ids}
     called = {case_id: case_id for case_id in case_ids}
     with current_project(service, project) as connection:
-        query = select(_runs.id, _runs.sort_key, _runs.commit, _runs.date, _runs.environment_changes)
+        query = select(RunRow).options(
+            load_only(RunRow.sort_key, RunRow.commit, RunRow.date, RunRow.environment_changes)
+        )
         if until_run is not None:
-            query = query.where(_runs.sort_key <= fetch_run(connection, until_run, project.id).sort_key)
+            query = query.where(RunRow.sort_key <= fetch_run(connection, until_run, project.id).sort_key)
         history_id = _chosen(connection, project, wanted).history_id
-        runs, following = paging.rows(connection, query.where(_runs.history_id == history_id), _runs.sort_key)
+        runs, following = paging.rows(connection, query.where(RunRow.history_id == history_id), RunRow.sort_key)
         for start in range(0, len(runs), _SERIES_AT_ONCE):
             batch = runs[start : start + _SERIES_AT_ONCE]
             stored = load_parts(connection, [run.id for run in batch], "series")
@@ -98,8 +100,8 @@ def list_environment_changes(
 ) -> Page[EnvironmentDifference]:
     with current_project(service, project) as connection:
         histories = [run.history_id for run in latest_runs(connection, project, wanted)]
-        query = select(tables.runs).where(_runs.history_id.in_(histories), _runs.environment_changes.is_not(None))
-        runs, following = paging.rows(connection, query, _runs.sort_key)
+        query = select(RunRow).where(RunRow.history_id.in_(histories), RunRow.environment_changes.is_not(None))
+        runs, following = paging.rows(connection, query, RunRow.sort_key)
     items = [
         EnvironmentDifference(
             run_id=run.id, testbed=run.testbed, commit=run.commit, date=run.date, changes=run.environment_changes
@@ -109,7 +111,7 @@ def list_environment_changes(
     return Page(items=items, next=following)
 
 
-def _add_points(points: dict[str, list[CasePoint]], called: dict[str, str], run: Record, series: RunPoints) -> None:
+def _add_points(points: dict[str, list[CasePoint]], called: dict[str, str], run: RunRow, series: RunPoints) -> None:
     changed = [change["key"] for change in run.environment_changes or ()]
     for case_id, name in called.items():
         if point := series.point(name):
@@ -119,7 +121,7 @@ def _add_points(points: dict[str, list[CasePoint]], called: dict[str, str], run:
             called[case_id] = series.earlier_id(name)
 
 
-def _chosen(connection: Connection, project: StoredProject, wanted: HistoryChoice) -> Record:
+def _chosen(connection: Connection, project: StoredProject, wanted: HistoryChoice) -> RunRow:
     if heads := latest_runs(connection, project, wanted):
         return heads[0]
     where = "".join(f" on {kind} {name!r}" for kind in ("testbed", "branch") if (name := getattr(wanted, kind)))

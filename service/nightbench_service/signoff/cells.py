@@ -7,11 +7,9 @@ from sqlalchemy import Connection, select
 
 from nightbench_publish.text import one_line
 from nightbench_schemas.signoff import CaseNote, Cell, ExpectedSkip
-from nightbench_service.db import tables
-from nightbench_service.db.tables.base import Record
+from nightbench_service.db.rows import all_rows
+from nightbench_service.db.tables import RunRow, TriageRow
 from nightbench_service.signoff.evidence import Tested, is_toolkit
-
-_triage = tables.triage.c
 
 
 def fill_cell(cell: Cell, tested: Tested, skips: Sequence[ExpectedSkip]) -> None:
@@ -50,10 +48,15 @@ def _accepted_failures(tested: Tested) -> set[str]:
     }
 
 
-def acceptances(connection: Connection, run: Record, kind: str) -> Sequence[Record]:
+def acceptances(connection: Connection, run: RunRow, kind: str) -> Sequence[TriageRow]:
     """The standing decisions that accept a finding of this kind on the run's testbed."""
-    query = select(tables.triage).filter_by(project_id=run.project_id, testbed=run.testbed, action="accept", kind=kind)
-    return connection.execute(query.where(_triage.undone_at.is_(None))).all()
+    query = select(TriageRow).where(
+        TriageRow.project_id == run.project_id,
+        TriageRow.testbed == run.testbed,
+        TriageRow.action == "accept",
+        TriageRow.kind == kind,
+    )
+    return all_rows(connection, query.where(TriageRow.undone_at.is_(None)))
 
 
 def _expectation(case: str, skips: Sequence[ExpectedSkip]) -> ExpectedSkip | None:

@@ -10,8 +10,8 @@ from nightbench_schemas.report import Report
 from nightbench_schemas.signoff import Cell, Evidence, IgnoredRun
 from nightbench_schemas.snapshot import Snapshot
 from nightbench_schemas.units import short_hash
-from nightbench_service.db import tables
-from nightbench_service.db.tables.base import Record
+from nightbench_service.db.rows import all_rows
+from nightbench_service.db.tables import RunRow
 from nightbench_service.errors import InvalidError
 from nightbench_service.history.commits import Graph, is_commit
 from nightbench_service.history.judgements import load_report
@@ -26,15 +26,13 @@ _KIND_OF_SUITE = {"tests": "test", "benchmarks": "benchmark"}
 # Anything shorter could be made to match another tree.
 _FULL_HASH = 40
 
-_runs = tables.runs.c
-
 
 @dataclass
 class Tested:
     """A run that counts. Its results are read when they are first needed."""
 
     connection: Connection
-    run: Record
+    run: RunRow
     evidence: Evidence
 
     @cached_property
@@ -76,8 +74,8 @@ class Results:
         self.ignored: list[IgnoredRun] = []
 
         own = runs_of_commit(connection, project.id, commit)
-        others = select(tables.runs).where(_runs.project_id == project.id, _runs.tree == self.tree, ~is_commit(commit))
-        borrowed = connection.execute(others.order_by(_runs.date.desc(), _runs.id.desc())).all() if self.tree else []
+        others = select(RunRow).where(RunRow.project_id == project.id, RunRow.tree == self.tree, ~is_commit(commit))
+        borrowed = all_rows(connection, others.order_by(RunRow.date.desc(), RunRow.id.desc())) if self.tree else []
         for place, run in enumerate([*own, *borrowed]):
             evidence = Evidence(
                 run_id=run.id,
@@ -129,7 +127,7 @@ def is_toolkit(version: str | None, declared: str | None) -> bool:
     return version.startswith(declared) and not version[len(declared) :][:1].isdigit()
 
 
-def _toolkit_of(run: Record) -> str | None:
+def _toolkit_of(run: RunRow) -> str | None:
     environment = run.summary["environment"]
     return next((str(environment[key]) for key in _TOOLKIT_KEYS if environment.get(key)), None)
 
@@ -137,12 +135,14 @@ def _toolkit_of(run: Record) -> str | None:
 def _tree_of(connection: Connection, project: StoredProject, commit: str) -> str | None:
     """From the graph or a branch's run; never from a pull request's, whose uploader may claim any commit and tree."""
     described = Graph(connection, project.id).get(commit)
-    clean = runs_of_commit(connection, project.id, commit, _runs.pr.is_(None), ~_runs.invalid, _runs.dirty.is_not(True))
+    clean = runs_of_commit(
+        connection, project.id, commit, RunRow.pr.is_(None), ~RunRow.invalid, RunRow.dirty.is_not(True)
+    )
     trees = [described.tree if described else None, *(run.tree for run in clean)]
     return next((tree.lower() for tree in trees if tree and len(tree) >= _FULL_HASH), None)
 
 
-def _disqualification(run: Record, tree: str | None) -> str | None:
+def _disqualification(run: RunRow, tree: str | None) -> str | None:
     if run.pr is not None:
         return f"It is a run of pull request {run.pr}."
     if run.invalid:

@@ -8,15 +8,12 @@ from sqlalchemy import select
 from nightbench_schemas.report import CaseReport, Finding, Report
 from nightbench_schemas.signoff import Regression
 from nightbench_schemas.units import plural
-from nightbench_service.db import tables
-from nightbench_service.db.tables.base import Record
+from nightbench_service.db.tables import RunRow, TriageRow
 from nightbench_service.history.engine import Engine
 from nightbench_service.links import Links
 from nightbench_service.projects import StoredProject
 from nightbench_service.signoff.cells import acceptances
 from nightbench_service.signoff.evidence import Tested
-
-_runs = tables.runs.c
 
 
 class SinceRelease:
@@ -80,18 +77,18 @@ class SinceRelease:
         shipped = {finding.id for finding in self.last.report.findings} if self.last else set()
         return [finding for finding in self.head.report.findings if finding.kind == kind and finding.id not in shipped]
 
-    def _accepted(self, kind: str) -> list[Record]:
+    def _accepted(self, kind: str) -> list[TriageRow]:
         """The acceptances of changes that the last release did not have yet."""
         if self.last is None:
             return []
         connection, release = self.last.connection, self.last.run
-        later = select(_runs.id).where(
-            _runs.project_id == release.project_id, _runs.sort_key > release.sort_key, _runs.commit != release.commit
+        later = select(RunRow.id).where(
+            RunRow.project_id == release.project_id, RunRow.sort_key > release.sort_key, RunRow.commit != release.commit
         )
         return [
             decision
             for decision in acceptances(connection, release, kind)
-            if connection.scalar(later.filter_by(commit=decision.first_bad).limit(1))
+            if connection.scalar(later.where(RunRow.commit == decision.first_bad).limit(1))
         ]
 
     def _described(self, case: CaseReport, url: str, values: Mapping[str, object]) -> Regression:

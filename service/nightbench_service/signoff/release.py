@@ -10,6 +10,7 @@ from nightbench_schemas.base import Model, Sha
 from nightbench_schemas.report import Status
 from nightbench_schemas.signoff import Cell, Regression, SignOff
 from nightbench_schemas.units import plural, short_hash
+from nightbench_service.db.rows import not_null
 from nightbench_service.history.commits import expand_sha
 from nightbench_service.history.runs import current_project
 from nightbench_service.projects import StoredProject
@@ -105,7 +106,7 @@ def _objections(cells: list[Cell], regressions: list[Regression], last: Results 
 
 def _notes(results: Results, cells: list[Cell], used: list[SinceRelease], last: Results | None) -> list[str]:
     borrowed = dict.fromkeys(
-        short_hash(each.head.run.commit, long=True) for each in used if each.head.evidence.same_tree
+        short_hash(not_null(each.head.run.commit), long=True) for each in used if each.head.evidence.same_tree
     )
     notes = [f"Results of commit {sha} count, because its source tree is identical." for sha in borrowed]
     if borrowed and results.tree_is_claimed:

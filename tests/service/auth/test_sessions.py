@@ -8,7 +8,7 @@ from sqlalchemy import select, update
 from nightbench_service.auth.access import ADMIN
 from nightbench_service.auth.sessions import end_session, find_session, start_session
 from nightbench_service.auth.tokens import revoke_token
-from nightbench_service.db import tables
+from nightbench_service.db.tables import SessionRow
 from nightbench_service.db.tables.base import now
 from nightbench_service.errors import UnauthorizedError
 from nightbench_service.service import Service
@@ -17,7 +17,7 @@ from tests.support.service import ADMIN_TOKEN, make_token
 
 def stored(service):
     with service.database.read() as connection:
-        return connection.execute(select(tables.sessions)).all()
+        return connection.execute(select(SessionRow)).all()
 
 
 def test_a_session_holds_in_another_process_until_its_token_is_revoked(service):
@@ -50,7 +50,7 @@ def test_what_is_stored_signs_nobody_in(service):
 def test_a_session_expires_and_is_then_cleared_away(service):
     old = start_session(service, ADMIN_TOKEN)
     with service.database.write() as connection:
-        connection.execute(update(tables.sessions).values(expires_at=now()))
+        connection.execute(update(SessionRow).values(expires_at=now()))
     assert find_session(service, old) is None
     first, second = (start_session(service, ADMIN_TOKEN) for _ in range(2))
     end_session(service, first)

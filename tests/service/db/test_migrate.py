@@ -9,6 +9,7 @@ from nightbench_schemas.errors import NightbenchError
 from nightbench_service.db import tables
 from nightbench_service.db.database import Database
 from nightbench_service.db.migrate import migrate, revision_of, revisions
+from nightbench_service.db.tables import UploadFileRow
 from tests.service.later_release import RENAME_AND_REBUILD, add_migration
 from tests.service.seed import all_rows
 from tests.support.nights import night
@@ -35,10 +36,10 @@ def test_rebuilding_a_table_keeps_the_rows_that_refer_to_it(api, service, monkey
 
     with service.database.read() as connection:
         assert revision_of(connection) == "later"
-        assert connection.scalar(select(func.count()).select_from(tables.upload_files)) == 4
+        assert connection.scalar(select(func.count()).select_from(UploadFileRow)) == 4
     with service.database.write() as connection:
         connection.execute(text("DELETE FROM runs"))
-        assert connection.scalar(select(func.count()).select_from(tables.upload_files)) == 0, "foreign keys are off"
+        assert connection.scalar(select(func.count()).select_from(UploadFileRow)) == 0, "foreign keys are off"
 
 
 def test_a_migration_that_fails_changes_nothing(api, service, monkeypatch, tmp_path):

@@ -7,8 +7,8 @@ import pytest
 from sqlalchemy import update
 
 from nightbench_schemas.leases import Ending
+from nightbench_service.db.tables import JobRow
 from nightbench_service.db.tables.base import now
-from nightbench_service.db.tables.fleet import jobs
 from nightbench_service.fleet.leases import reap
 from nightbench_service.projects import find_project
 from tests.support.service import ADMIN_TOKEN, parts_of
@@ -86,7 +86,7 @@ class Fleet:
 
     def backdate(self, column, hours=1):
         with self.service.database.write() as connection:
-            connection.execute(update(jobs).values({column: now() - timedelta(hours=hours)}))
+            connection.execute(update(JobRow).values({column: now() - timedelta(hours=hours)}))
 
     def lose_leases(self):
         self.backdate("lease_until")

@@ -1,7 +1,7 @@
 import pytest
 from sqlalchemy import select
 
-from nightbench_service.db import tables
+from nightbench_service.db.tables import OutboxRow
 from nightbench_service.fleet.tasks import investigate
 from nightbench_service.maintenance.reindex import reindex_project
 from tests.service.fleet.databases import on_sqlite
@@ -52,7 +52,7 @@ def test_new_findings_are_confirmed_then_pinned_and_that_survives_a_replay(fleet
     }
     assert len(fleet.runs()) == 4
     with service.database.read() as connection:
-        told = connection.scalars(select(tables.outbox.c.payload).filter_by(topic="finding_investigated")).all()
+        told = connection.scalars(select(OutboxRow.payload).filter_by(topic="finding_investigated")).all()
     assert sorted(message["finding_id"] for message in told) == sorted(each["id"] for each in found)
 
     jobs = len(fleet.jobs())

@@ -1,7 +1,7 @@
 import pytest
 from sqlalchemy import select
 
-from nightbench_service.db import tables
+from nightbench_service.db.tables import OutboxRow
 from nightbench_service.fleet.jobs import cancel_pull_request, queue_pull_request
 from nightbench_service.reporting.measuring_jobs import unfinished_jobs
 from tests.service.fleet.databases import on_sqlite
@@ -82,7 +82,7 @@ def test_a_pull_request_replaces_its_older_jobs(fleet, service):
         assert [job.suites for job in unfinished_jobs(connection, fleet.project.id, pr=7)] == [["quick"]] * 2
     assert [job.id for job in cancel_pull_request(service, fleet.project, 7)] == second
     with service.database.read() as connection:
-        told = connection.scalars(select(tables.outbox.c.payload).filter_by(topic="pull_request_job")).all()
+        told = connection.scalars(select(OutboxRow.payload).filter_by(topic="pull_request_job")).all()
     assert sorted(message["job_id"] for message in told) == sorted((first + second) * 2)
 
 

@@ -5,7 +5,7 @@ import pytest
 from sqlalchemy import select
 
 from nightbench_schemas.fleet_settings import Schedule
-from nightbench_service.db import tables
+from nightbench_service.db.tables import OutboxRow
 from nightbench_service.fleet.absences import watch_nights
 from nightbench_service.fleet.schedules import fire_schedules, next_due
 from nightbench_service.reporting.missed_nights import missed_nights
@@ -85,7 +85,7 @@ def test_nights_that_did_not_report_are_one_finding_until_a_run_arrives(fleet, s
     closed = fleet.api.get(f"/projects/kernels/findings/{finding['id']}")
     assert (closed["state"], closed["closed_run_id"]) == ("recovered", run)
     with service.database.read() as connection:
-        topics = connection.scalars(select(tables.outbox.c.topic).filter_by(key=finding["id"])).all()
+        topics = connection.scalars(select(OutboxRow.topic).filter_by(key=finding["id"])).all()
     assert sorted(topics) == ["finding_closed", "finding_opened"]
 
 

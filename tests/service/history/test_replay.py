@@ -4,7 +4,7 @@ from datetime import timedelta
 import pytest
 from sqlalchemy import select, update
 
-from nightbench_service.db import tables
+from nightbench_service.db.tables import JudgementRow, RunRow, UploadRow
 from nightbench_service.history.replay import expire_other_engines
 from nightbench_snapshots.read import read_path
 from nightbench_snapshots.write import write_snapshot
@@ -150,9 +150,9 @@ def test_reports_of_another_engine_or_cache_format_are_made_again(api, service):
     run_id = [api.upload(snapshot) for snapshot in story(3)][-1]
     report = api.get(f"/runs/{run_id}/report")
     with service.database.write() as connection:
-        connection.execute(update(tables.runs).values(engine=-1))
-        connection.execute(update(tables.judgements).values(data=b"unreadable"))
-        connection.execute(update(tables.uploads).values(pack_version=-1, packed=b"unreadable"))
+        connection.execute(update(RunRow).values(engine=-1))
+        connection.execute(update(JudgementRow).values(data=b"unreadable"))
+        connection.execute(update(UploadRow).values(pack_version=-1, packed=b"unreadable"))
 
     expire_other_engines(service)
 
@@ -162,7 +162,7 @@ def test_reports_of_another_engine_or_cache_format_are_made_again(api, service):
 def test_few_states_are_kept_and_old_runs_can_still_be_compared(api, service):
     ids = [api.upload(snapshot) for snapshot in story(17)]
     with service.database.read() as connection:
-        kept = connection.scalars(select(tables.judgements.c.run_id).filter_by(part="state")).all()
+        kept = connection.scalars(select(JudgementRow.run_id).filter_by(part="state")).all()
 
     assert sorted(kept) == [ids[0], ids[10], *ids[-4:]]
     assert verdicts(api.get(f"/projects/kernels/compare/{sha(5)}...{sha(7)}")) == {bench_id("softmax"): "regressed"}

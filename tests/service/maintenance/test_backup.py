@@ -9,6 +9,7 @@ from sqlalchemy import JSON, Boolean, Float, Integer, LargeBinary, Text, delete,
 from nightbench_schemas.errors import NightbenchError
 from nightbench_service.db import tables
 from nightbench_service.db.database import Database
+from nightbench_service.db.tables import CommitRow, ProjectRow, RunRow, UploadFileRow
 from nightbench_service.db.tables.base import UtcTime
 from nightbench_service.maintenance import backup
 from nightbench_service.maintenance.backup import back_up
@@ -86,17 +87,17 @@ def test_every_value_of_every_table_moves_between_the_databases(service, databas
     with opened(target) as restored:
         assert all_rows(restored) == all_rows(service)
         with restored.database.write() as connection:
-            absent = select(tables.commits.c.sha).where(tables.commits.c.description.is_(None))
+            absent = select(CommitRow.sha).where(CommitRow.description.is_(None))
             assert connection.scalars(absent).all() == ["key 4"]
-            connection.execute(delete(tables.projects))
-            assert connection.execute(select(tables.upload_files)).all() == [], "the foreign keys are gone"
+            connection.execute(delete(ProjectRow))
+            assert connection.execute(select(UploadFileRow)).all() == [], "the foreign keys are gone"
 
 
 def test_the_restored_service_goes_on_without_repeating_an_id(api, service, target, tmp_path):
     runs = [api.upload(night(1)), api.upload(night(2), pr=2)]
     token = api.post("/tokens", {"name": "ci", "role": "upload"})
     with service.database.write() as connection:
-        connection.execute(delete(tables.runs).where(tables.runs.c.id == runs[1]))
+        connection.execute(delete(RunRow).where(RunRow.id == runs[1]))
     back_up(service.database, tmp_path / "backup")
     with opened(target):
         pass
@@ -136,7 +137,7 @@ def test_a_later_release_restores_it_and_migrates(small_backup, target, tmp_path
 
     with opened(target) as restored, restored.database.write() as connection:
         assert connection.execute(text("SELECT name FROM projects WHERE NOT hidden")).all() == [("kernels",)]
-        assert len(connection.execute(select(tables.upload_files)).all()) == 4
+        assert len(connection.execute(select(UploadFileRow)).all()) == 4
 
 
 def test_a_restore_that_fails_late_leaves_nothing(small_backup, target, tmp_path, monkeypatch):

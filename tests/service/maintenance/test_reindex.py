@@ -2,7 +2,7 @@ import zstandard
 from sqlalchemy import delete, update
 
 from nightbench_schemas.snapshot import Snapshot
-from nightbench_service.db import tables
+from nightbench_service.db.tables import BlobRow, FindingRow, JudgementRow, RunRow, UploadRow
 from nightbench_service.maintenance import reindex
 from tests.service.seed import all_rows, all_runs, seed_runs, seed_triage
 from tests.support.nights import night
@@ -22,11 +22,11 @@ def test_all_that_is_derived_comes_back_and_nothing_else_changes(api, service, d
     seed_triage(api, seed_runs(api))
     shown, rows = everything_shown(api), all_rows(service)
     with service.database.write() as connection:
-        connection.execute(delete(tables.findings))
-        connection.execute(update(tables.judgements).values(data=b"rubbish"))
-        connection.execute(update(tables.uploads).values(packed=b"rubbish"))
+        connection.execute(delete(FindingRow))
+        connection.execute(update(JudgementRow).values(data=b"rubbish"))
+        connection.execute(update(UploadRow).values(packed=b"rubbish"))
         wrong = {"summary": {}, "status": "pass", "headline": "", "number": 99, "sort_key": "0", "awaited_shards": 5}
-        connection.execute(update(tables.runs).values(wrong))
+        connection.execute(update(RunRow).values(wrong))
 
     assert nightbench("reindex", database=database_url)[:2] == (0, f"kernels: rebuilt {len(rows['runs'])} runs.\n")
 
@@ -42,8 +42,8 @@ def test_a_damaged_original_is_named_and_costs_nothing_else(api, service, databa
     shown = everything_shown(api)
     with service.database.write() as connection:
         for run, content in ((runs[1], b"rubbish"), (runs[2], zstandard.compress(b"<testsuite/>"))):
-            this = tables.blobs.c.sha256 == api.get(f"/runs/{run}")["files"][0]["sha256"]
-            connection.execute(update(tables.blobs).where(this).values(zstd=content))
+            this = BlobRow.sha256 == api.get(f"/runs/{run}")["files"][0]["sha256"]
+            connection.execute(update(BlobRow).where(this).values(zstd=content))
 
     status, output, errors = nightbench("reindex", "--project", "kernels", database=database_url)
 

@@ -4,7 +4,7 @@ from datetime import timedelta
 import pytest
 from sqlalchemy import text, update
 
-from nightbench_service.db import tables
+from nightbench_service.db.tables import RunRow, UploadRow
 from nightbench_service.db.tables.base import now
 from nightbench_service.history import originals
 from nightbench_service.maintenance import retention
@@ -16,7 +16,7 @@ from tests.support.servers import wait_until
 
 def age(service, days):
     with service.database.write() as connection:
-        for table in (tables.runs, tables.uploads):
+        for table in (RunRow, UploadRow):
             connection.execute(update(table).values(received_at=now() - timedelta(days=days)))
 
 

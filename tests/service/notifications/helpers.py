@@ -3,7 +3,7 @@
 import pytest
 from sqlalchemy import select, update
 
-from nightbench_service.db import tables
+from nightbench_service.db.tables import OutboxRow
 from nightbench_service.db.tables.base import now
 from nightbench_service.notifications.tasks import PERIODIC_TASKS
 
@@ -11,8 +11,6 @@ PROJECT = "/projects/kernels"
 TOPICS_OF_OTHERS = ["investigate"]
 sqlite_only = pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)
 """For a test whose queries another test already makes on both databases."""
-
-_outbox = tables.outbox.c
 
 
 def deliver(service):
@@ -24,13 +22,13 @@ def deliver(service):
 def waiting(service):
     """The messages that are to be tried later."""
     with service.database.read() as connection:
-        query = select(tables.outbox).where(_outbox.due_at.is_not(None), _outbox.topic.not_in(TOPICS_OF_OTHERS))
+        query = select(OutboxRow).where(OutboxRow.due_at.is_not(None), OutboxRow.topic.not_in(TOPICS_OF_OTHERS))
         return connection.execute(query).all()
 
 
 def deliver_waiting(service):
     with service.database.write() as connection:
-        connection.execute(update(tables.outbox).where(_outbox.due_at.is_not(None)).values(due_at=now()))
+        connection.execute(update(OutboxRow).where(OutboxRow.due_at.is_not(None)).values(due_at=now()))
     deliver(service)
 
 

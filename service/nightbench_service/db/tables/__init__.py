@@ -1,27 +1,51 @@
-"""The database's tables. Importing this package registers every one of them in `metadata`."""
+"""The database's tables, each as the class of its rows. Importing this package registers them all in `metadata`."""
 
-from nightbench_service.db.tables import fleet, notifications
 from nightbench_service.db.tables.base import metadata
-from nightbench_service.db.tables.outbox import outbox
-from nightbench_service.db.tables.projects import commits, projects, tokens, triage
-from nightbench_service.db.tables.runs import blobs, findings, histories, judgements, runs, upload_files, uploads
-from nightbench_service.db.tables.sessions import sessions
+from nightbench_service.db.tables.fleet import (
+    AbsenceRow,
+    AttemptRow,
+    InvestigationRow,
+    JobRow,
+    NightRow,
+    ScheduleMarkRow,
+    WorkerRow,
+)
+from nightbench_service.db.tables.notifications import AddressRow, AnnouncementRow
+from nightbench_service.db.tables.outbox import OutboxRow
+from nightbench_service.db.tables.projects import CommitRow, ProjectRow, TokenRow, TriageRow
+from nightbench_service.db.tables.runs import (
+    BlobRow,
+    FindingRow,
+    HistoryRow,
+    JudgementRow,
+    RunRow,
+    UploadFileRow,
+    UploadRow,
+)
+from nightbench_service.db.tables.sessions import SessionRow
 
 __all__ = [
-    "blobs",
-    "commits",
-    "findings",
-    "fleet",
-    "histories",
-    "judgements",
+    "AbsenceRow",
+    "AddressRow",
+    "AnnouncementRow",
+    "AttemptRow",
+    "BlobRow",
+    "CommitRow",
+    "FindingRow",
+    "HistoryRow",
+    "InvestigationRow",
+    "JobRow",
+    "JudgementRow",
+    "NightRow",
+    "OutboxRow",
+    "ProjectRow",
+    "RunRow",
+    "ScheduleMarkRow",
+    "SessionRow",
+    "TokenRow",
+    "TriageRow",
+    "UploadFileRow",
+    "UploadRow",
+    "WorkerRow",
     "metadata",
-    "notifications",
-    "outbox",
-    "projects",
-    "runs",
-    "sessions",
-    "tokens",
-    "triage",
-    "upload_files",
-    "uploads",
 ]

@@ -3,7 +3,8 @@
 from datetime import UTC, datetime
 from typing import Any
 
-from sqlalchemy import Column, DateTime, Dialect, ForeignKey, Integer, MetaData, Row, TypeDecorator
+from sqlalchemy import DateTime, Dialect, Float, ForeignKey, MetaData, Text, TypeDecorator
+from sqlalchemy.orm import DeclarativeBase, MappedColumn, mapped_column
 
 from nightbench_schemas.base import as_utc
 
@@ -16,9 +17,6 @@ metadata = MetaData(
         "pk": "pk_%(table_name)s",
     }
 )
-
-Record = Row[*tuple[Any, ...]]
-"""A row of any query."""
 
 
 class UtcTime(TypeDecorator[datetime]):
@@ -34,11 +32,21 @@ class UtcTime(TypeDecorator[datetime]):
         return value and as_utc(value)
 
 
+class Base(DeclarativeBase):
+    """A row as it was when `db.rows` read it. Changing one stores nothing: every write is a statement."""
+
+    metadata = metadata
+    type_annotation_map = {str: Text, float: Float, datetime: UtcTime}
+
+    def as_dict(self) -> dict[str, Any]:
+        """The columns that were read, by name."""
+        return {name: value for name, value in vars(self).items() if not name.startswith("_")}
+
+
 def now() -> datetime:
     return datetime.now(UTC)
 
 
-def owner(name: str, table: str, *, nullable: bool = False, primary_key: bool = False) -> Column[int]:
+def owner(table: str, *, primary_key: bool = False) -> MappedColumn[Any]:
     """A reference to the row that this one is deleted with."""
-    reference = ForeignKey(f"{table}.id", ondelete="CASCADE")
-    return Column(name, Integer, reference, nullable=nullable, primary_key=primary_key)
+    return mapped_column(ForeignKey(f"{table}.id", ondelete="CASCADE"), primary_key=primary_key)

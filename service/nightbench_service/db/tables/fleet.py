@@ -1,159 +1,172 @@
 """Jobs and their attempts, workers, scheduled nights, and investigations."""
 
-from sqlalchemy import JSON, Boolean, Column, Float, Index, Integer, Table, Text, UniqueConstraint
+from datetime import datetime
+from typing import Any
 
-from nightbench_service.db.tables.base import UtcTime, metadata, owner
+from sqlalchemy import JSON, Index, Text, UniqueConstraint
+from sqlalchemy.orm import Mapped, mapped_column
 
-investigations = Table(
-    "investigations",
-    metadata,
-    Column("id", Integer, primary_key=True),
-    owner("project_id", "projects"),
+from nightbench_schemas.jobs import JobKind, JobState
+from nightbench_service.db.tables.base import Base, owner
+
+
+class InvestigationRow(Base):
+    __tablename__ = "investigations"
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    project_id: Mapped[int] = owner("projects")
     # These four tie it to a finding, as they tie triage: they are the same after a replay.
-    Column("testbed", Text, nullable=False),
-    Column("kind", Text, nullable=False),
-    Column("first_bad", Text, nullable=False),
-    Column("cases", JSON, nullable=False),
-    Column("last_good", Text, nullable=False),
-    Column("branch", Text, nullable=False),
-    Column("finding_id", Text, nullable=False),
+    testbed: Mapped[str]
+    kind: Mapped[str]
+    first_bad: Mapped[str]
+    cases: Mapped[list[str]] = mapped_column(JSON)
+    last_good: Mapped[str]
+    branch: Mapped[str]
+    finding_id: Mapped[str]
     # The run whose budget it draws on.
-    Column("run_id", Integer, nullable=False),
+    run_id: Mapped[int]
     # What that run read of each case that is measured, and the level before.
-    Column("symptoms", JSON, nullable=False),
+    symptoms: Mapped[dict[str, Any]] = mapped_column(JSON)
     # An `Investigation`.
-    Column("account", JSON, nullable=False),
-    Column("ended_at", UtcTime),
-    Index(None, "project_id", "first_bad"),
-    Index(None, "run_id"),
-    Index(None, "ended_at"),
-)
+    account: Mapped[dict[str, Any]] = mapped_column(JSON)
+    ended_at: Mapped[datetime | None]
 
-jobs = Table(
-    "jobs",
-    metadata,
-    Column("id", Integer, primary_key=True),
-    owner("project_id", "projects"),
+    __table_args__ = (
+        Index(None, "project_id", "first_bad"),
+        Index(None, "run_id"),
+        Index(None, "ended_at"),
+    )
+
+
+class JobRow(Base):
+    __tablename__ = "jobs"
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    project_id: Mapped[int] = owner("projects")
     # Shared by the jobs that one request made on a testbed.
-    Column("key", Text, nullable=False),
-    Column("kind", Text, nullable=False),
-    Column("state", Text, nullable=False),
-    Column("testbed", Text, nullable=False),
-    Column("priority", Integer, nullable=False),
-    Column("commit", Text),
-    Column("base", Text),
-    Column("branch", Text, nullable=False),
-    Column("pr", Integer),
-    Column("suites", JSON, nullable=False, default=[]),
-    Column("cases", JSON, nullable=False, default=[]),
-    Column("builtin", Boolean, nullable=False, default=False),
-    Column("shard", Integer, nullable=False, default=1),
-    Column("shards", Integer, nullable=False, default=1),
-    Column("min_change", Float),
-    owner("investigation_id", "investigations", nullable=True),
-    Column("finding", Text),
-    Column("requested_by", Text, nullable=False),
-    Column("created_at", UtcTime, nullable=False),
+    key: Mapped[str]
+    kind: Mapped[JobKind] = mapped_column(Text)
+    state: Mapped[JobState] = mapped_column(Text)
+    testbed: Mapped[str]
+    priority: Mapped[int]
+    commit: Mapped[str | None]
+    base: Mapped[str | None]
+    branch: Mapped[str]
+    pr: Mapped[int | None]
+    suites: Mapped[list[str]] = mapped_column(JSON, default=[])
+    cases: Mapped[list[str]] = mapped_column(JSON, default=[])
+    builtin: Mapped[bool] = mapped_column(default=False)
+    shard: Mapped[int] = mapped_column(default=1)
+    shards: Mapped[int] = mapped_column(default=1)
+    min_change: Mapped[float | None]
+    investigation_id: Mapped[int | None] = owner("investigations")
+    finding: Mapped[str | None]
+    requested_by: Mapped[str]
+    created_at: Mapped[datetime]
     # When it last joined the queue, and when a message was last sent for it.
-    Column("queued_at", UtcTime, nullable=False),
-    Column("woken_at", UtcTime),
+    queued_at: Mapped[datetime]
+    woken_at: Mapped[datetime | None]
     # The worker that has just failed it may not take it again before this.
-    Column("shunned_until", UtcTime),
-    Column("attempt", Integer, nullable=False, default=0),
+    shunned_until: Mapped[datetime | None]
+    attempt: Mapped[int] = mapped_column(default=0)
     # The attempt whose results it has.
-    Column("settled_by", Integer),
-    Column("faults", Integer, nullable=False, default=0),
-    Column("worker", Text),
-    Column("lease_until", UtcTime),
-    Column("started_at", UtcTime),
-    Column("ended_at", UtcTime),
-    Column("seconds", Float, nullable=False, default=0),
-    Column("progress", JSON(none_as_null=True)),
-    Column("log", Text, nullable=False, default=""),
-    Column("error", Text),
+    settled_by: Mapped[int | None]
+    faults: Mapped[int] = mapped_column(default=0)
+    worker: Mapped[str | None]
+    lease_until: Mapped[datetime | None]
+    started_at: Mapped[datetime | None]
+    ended_at: Mapped[datetime | None]
+    seconds: Mapped[float] = mapped_column(default=0)
+    progress: Mapped[dict[str, Any] | None] = mapped_column(JSON(none_as_null=True))
+    log: Mapped[str] = mapped_column(default="")
+    error: Mapped[str | None]
     # No foreign key: the job's record outlives a run that retention removes.
-    Column("run_id", Integer),
+    run_id: Mapped[int | None]
     # The `AbResult` of an investigation's step.
-    Column("result", JSON(none_as_null=True)),
-    UniqueConstraint("project_id", "key", "testbed", "shard"),
-    Index(None, "state", "testbed"),
-    Index(None, "project_id", "commit"),
-    Index(None, "project_id", "pr"),
-    Index(None, "investigation_id"),
-    sqlite_autoincrement=True,
-)
+    result: Mapped[dict[str, Any] | None] = mapped_column(JSON(none_as_null=True))
 
-attempts = Table(
-    "attempts",
-    metadata,
-    owner("job_id", "jobs", primary_key=True),
-    Column("number", Integer, primary_key=True),
-    Column("lease", Text, nullable=False, unique=True),
-    Column("worker", Text, nullable=False),
-    Column("device", Text, nullable=False),
-    Column("seconds", Float, nullable=False, default=0),
-    Column("started_at", UtcTime, nullable=False),
-    Column("ended_at", UtcTime),
-    Column("error", Text),
-)
+    __table_args__ = (
+        UniqueConstraint("project_id", "key", "testbed", "shard"),
+        Index(None, "state", "testbed"),
+        Index(None, "project_id", "commit"),
+        Index(None, "project_id", "pr"),
+        Index(None, "investigation_id"),
+        {"sqlite_autoincrement": True},
+    )
 
-workers = Table(
-    "workers",
-    metadata,
-    Column("name", Text, primary_key=True),
+
+class AttemptRow(Base):
+    __tablename__ = "attempts"
+
+    job_id: Mapped[int] = owner("jobs", primary_key=True)
+    number: Mapped[int] = mapped_column(primary_key=True)
+    lease: Mapped[str] = mapped_column(unique=True)
+    worker: Mapped[str]
+    device: Mapped[str]
+    seconds: Mapped[float] = mapped_column(default=0)
+    started_at: Mapped[datetime]
+    ended_at: Mapped[datetime | None]
+    error: Mapped[str | None]
+
+
+class WorkerRow(Base):
+    __tablename__ = "workers"
+
+    name: Mapped[str] = mapped_column(primary_key=True)
     # The project that its token is limited to, else 0, so that one project's worker cannot pose as another's.
-    Column("scope", Integer, primary_key=True, autoincrement=False),
-    Column("testbed", Text, nullable=False),
-    Column("devices", JSON, nullable=False),
-    Column("projects", JSON, nullable=False),
-    Column("builtin", Boolean, nullable=False),
-    Column("pull_requests", Boolean, nullable=False),
-    Column("version", Text, nullable=False),
-    Column("leaving", Boolean, nullable=False),
-    Column("seen_at", UtcTime, nullable=False),
-)
+    scope: Mapped[int] = mapped_column(primary_key=True, autoincrement=False)
+    testbed: Mapped[str]
+    devices: Mapped[list[str]] = mapped_column(JSON)
+    projects: Mapped[list[str]] = mapped_column(JSON)
+    builtin: Mapped[bool]
+    pull_requests: Mapped[bool]
+    version: Mapped[str]
+    leaving: Mapped[bool]
+    seen_at: Mapped[datetime]
 
-schedule_marks = Table(
-    "schedule_marks",
-    metadata,
-    owner("project_id", "projects", primary_key=True),
-    Column("schedule", Text, primary_key=True),
+
+class ScheduleMarkRow(Base):
+    __tablename__ = "schedule_marks"
+
+    project_id: Mapped[int] = owner("projects", primary_key=True)
+    schedule: Mapped[str] = mapped_column(primary_key=True)
     # The cron expression and time zone that `due_at` was worked out from.
-    Column("timing", Text, nullable=False),
-    Column("due_at", UtcTime, nullable=False),
-)
+    timing: Mapped[str]
+    due_at: Mapped[datetime]
+
 
 # A finding about one or more nights in a row that did not report. No run's report holds it.
-absences = Table(
-    "absences",
-    metadata,
-    Column("id", Text, primary_key=True),
-    owner("project_id", "projects"),
-    Column("schedule", Text, nullable=False),
-    Column("testbed", Text, nullable=False),
-    Column("branch", Text, nullable=False),
-    Column("state", Text, nullable=False),
-    Column("opened_at", UtcTime, nullable=False),
-    Column("closed_run_id", Integer),
-    Column("closed_at", UtcTime),
-    Column("finding", JSON, nullable=False),
-    Index(None, "project_id", "state"),
-)
+class AbsenceRow(Base):
+    __tablename__ = "absences"
 
-nights = Table(
-    "nights",
-    metadata,
-    owner("project_id", "projects", primary_key=True),
-    Column("schedule", Text, primary_key=True),
-    Column("due_at", UtcTime, primary_key=True),
-    Column("testbed", Text, nullable=False),
-    Column("branch", Text, nullable=False),
-    Column("deadline", UtcTime, nullable=False),
+    id: Mapped[str] = mapped_column(primary_key=True)
+    project_id: Mapped[int] = owner("projects")
+    schedule: Mapped[str]
+    testbed: Mapped[str]
+    branch: Mapped[str]
+    state: Mapped[str]
+    opened_at: Mapped[datetime]
+    closed_run_id: Mapped[int | None]
+    closed_at: Mapped[datetime | None]
+    finding: Mapped[dict[str, Any]] = mapped_column(JSON)
+
+    __table_args__ = (Index(None, "project_id", "state"),)
+
+
+class NightRow(Base):
+    __tablename__ = "nights"
+
+    project_id: Mapped[int] = owner("projects", primary_key=True)
+    schedule: Mapped[str] = mapped_column(primary_key=True)
+    due_at: Mapped[datetime] = mapped_column(primary_key=True)
+    testbed: Mapped[str]
+    branch: Mapped[str]
+    deadline: Mapped[datetime]
     # That of its jobs; null when the schedule queues none.
-    Column("key", Text),
+    key: Mapped[str | None]
     # `awaited`, `reported` or `missed`.
-    Column("state", Text, nullable=False),
-    Column("reason", Text),
-    Column("absence_id", Text),
-    Index(None, "state"),
-)
+    state: Mapped[str]
+    reason: Mapped[str | None]
+    absence_id: Mapped[str | None]
+
+    __table_args__ = (Index(None, "state"),)

@@ -1,39 +1,47 @@
 """Where findings are announced, and what has been said of each."""
 
-from sqlalchemy import JSON, Column, Index, Integer, Table, Text
+from datetime import datetime
 
-from nightbench_service.db.tables.base import UtcTime, metadata, owner
+from sqlalchemy import JSON, Index, Text
+from sqlalchemy.orm import Mapped, mapped_column
 
-addresses = Table(
-    "addresses",
-    metadata,
-    Column("id", Integer, primary_key=True),
-    owner("project_id", "projects"),
-    Column("kind", Text, nullable=False),
-    Column("address", Text, nullable=False),
-    Column("events", JSON, nullable=False),
-    Column("branch", Text),
-    Column("created_by", Text, nullable=False),
-    Column("created_at", UtcTime, nullable=False),
-    Column("delivered_at", UtcTime),
-    Column("error", Text),
-    Index(None, "project_id"),
-    # Messages in the outbox name an address by its id, and must not reach a later address.
-    sqlite_autoincrement=True,
-)
+from nightbench_schemas.notifications import AddressKind, Event
+from nightbench_service.db.tables.base import Base, owner
+
+
+class AddressRow(Base):
+    __tablename__ = "addresses"
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    project_id: Mapped[int] = owner("projects")
+    kind: Mapped[AddressKind] = mapped_column(Text)
+    address: Mapped[str]
+    events: Mapped[list[Event]] = mapped_column(JSON)
+    branch: Mapped[str | None]
+    created_by: Mapped[str]
+    created_at: Mapped[datetime]
+    delivered_at: Mapped[datetime | None]
+    error: Mapped[str | None]
+
+    __table_args__ = (
+        Index(None, "project_id"),
+        # Messages in the outbox name an address by its id, and must not reach a later address.
+        {"sqlite_autoincrement": True},
+    )
+
 
 # No replay can rebuild this, and it refers to no row that a replay deletes.
-announcements = Table(
-    "announcements",
-    metadata,
-    owner("project_id", "projects", primary_key=True),
-    Column("finding_id", Text, primary_key=True),
-    Column("testbed", Text, nullable=False),
-    Column("branch", Text, nullable=False),
-    Column("kind", Text, nullable=False),
-    Column("cases", JSON, nullable=False),
+class AnnouncementRow(Base):
+    __tablename__ = "announcements"
+
+    project_id: Mapped[int] = owner("projects", primary_key=True)
+    finding_id: Mapped[str] = mapped_column(primary_key=True)
+    testbed: Mapped[str]
+    branch: Mapped[str]
+    kind: Mapped[str]
+    cases: Mapped[list[str]] = mapped_column(JSON)
     # The latest run on which it was seen open.
-    Column("run_id", Integer),
-    Column("events", JSON, nullable=False),
-    Index(None, "run_id"),
-)
+    run_id: Mapped[int | None]
+    events: Mapped[list[Event]] = mapped_column(JSON)
+
+    __table_args__ = (Index(None, "run_id"),)

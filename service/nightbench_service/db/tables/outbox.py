@@ -1,23 +1,30 @@
 """Work that must happen once a transaction has committed."""
 
-from sqlalchemy import JSON, Column, Index, Integer, Table, Text, UniqueConstraint
+from datetime import datetime
+from typing import Any
 
-from nightbench_service.db.tables.base import UtcTime, metadata, owner
+from sqlalchemy import JSON, Index, UniqueConstraint
+from sqlalchemy.orm import Mapped, mapped_column
 
-outbox = Table(
-    "outbox",
-    metadata,
-    Column("id", Integer, primary_key=True),
-    owner("project_id", "projects"),
-    Column("topic", Text, nullable=False),
-    Column("key", Text, nullable=False),
-    Column("payload", JSON, nullable=False),
-    Column("created_at", UtcTime, nullable=False),
+from nightbench_service.db.tables.base import Base, owner
+
+
+class OutboxRow(Base):
+    __tablename__ = "outbox"
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    project_id: Mapped[int] = owner("projects")
+    topic: Mapped[str]
+    key: Mapped[str]
+    payload: Mapped[dict[str, Any]] = mapped_column(JSON)
+    created_at: Mapped[datetime]
     # Null once it is delivered or given up.
-    Column("due_at", UtcTime),
-    Column("attempts", Integer, nullable=False, default=0),
-    Column("delivered_at", UtcTime),
-    Column("error", Text),
-    UniqueConstraint("project_id", "topic", "key"),
-    Index(None, "due_at"),
-)
+    due_at: Mapped[datetime | None]
+    attempts: Mapped[int] = mapped_column(default=0)
+    delivered_at: Mapped[datetime | None]
+    error: Mapped[str | None]
+
+    __table_args__ = (
+        UniqueConstraint("project_id", "topic", "key"),
+        Index(None, "due_at"),
+    )

@@ -1,60 +1,67 @@
 """Projects, and what they hold that no upload can rebuild."""
 
-from sqlalchemy import JSON, BigInteger, Boolean, Column, Index, Integer, Table, Text
+from datetime import datetime
+from typing import Any
 
-from nightbench_service.db.tables.base import UtcTime, metadata, owner
+from sqlalchemy import JSON, BigInteger, Index, Text
+from sqlalchemy.orm import Mapped, mapped_column
 
-projects = Table(
-    "projects",
-    metadata,
-    Column("id", Integer, primary_key=True),
-    Column("name", Text, nullable=False, unique=True),
-    Column("private", Boolean, nullable=False),
-    Column("settings", JSON, nullable=False),
-    Column("created_at", UtcTime, nullable=False),
-)
+from nightbench_schemas.access import Role
+from nightbench_schemas.triage import TriageAction
+from nightbench_service.db.tables.base import Base, owner
 
-tokens = Table(
-    "tokens",
-    metadata,
-    Column("id", Integer, primary_key=True),
-    owner("project_id", "projects", nullable=True),
-    Column("name", Text, nullable=False),
-    Column("role", Text, nullable=False),
-    Column("digest", Text, nullable=False, unique=True),
-    Column("created_at", UtcTime, nullable=False),
-    Column("revoked_at", UtcTime),
-)
 
-commits = Table(
-    "commits",
-    metadata,
-    owner("project_id", "projects", primary_key=True),
-    Column("sha", Text, primary_key=True),
+class ProjectRow(Base):
+    __tablename__ = "projects"
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    name: Mapped[str] = mapped_column(unique=True)
+    private: Mapped[bool]
+    settings: Mapped[dict[str, Any]] = mapped_column(JSON)
+    created_at: Mapped[datetime]
+
+
+class TokenRow(Base):
+    __tablename__ = "tokens"
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    project_id: Mapped[int | None] = owner("projects")
+    name: Mapped[str]
+    role: Mapped[Role] = mapped_column(Text)
+    digest: Mapped[str] = mapped_column(unique=True)
+    created_at: Mapped[datetime]
+    revoked_at: Mapped[datetime | None]
+
+
+class CommitRow(Base):
+    __tablename__ = "commits"
+
+    project_id: Mapped[int] = owner("projects", primary_key=True)
+    sha: Mapped[str] = mapped_column(primary_key=True)
     # See `nightbench_service.history.ordering`.
-    Column("position", BigInteger, nullable=False),
+    position: Mapped[int] = mapped_column(BigInteger)
     # A `Commit`; null for one that is known only as another's parent.
-    Column("description", JSON(none_as_null=True)),
-)
+    description: Mapped[dict[str, Any] | None] = mapped_column(JSON(none_as_null=True))
 
-triage = Table(
-    "triage",
-    metadata,
-    Column("id", Integer, primary_key=True),
-    owner("project_id", "projects"),
-    Column("action", Text, nullable=False),
-    Column("by", Text, nullable=False),
-    Column("at", UtcTime, nullable=False),
-    Column("note", Text, nullable=False),
-    Column("testbed", Text),
-    Column("kind", Text),
-    Column("first_bad", Text),
-    Column("cases", JSON, nullable=False),
+
+class TriageRow(Base):
+    __tablename__ = "triage"
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    project_id: Mapped[int] = owner("projects")
+    action: Mapped[TriageAction] = mapped_column(Text)
+    by: Mapped[str]
+    at: Mapped[datetime]
+    note: Mapped[str]
+    testbed: Mapped[str | None]
+    kind: Mapped[str | None]
+    first_bad: Mapped[str | None]
+    cases: Mapped[list[str]] = mapped_column(JSON)
     # No foreign key: the record of a decision outlives a run that retention removes.
-    Column("run_id", Integer),
-    Column("until", UtcTime),
-    Column("url", Text),
-    Column("undone_by", Text),
-    Column("undone_at", UtcTime),
-    Index(None, "project_id", "action"),
-)
+    run_id: Mapped[int | None]
+    until: Mapped[datetime | None]
+    url: Mapped[str | None]
+    undone_by: Mapped[str | None]
+    undone_at: Mapped[datetime | None]
+
+    __table_args__ = (Index(None, "project_id", "action"),)

@@ -1,14 +1,16 @@
 """Browsers that are signed in."""
 
-from sqlalchemy import Column, Table, Text
+from datetime import datetime
 
-from nightbench_service.db.tables.base import UtcTime, metadata, owner
+from sqlalchemy.orm import Mapped, mapped_column
 
-sessions = Table(
-    "sessions",
-    metadata,
-    Column("digest", Text, primary_key=True),
+from nightbench_service.db.tables.base import Base, owner
+
+
+class SessionRow(Base):
+    __tablename__ = "sessions"
+
+    digest: Mapped[str] = mapped_column(primary_key=True)
     # Null for the admin token of the service's settings, which has no row; see `nightbench_service.auth.sessions`.
-    owner("token_id", "tokens", nullable=True),
-    Column("expires_at", UtcTime, nullable=False),
-)
+    token_id: Mapped[int | None] = owner("tokens")
+    expires_at: Mapped[datetime]
