@@ -17,7 +17,7 @@ class Progress:
         print("".join(letter if letter.isprintable() else " " for letter in line), file=sys.stderr, flush=True)
 
     def finished(self, case: str, outcome: str, pending: int) -> None:
-        """The total counts the cases known so far, so it grows as each suite is collected."""
+        """Reports a finished case. The total is of the cases known so far, so it grows as suites are collected."""
         with self._lock:
             self._done += 1
             total = self._done + pending

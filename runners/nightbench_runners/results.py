@@ -30,7 +30,7 @@ class Result:
 
 @dataclass
 class Results:
-    """The suites on every card add to this, each from its own thread."""
+    """A run's results so far. The suites on every card add to it, each from its own thread."""
 
     progress: Progress
     attempts: list[Result] = field(default_factory=list)

@@ -28,7 +28,7 @@ def run_suites(
     fields: RunFields | None = None,
     progress: Progress | None = None,
 ) -> Snapshot:
-    """`fields` override what git and the configuration say."""
+    """Runs the suites and writes their snapshot. `fields` override what git and the configuration say."""
     selection = selection or Selection()
     chosen = config.chosen(suites)
     out = out.resolve()

@@ -33,17 +33,17 @@ SAVING_SHARE = 0.05
 
 
 def check_cards(cards: list[Card], folder: Path, config: Config) -> list[str]:
-    """What speaks against the machine without refusing it."""
-    objections = [each for card in cards for each in check_machine(card.device, folder, config.checks)]
-    if refusals := [each.message for each in objections if each.refuse]:
+    """Checks the machine. Raises if a check refuses it, and otherwise returns the failed checks' messages."""
+    failed_checks = [each for card in cards for each in check_machine(card.device, folder, config.checks)]
+    if refusals := [each.message for each in failed_checks if each.refuse]:
         raise RefusedError(" ".join(refusals))
-    return [each.message for each in objections]
+    return [each.message for each in failed_checks]
 
 
 def describe_run(
     workspace: Workspace, card: Card, fields: RunFields, suites: Collection[str], selection: Selection
 ) -> Meta:
-    """What is known once the project is set up."""
+    """The run's metadata, as far as it is known once the project is set up."""
     config = workspace.config
     meta = Meta(
         date=datetime.now(UTC).replace(microsecond=0),
@@ -75,7 +75,7 @@ class Session:
     _saving: threading.Lock = field(default_factory=threading.Lock)
 
     def run(self, suites: dict[str, Suite], scope: Scope, *, watch_card: bool) -> None:
-        """Keeps a snapshot in `out` all along, which says that it is unfinished until it is finished.
+        """Runs the suites. The snapshot in `out` is updated as they go, and is marked unfinished until the end.
 
         With `watch_card`, it looks after the last suite whether someone else has begun to use a card.
         """

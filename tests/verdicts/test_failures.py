@@ -1,6 +1,6 @@
 import pytest
 
-from nightbench_verdicts.failures import Scene, diagnose, signature
+from nightbench_verdicts.failures import FailedCase, diagnose, signature
 
 RIVAL_TRACEBACK = """
     def baseline_fn(q):
@@ -16,27 +16,27 @@ OUT_OF_MEMORY = "CUDA out of memory. GPU 0 has a total capacity of 139.8 GiB. {}
 @pytest.mark.parametrize(
     ("scene", "blame"),
     [
-        (Scene("OSError: [Errno 28] No space left on device"), "machine"),
-        (Scene("RuntimeError: CUDA error: CUDA-capable device(s) is/are busy or unavailable"), "machine"),
-        (Scene("worker 'gw3' was killed while running it"), "machine"),
-        (Scene("exited", fault="oom_killed"), "machine"),
-        (Scene(OUT_OF_MEMORY.format("Process 12 has 120.5 GiB memory in use. ")), "machine"),
-        (Scene(OUT_OF_MEMORY.format("")), "unattributed"),
-        (Scene("AssertionError: assert 'No space left on device' in log"), "kernel"),
-        (Scene("ValueError: x", "    # retried on: No space left on device\nE   ValueError: x"), "unattributed"),
-        (Scene("", "Traceback (most recent call last):\nOSError: No space left on device"), "machine"),
-        (Scene("Tensor-likes are not close!", subject_timed=True, rivals=["torch"]), "kernel"),
-        (Scene("CUDA error: an illegal memory access", subject_timed=True, rivals=["torch"]), "kernel"),
-        (Scene("Failed: 7 of 16 elements differ from the reference"), "kernel"),
-        (Scene("crashed with SIGSEGV", fault="crash"), "kernel"),
-        (Scene("TypeError: unexpected keyword", OWN_TRACEBACK, "", ["mylib"], True, ["torch"]), "kernel"),
-        (Scene("TypeError: unexpected keyword", RIVAL_TRACEBACK, subject_timed=True), "rival"),
-        (Scene("TypeError: unexpected keyword", RIVAL_TRACEBACK), "unattributed"),
-        (Scene("ModuleNotFoundError: No module named 'flash_attn'", rivals=["flash-attn"]), "rival"),
-        (Scene("ModuleNotFoundError: No module named 'torch'", rivals=["torch"]), "unattributed"),
-        (Scene("KeyError: 1", "/ci/mylib/tests/test_a.py:3: KeyError", packages=["mylib"]), "unattributed"),
-        (Scene("KeyError: 1", '  File "/ci/mylib/mylib/a.py", line 3, in f', packages=["mylib"]), "kernel"),
-        (Scene(""), "unattributed"),
+        (FailedCase("OSError: [Errno 28] No space left on device"), "machine"),
+        (FailedCase("RuntimeError: CUDA error: CUDA-capable device(s) is/are busy or unavailable"), "machine"),
+        (FailedCase("worker 'gw3' was killed while running it"), "machine"),
+        (FailedCase("exited", fault="oom_killed"), "machine"),
+        (FailedCase(OUT_OF_MEMORY.format("Process 12 has 120.5 GiB memory in use. ")), "machine"),
+        (FailedCase(OUT_OF_MEMORY.format("")), "unattributed"),
+        (FailedCase("AssertionError: assert 'No space left on device' in log"), "kernel"),
+        (FailedCase("ValueError: x", "    # retried on: No space left on device\nE   ValueError: x"), "unattributed"),
+        (FailedCase("", "Traceback (most recent call last):\nOSError: No space left on device"), "machine"),
+        (FailedCase("Tensor-likes are not close!", subject_timed=True, rivals=["torch"]), "kernel"),
+        (FailedCase("CUDA error: an illegal memory access", subject_timed=True, rivals=["torch"]), "kernel"),
+        (FailedCase("Failed: 7 of 16 elements differ from the reference"), "kernel"),
+        (FailedCase("crashed with SIGSEGV", fault="crash"), "kernel"),
+        (FailedCase("TypeError: unexpected keyword", OWN_TRACEBACK, "", ["mylib"], True, ["torch"]), "kernel"),
+        (FailedCase("TypeError: unexpected keyword", RIVAL_TRACEBACK, subject_timed=True), "rival"),
+        (FailedCase("TypeError: unexpected keyword", RIVAL_TRACEBACK), "unattributed"),
+        (FailedCase("ModuleNotFoundError: No module named 'flash_attn'", rivals=["flash-attn"]), "rival"),
+        (FailedCase("ModuleNotFoundError: No module named 'torch'", rivals=["torch"]), "unattributed"),
+        (FailedCase("KeyError: 1", "/ci/mylib/tests/test_a.py:3: KeyError", packages=["mylib"]), "unattributed"),
+        (FailedCase("KeyError: 1", '  File "/ci/mylib/mylib/a.py", line 3, in f', packages=["mylib"]), "kernel"),
+        (FailedCase(""), "unattributed"),
     ],
 )
 def test_attribution_comes_with_its_evidence(scene, blame):
@@ -60,4 +60,4 @@ def test_signatures_ignore_what_differs_between_shapes(first, second, same):
 
 
 def test_the_summary_is_the_first_line_without_pytests_prefix():
-    assert diagnose(Scene("\nFailed: 7 elements differ\nmore")).summary == "7 elements differ"
+    assert diagnose(FailedCase("\nFailed: 7 elements differ\nmore")).summary == "7 elements differ"

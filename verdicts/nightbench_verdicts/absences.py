@@ -18,7 +18,7 @@ PATIENCE = 30
 
 @dataclass(frozen=True)
 class Absences:
-    """Over the run's ledger: its cases, then those that it lacks."""
+    """What a run lacks. Each mask has a row for every case of the run, then for every earlier case that it lacks."""
 
     vanished: Flags
     """Missing for the first time."""
@@ -31,7 +31,7 @@ class Absences:
 
 
 def find_absences(run: Run, ledger: Ledger, timed: Flags, *, restart: bool) -> Absences:
-    """Updates `ledger`, which is `run.after` and `run.absent` joined. After a `restart` nothing earlier is expected."""
+    """Finds the missing cases and records them in `ledger`. After a `restart`, no earlier case is expected."""
     number, meta, present = run.ref.number, run.snapshot.meta, len(run.after)
     here = np.arange(len(ledger)) < present
     has_time = np.append(timed, np.zeros(len(run.absent), bool))
@@ -45,11 +45,11 @@ def find_absences(run: Run, ledger: Ledger, timed: Flags, *, restart: bool) -> A
         missing &= here | np.array([case in not_run for case in ledger.id], bool)
     vanished = missing & (ledger.missing_since == 0)
     ledger.missing_since[vanished] = number
-    let_go = _let_go(run, ledger, missing, here) | (restart & missing)
+    waived = _accepted_absences(run, ledger, missing, here) | (restart & missing)
     vanished &= not restart
 
     counted = ~ledger.experimental & (ledger.kind != COMPILE)
-    open_ = missing & counted & ~let_go
+    open_ = missing & counted & ~waived
     delivered = here & ~missing
     lacks, wholly = _whole_parts(ledger, open_, delivered, has_time)
     doubts = [f"The run has {lack}, so it lacks {plural(count, 'case')}." for lack, count in lacks.items()]
@@ -60,20 +60,20 @@ def find_absences(run: Run, ledger: Ledger, timed: Flags, *, restart: bool) -> A
     elif not doubts and (files := _absent_files(run, ledger, open_, delivered)).any():
         doubts = [f"{plural(int(files.sum()), 'case')} of modules that no longer report are still missing."]
         reported |= files
-    doubts += _mostly_skipped(ledger, here & counted & ~let_go)
+    doubts += _mostly_skipped(ledger, here & counted & ~waived)
 
     expired = missing & (restart | (~wholly & (ledger.missing_since <= number - PATIENCE)))
-    done = expired | (missing & let_go)
+    done = expired | (missing & waived)
     ledger.retired |= done & ~here
     ledger.timed &= ~done
     ledger.missing_since[done] = 0
-    ledger.decided[let_go & here & (ledger.outcome == SKIPPED)] = NEVER
+    ledger.decided[waived & here & (ledger.outcome == SKIPPED)] = NEVER
     return Absences(vanished, reported, expired, list(lacks), doubts)
 
 
-def _let_go(run: Run, ledger: Ledger, missing: Flags, here: Flags) -> Flags:
+def _accepted_absences(run: Run, ledger: Ledger, missing: Flags, here: Flags) -> Flags:
     """The cases whose absence or skip has been accepted."""
-    let_go, accepted = np.zeros(len(ledger), bool), run.decisions.accepted
+    waived, accepted = np.zeros(len(ledger), bool), run.decisions.accepted
     if accepted:
         began = {
             member.serial: tracked.finding.first_bad.commit
@@ -82,12 +82,12 @@ def _let_go(run: Run, ledger: Ledger, missing: Flags, here: Flags) -> Flags:
             for member in tracked.members
         }
         for row in where(missing | (here & (ledger.outcome == SKIPPED))):
-            let_go[row] = (ledger.id[row], began.get(int(ledger.serial[row]), run.ref.commit)) in accepted
-    return let_go
+            waived[row] = (ledger.id[row], began.get(int(ledger.serial[row]), run.ref.commit)) in accepted
+    return waived
 
 
 def _whole_parts(ledger: Ledger, missing: Flags, delivered: Flags, has_time: Flags) -> tuple[dict[str, int], Flags]:
-    """The kinds and suites of which nothing arrived, as when a file is absent."""
+    """The kinds and suites that gave no results at all: a count of lost cases for each, and a mask of them."""
     lacks: dict[str, int] = {}
     wholly = np.zeros(len(ledger), bool)
     if not missing.any():

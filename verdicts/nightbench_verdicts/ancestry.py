@@ -13,7 +13,7 @@ MAX_RANGE = 1000
 
 
 def graph_of(commits: Iterable[Commit]) -> Lookup:
-    """A lookup by hash or unique prefix. Of two entries for one commit, the first is kept."""
+    """A function that finds a commit by hash or unique prefix. Of two entries for one commit, the first is kept."""
     known: dict[str, Commit] = {}
     for commit in commits:
         known.setdefault(commit.sha, commit)

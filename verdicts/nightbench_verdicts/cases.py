@@ -32,7 +32,7 @@ def validated(rows: list[Row]) -> list[CaseReport]:
 
 
 def case_rows(run: Run, outcomes: Outcomes, timing: Timing) -> list[Row]:
-    """A case's verdict is a regression if it has one, else the news of its outcome, else that of its main metric."""
+    """One row for each case. A regression decides its verdict first, then its outcome, then its main metric."""
     cases, before, after = run.snapshot.cases, run.before, run.after
     quiet = {
         (True, "passed"): ("new", "It passes on its first run."),

@@ -32,7 +32,7 @@ def compare(
     settings: VerdictSettings = DEFAULT_SETTINGS,
     decisions: Decisions = NO_DECISIONS,
 ) -> Report:
-    """The head against the base's own readings, with the noise of the history that ends in the base (`state`).
+    """Compares the head with the base's readings. The noise comes from `state`, the history that ends in the base.
 
     Findings that were open at the base are marked `inherited`, come last, and do not fail the head.
     """
@@ -55,7 +55,7 @@ def compare(
 
 
 def _pinned(state: State, base: Snapshot) -> State:
-    """The state with the base's readings as the only levels, and its environment as all that is known."""
+    """A copy of the state whose levels are the base's readings and whose environment is the base's."""
     series = state.series.take(state.series.seen == state.runs)
     series.recent[:], series.count[:] = np.nan, 1
     series.recent[:, -1] = series.anchor[:] = series.latest

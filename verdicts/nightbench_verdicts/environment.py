@@ -44,7 +44,7 @@ class Facts(Model):
 
 
 def facts_of(snapshot: Snapshot, ours: Flags) -> Facts:
-    """The lasting facts of the metadata, and what the subject's readings (`ours`) say of clocks and method."""
+    """The run's environment: its stable metadata, and the clocks and method of the subject's readings (`ours`)."""
     meta, readings = snapshot.meta, snapshot.readings
     values = {key: value for key, value in meta.environment.items() if value != "" and not _PER_RUN.search(key)}
     if 0 <= _number(values.get("sm_clock_mhz")) < _IDLE_CLOCK_MHZ:
@@ -66,7 +66,7 @@ def facts_of(snapshot: Snapshot, ours: Flags) -> Facts:
 
 
 def changes_between(before: Facts, after: Facts) -> list[EnvironmentChange]:
-    """A key that one side lacks is unknown, and not a change."""
+    """The keys whose values differ. A key that one side lacks is unknown, and not a change."""
     old, new = before.values, after.values
     keys = {key for key in old.keys() & new.keys() if old[key] != new[key] and _differs(key, old[key], new[key])}
     if LOAD_CLOCK in old and LOAD_CLOCK in new:
@@ -79,7 +79,7 @@ def changes_between(before: Facts, after: Facts) -> list[EnvironmentChange]:
 
 
 def describe_changes(changes: list[EnvironmentChange], most: int = 3) -> str:
-    """`torch 2.9.1 to 2.10.0 and driver 575.57 to 595.71`."""
+    """The changes in words, such as `torch 2.9.1 to 2.10.0 and driver 575.57 to 595.71`."""
     texts = (
         f"{change.key.removeprefix('packages.')} {shorten(str(change.before), 24)} to {shorten(str(change.after), 24)}"
         for change in changes

@@ -1,4 +1,4 @@
-"""What a failure is, and whose."""
+"""Diagnoses a failed case: its summary, its signature, and whether the kernel, a rival or the machine is to blame."""
 
 import re
 from collections.abc import Collection
@@ -49,7 +49,7 @@ class Failure:
 
 
 @dataclass(frozen=True)
-class Scene:
+class FailedCase:
     """What is known of a failed case."""
 
     message: str
@@ -63,31 +63,31 @@ class Scene:
 
 
 def summarise(message: str) -> str:
-    """The first line that says something."""
+    """The first line of the message that is not blank, shortened."""
     return shorten(next((line.strip() for line in message.splitlines() if line.strip()), ""), 200)
 
 
 def signature(summary: str) -> str:
-    """Numbers, addresses and absolute paths are blanked, and so is the length of a list of them."""
+    """The summary with numbers, lists of numbers, addresses and absolute paths blanked, for grouping failures."""
     blanked = _VARIABLE.sub("#", summary.lower())
     return re.sub(r"#([\s,]+#)+", "#", blanked)[:120]
 
 
-def diagnose(scene: Scene) -> Failure:
-    """Looks only at what was raised and where: a traceback also quotes source, which can say anything."""
-    raised = [line[1:].strip() for line in scene.details.splitlines() if line.startswith("E ")]
-    last_line = scene.details.strip().rpartition("\n")[2]
-    summary = summarise(scene.message) or summarise("\n".join([*raised, last_line])) or "no message"
-    said = "\n".join([scene.message, *raised] if scene.message or raised else [last_line])[:20_000]
+def diagnose(case: FailedCase) -> Failure:
+    """Assigns blame from what was raised and where. Source code quoted in the traceback is ignored."""
+    raised = [line[1:].strip() for line in case.details.splitlines() if line.startswith("E ")]
+    last_line = case.details.strip().rpartition("\n")[2]
+    summary = summarise(case.message) or summarise("\n".join([*raised, last_line])) or "no message"
+    said = "\n".join([case.message, *raised] if case.message or raised else [last_line])[:20_000]
     # `pytest.fail` puts this before its message, and every sentence that quotes it already says "failed".
     summary = summary.removeprefix("Failed: ")
-    blame, evidence = _attribute(scene, said)
+    blame, evidence = _attribute(case, said)
     return Failure(summary, signature(summary), blame, evidence)
 
 
-def _attribute(scene: Scene, said: str) -> tuple[Blame, str]:
-    if scene.fault in _MACHINE_FAULTS:
-        return "machine", _MACHINE_FAULTS[scene.fault]
+def _attribute(case: FailedCase, said: str) -> tuple[Blame, str]:
+    if case.fault in _MACHINE_FAULTS:
+        return "machine", _MACHINE_FAULTS[case.fault]
     if wrong := _KERNEL.search(said):
         return "kernel", f'the error says "{wrong[0]}"'
     # An assertion that merely compares texts can quote any error.
@@ -98,12 +98,12 @@ def _attribute(scene: Scene, said: str) -> tuple[Blame, str]:
         others = sum(map(_number, _OTHER_PROCESS.findall(said)))
         if others > _number(capacity[1]) / 4:
             return "machine", f"other processes held {others:.0f} GiB of the card's memory"
-    if scene.fault in _KERNEL_FAULTS:
-        return "kernel", _KERNEL_FAULTS[scene.fault]
+    if case.fault in _KERNEL_FAULTS:
+        return "kernel", _KERNEL_FAULTS[case.fault]
 
-    frames = [(found[1] or found[3], found[2] or found[4] or "") for found in _FRAME.finditer(scene.details)]
-    own = [path for path, _ in frames if _in_packages(path, scene.packages)]
-    if not asserted and (sign := _sign_of_rival(scene, said, frames, bool(own))):
+    frames = [(found[1] or found[3], found[2] or found[4] or "") for found in _FRAME.finditer(case.details)]
+    own = [path for path, _ in frames if _in_packages(path, case.packages)]
+    if not asserted and (sign := _sign_of_rival(case, said, frames, bool(own))):
         return "rival", sign
     if own:
         return "kernel", f"the traceback passes through {shorten(own[-1], 120)}"
@@ -117,23 +117,23 @@ def _in_packages(path: str, packages: Collection[str]) -> bool:
     return inside is not None and not any(folder.startswith(("test", "bench", ".venv", "venv")) for folder in inside)
 
 
-def _sign_of_rival(scene: Scene, said: str, frames: list[tuple[str, str]], through_subject: bool) -> str:
+def _sign_of_rival(case: FailedCase, said: str, frames: list[tuple[str, str]], through_subject: bool) -> str:
     if through_subject:
         return ""
-    timed = "the subject had been timed, and " if scene.subject_timed else ""
+    timed = "the subject had been timed, and " if case.subject_timed else ""
     place = "\n".join([said, *(path for path, _ in frames)]).lower().replace("-", "_")
-    for rival in sorted(scene.rivals):
+    for rival in sorted(case.rivals):
         name = rival.lower().replace("-", "_")
         distinct = len(name) >= 3 and not _SHARED_NAMES.issuperset(name.split("_"))
         if distinct and re.search(rf"(?<![a-z0-9]){re.escape(name)}(?![a-z0-9])", place):
             return f"{timed}the error names the rival {rival}"
-    if not scene.subject_timed:
+    if not case.subject_timed:
         return ""
-    functions = [function for _, function in frames] + _DEFINITION.findall(scene.details)[-1:]
+    functions = [function for _, function in frames] + _DEFINITION.findall(case.details)[-1:]
     if inside := next((name for name in functions if _RIVAL_FUNCTION.search(name) and "test" not in name), None):
         return f"{timed}the error was raised in {inside}()"
-    if scene.rivals:
-        return f"{timed}its rival {min(scene.rivals)} was not"
+    if case.rivals:
+        return f"{timed}its rival {min(case.rivals)} was not"
     return ""
 
 

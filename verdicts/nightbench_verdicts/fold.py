@@ -20,12 +20,12 @@ from nightbench_verdicts.findings.collecting import Collected, collect
 from nightbench_verdicts.findings.following import Follower
 from nightbench_verdicts.findings.of_impossible import impossible
 from nightbench_verdicts.findings.of_regressions import regressions
-from nightbench_verdicts.findings.of_rivals import rival_troubles
+from nightbench_verdicts.findings.of_rivals import rival_failures
 from nightbench_verdicts.findings.of_shifts import shift
 from nightbench_verdicts.ledger import PASSED, Ledger
 from nightbench_verdicts.outcomes import Outcomes, judge_outcomes
 from nightbench_verdicts.roofline import Rooflines, rooflines
-from nightbench_verdicts.run import Run, line_up
+from nightbench_verdicts.run import Run, match_to_history
 from nightbench_verdicts.standing import Standings, standings
 from nightbench_verdicts.state import State
 from nightbench_verdicts.status import conclude, doubts_about
@@ -115,7 +115,7 @@ class Judgement:
 
     @np.errstate(all="ignore")
     def report(self, doubts: Sequence[str] = ()) -> Report:
-        """`doubts` are further reasons why the run cannot pass."""
+        """The run's report. `doubts` are further reasons why the run cannot pass."""
         run, time = self.run, self.timing.time
         rows = cases.case_rows(run, self.outcomes, self.timing)
         cases.add_standings(run, self.standings, rows)
@@ -164,7 +164,7 @@ def examine(
     *,
     restart: bool = False,
 ) -> Judgement:
-    run = line_up(state, snapshot, commits, settings, decisions)
+    run = match_to_history(state, snapshot, commits, settings, decisions)
     outcomes = judge_outcomes(run, state.series)
     roofs = rooflines(run)
     now = measure(run, outcomes.live, roofs.impossible)
@@ -176,7 +176,7 @@ def examine(
         *shifts,
         *(tracked for judged in metrics for tracked in regressions(run, judged)),
         *impossible(run, roofs),
-        *rival_troubles(run, timing),
+        *rival_failures(run, timing),
         *of_outcomes.failures(run, outcomes),
         *of_outcomes.flaky(run, outcomes),
         *of_outcomes.skips(run, outcomes),

@@ -56,7 +56,7 @@ class Ledger(Table):
     rival_failed: Flags = column(bool, False)
 
     def bounded(self, room: int) -> "Ledger":
-        """Of cases that are not in the run, those worth keeping: the most recently seen."""
+        """Limits the table of cases that are not in the run, keeping those that were seen most recently."""
         order = np.argsort(-self.seen, kind="stable")
         gone = (self.retired | (self.missing_since > 0) | (self.kind == COMPILE))[order]
         kept = order[~gone | (np.cumsum(gone) <= max(MOST_RETIRED, room))]

@@ -1,4 +1,4 @@
-"""Each case's outcome against its last."""
+"""Compares each case's outcome with its previous one."""
 
 from dataclasses import dataclass
 
@@ -6,7 +6,7 @@ import numpy as np
 
 from nightbench_schemas.report import Verdict
 from nightbench_verdicts.columns import Flags, where
-from nightbench_verdicts.failures import Failure, Scene, diagnose, summarise
+from nightbench_verdicts.failures import FailedCase, Failure, diagnose, summarise
 from nightbench_verdicts.ledger import BENCHMARK, FAILED, NEVER, PASSED, SKIPPED
 from nightbench_verdicts.run import Run
 from nightbench_verdicts.timing.measurements import preferred_times
@@ -30,7 +30,7 @@ class Outcomes:
 
 
 def judge_outcomes(run: Run, history: Series) -> Outcomes:
-    """Also records the outcomes in `run.after`."""
+    """Gives each outcome its verdict, and records the outcomes in `run.after`."""
     cases, readings, before, after = run.snapshot.cases, run.snapshot.readings, run.before, run.after
     has_time = ~np.isnan(preferred_times(readings)[0])
     timed = np.zeros(len(cases), bool)
@@ -99,6 +99,6 @@ def _diagnose(run: Run, history: Series, failed: Flags, timed: Flags, has_time: 
         # With as many rivals timed as before, one has only changed its name.
         untimed = rivals - has.get(row, set()) if len(has.get(row, ())) < len(rivals) else set()
         fault = cases.properties[row].get("fault", "")
-        scene = Scene(cases.message[row], cases.details[row], fault, packages, bool(timed[row]), untimed)
+        scene = FailedCase(cases.message[row], cases.details[row], fault, packages, bool(timed[row]), untimed)
         failures[row] = diagnose(scene)
     return failures

@@ -78,7 +78,7 @@ def apply_rules(settings: VerdictSettings, ids: Texts, experimental: Flags) -> C
 
 
 def _matcher(pattern: str) -> re.Pattern[str]:
-    """Brackets are literal, as ids are full of them. Inner parts match atomically, so no pattern backtracks."""
+    """Compiles a rule's pattern. Brackets are literal, as ids are full of them, and no pattern backtracks."""
     first, *rest = (re.escape(part).replace(r"\?", ".") for part in pattern.split("*"))
     inner = "".join(f"(?>.*?{part})" for part in rest[:-1])
     return re.compile(first + inner + (f".*{rest[-1]}" if rest else ""), re.DOTALL)

@@ -11,7 +11,7 @@ Key = Callable[[Ledger, int], Hashable]
 
 
 def by_alias(past: Ledger, present: Ledger, rows: Ints, aliases: Mapping[str, str]) -> dict[int, int]:
-    """The row in `past` that each aliased row of `present` continues. `rows` are the matches by id."""
+    """Maps each aliased row of `present` to its row in `past`. `rows` are the matches by id."""
     taken = set(rows.tolist())
     free = {(past.kind[row], past.id[row]): row for row in range(len(past)) if row not in taken}
     matches = {}
@@ -26,7 +26,7 @@ def by_alias(past: Ledger, present: Ledger, rows: Ints, aliases: Mapping[str, st
 
 
 def by_likeness(past: Ledger, gone: Flags, present: Ledger, new: Flags) -> dict[int, int]:
-    """The row in `past` that each new row of `present` continues, where nothing else could be meant.
+    """Maps each new row of `present` to the row in `past` that it was renamed from, where only one fits.
 
     A case that has just gone and one that has just come are the same if each is the other's only match on one of
     the keys below, and neither their ops nor their work disagree.

@@ -1,4 +1,4 @@
-"""Each reading against the speed of light: its efficiency, what bounds it, and whether it is possible at all."""
+"""Compares each reading with the hardware's peaks: its efficiency, what bounds it, and whether it is possible."""
 
 import re
 from dataclasses import dataclass

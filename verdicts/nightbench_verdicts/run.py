@@ -1,4 +1,4 @@
-"""A snapshot lined up with the history that it is judged against."""
+"""A snapshot whose cases are matched with those of the history that it is judged against."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -51,12 +51,12 @@ class Run:
         return ours
 
     def clues(self, row: int) -> Clues:
-        """What that case's code is likely to be called."""
+        """The words that the paths of this case's source files are likely to contain."""
         module = self.snapshot.cases.properties[row].get("op_module", "")
         return Clues.of(self.after.id[row], self.after.op[row], module)
 
 
-def line_up(
+def match_to_history(
     state: State, snapshot: Snapshot, commits: Sequence[Commit], settings: VerdictSettings, decisions: Decisions
 ) -> Run:
     meta, notes = snapshot.meta, state.notes

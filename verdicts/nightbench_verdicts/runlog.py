@@ -35,7 +35,7 @@ class RunLog:
         return entry.ref if entry else None
 
     def commits_since(self, number: int) -> list[Commit]:
-        """Newest first, each once."""
+        """The commits that came after that run, newest first and each once."""
         later = [entry for entry in reversed(self.entries) if entry.ref.number > number]
         return list({commit.sha: commit for entry in later for commit in entry.commits}.values())
 
@@ -56,7 +56,7 @@ class RunLog:
         return same_commit(then.tree, now.tree) or same_commit(then.ref.commit, now.ref.commit)
 
     def bounded(self, referenced: set[int], oldest: int) -> list[Entry]:
-        """The entries to keep: the `referenced` ones, and what a suspect range from run `oldest` would need."""
+        """The entries to keep: the `referenced` ones, and those needed to list the commits since run `oldest`."""
         newest = self.entries[-1]
         slim = [
             Commit(sha=commit.sha, author=commit.author, subject=commit.subject[:200], paths=commit.paths[:MOST_PATHS])

@@ -21,7 +21,7 @@ class Standings:
 
 
 def standings(run: Run, now: Measurements) -> Standings:
-    """Times are compared on a metric that both have, taken the same way. An impossible reading beats nobody.
+    """Compares the subject with its fastest rival, on a shared metric and method. Impossible readings never win.
 
     Counts the runs that each case has been behind in `run.after`.
     """

@@ -1,4 +1,4 @@
-"""Commits, ranked by how near the paths that they touched are to a finding's cases."""
+"""Ranks commits by how closely the paths that they touched match a finding's cases."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -27,13 +27,13 @@ _WORD = re.compile(r"[A-Z]+(?![a-z])\d*|[A-Z]?[a-z][a-z\d]*")
 
 @lru_cache(maxsize=4096)
 def words(name: str) -> frozenset[str]:
-    """`GroupedGemmOp` and `bench_grouped_gemm` both give {grouped, gemm}."""
+    """Splits a name into its telling words: `GroupedGemmOp` and `bench_grouped_gemm` both give {grouped, gemm}."""
     return frozenset(word.lower() for word in _WORD.findall(name)) - _FILLER
 
 
 @dataclass(frozen=True)
 class Clues:
-    """What a case's code is likely to be called."""
+    """The words that the paths of a case's source files are likely to contain."""
 
     names: frozenset[frozenset[str]]
     module: str = ""
@@ -82,19 +82,19 @@ def path_score(path: str, clues: Clues) -> float:
 
 
 def touches_source(commits: Sequence[Commit], clues: Clues) -> bool:
-    """Whether any of them touched a case's code, and not just its test or benchmark."""
+    """Whether any of the commits touched a case's code, and not just its test or benchmark."""
     return any(path_score(path, clues) > MATCH for commit in commits for path in commit.paths)
 
 
 def run_score(path: str) -> float:
-    """How likely a path is to move a whole run: the timer is, then what builds or installs, then any code."""
+    """How likely a change to this path is to move a whole run: most for the timer, then build files, then code."""
     if _TIMER.search(path):
         return 1.0
     return MATCH if _SET_UP.search(path) or _BUILD.search(path) else 0.0 if _PROSE.search(path) else _ANY_CODE
 
 
 def rank_suspects(commits: Sequence[Commit], clues: Iterable[Clues]) -> list[Suspect]:
-    """The most likely first; among equals, the newest.
+    """The commits as suspects, the most likely first; among equals, the newest.
 
     A commit scores its best path, a fifth of its second, and a tenth if its subject names the code. Without clues
     the change is the whole run's.

@@ -28,13 +28,13 @@ def change_of(base: float, value: float) -> float | None:
 
 
 def journey(base: float, value: float, unit: str) -> str:
-    """`from 1.29 ms to 28.1 ms (21.9×)`."""
+    """A change in words, such as `from 1.29 ms to 28.1 ms (21.9×)`."""
     change = change_of(base, value)
     size = "" if change is None else f" ({format_change(change)})"
     return f"from {format_value(base, unit)} to {format_value(value, unit)}{size}"
 
 
 def listed(items: Sequence[str], most: int = 3) -> str:
-    """`a, b and c`, or `a, b, c and 4 more`."""
+    """Joins the items as `a, b and c`, or as `a, b, c and 4 more`."""
     shown = [*items[:most], f"{len(items) - most:,} more"] if len(items) > most else list(items)
     return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))

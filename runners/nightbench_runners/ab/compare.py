@@ -125,7 +125,7 @@ class _Comparison:
                 side.write(request.out / name, side.meta.subject or self._subject, result.disturbed)
 
     def _configs(self, folders: dict[SideName, Path]) -> dict[SideName, Config]:
-        """Each side's own. A revision from before the project had one uses the head's, or else the checkout's."""
+        """Each side's configuration. A revision that has none uses the head's, or else the checkout's."""
         request = self._request
         if request.config:
             return dict.fromkeys(SIDES, find_config(request.repo, request.config))
@@ -170,11 +170,11 @@ class _Comparison:
         return snapshot
 
     def _wants_compile_cases(self) -> bool:
-        """A compiler's reports come from logs, and nothing says which case makes which: all must run."""
+        """Whether a compile case was asked for. All cases must then run, as no log says which case compiled what."""
         return any(case.startswith(COMPILE_PREFIX) for case in self._request.selection.cases or ())
 
     def _unusable(self, side: Side) -> str | None:
-        """Why a side says nothing of what was asked: its suites, or those of a named case, could not be collected."""
+        """The collection errors that kept this side from running the requested cases, or None."""
         causes = side.sessions[0].results.uncollected
         seen = {case for _, case in side.tally.seen}
         named = self._request.selection.cases

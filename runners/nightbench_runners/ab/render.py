@@ -36,7 +36,7 @@ def as_text(result: AbResult) -> str:
 
 
 def _shown(result: AbResult) -> list[AbCase]:
-    """What changed or is unclear, the worst first; where nothing did, the times that held."""
+    """The cases to list: those that are not unchanged, the worst first, or all timed cases if there are none."""
     news = [case for case in result.cases if case.verdict != "unchanged"]
     cases = news or [case for case in result.cases if case.change is not None]
     return sorted(cases, key=lambda case: (ORDER.index(case.verdict), -abs(case.change or 0), case.id))

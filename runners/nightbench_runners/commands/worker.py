@@ -18,7 +18,7 @@ from nightbench_schemas.logs import LogFormat, log_config
 
 
 def _option(flags: str, text: str, **options: Any) -> Any:
-    """Each can be set by a variable too, as a container's settings are."""
+    """An option that an environment variable can also set, as is usual in a container."""
     name = flags.partition("/")[0].removeprefix("--").replace("-", "_").upper()
     return typer.Option(flags, envvar=f"NIGHTBENCH_WORKER_{name}", help=text, **options)
 

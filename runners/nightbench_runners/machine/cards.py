@@ -20,7 +20,7 @@ class Card:
 
 
 def choose_cards(names: Sequence[str], probe: Sequence[str] | None) -> list[Card]:
-    """A name is an index among the visible devices, a UUID, or `cpu`. Without names, children see every device."""
+    """The named cards: by index among the visible devices, UUID, or `cpu`. With no name, children see every device."""
     devices = [] if names and set(names) == {CPU} else visible_devices(probe)
     if not names:
         return [Card(devices[0] if devices else None)]

@@ -50,14 +50,14 @@ class Checks(StrictModel):
 
 
 @dataclass(frozen=True)
-class Objection:
+class FailedCheck:
     message: str
     """One sentence, fit for `Meta.disturbed`."""
     refuse: bool
 
 
-def check_machine(device: Device | None, folder: Path, checks: Checks) -> list[Objection]:
-    """What speaks against measuring on this device, with results written to `folder`, which need not exist yet."""
+def check_machine(device: Device | None, folder: Path, checks: Checks) -> list[FailedCheck]:
+    """The checks that fail for this device and for the results `folder`, which need not exist yet."""
     busy = card_busy(device, checks)
     environment = device.environment() if device else {}
     outcomes: list[tuple[Action, str | None]] = [
@@ -67,7 +67,7 @@ def check_machine(device: Device | None, folder: Path, checks: Checks) -> list[O
         (checks.power, _unexpected("power cap", environment.get("power_limit_w"), checks.power_limit_w, "W", checks)),
         (checks.disk, _short_of_disk(folder, checks)),
     ]
-    return [Objection(message, action == "refuse") for action, message in outcomes if message and action != "ignore"]
+    return [FailedCheck(message, action == "refuse") for action, message in outcomes if message and action != "ignore"]
 
 
 def card_busy(device: Device | None, checks: Checks | None = None) -> str | None:
@@ -91,7 +91,7 @@ def card_busy(device: Device | None, checks: Checks | None = None) -> str | None
 
 
 def _signs_of_use(sample: Sample, checks: Checks) -> list[str]:
-    """Any one sign is enough: a container can hide processes, and a MIG instance has no utilisation."""
+    """Evidence that the card is in use. One sign is enough, since containers and MIG instances hide some."""
     signs = []
     if strangers := sorted(set(sample.processes or ()) - {os.getpid()}):
         signs.append(f"{'process' if len(strangers) == 1 else 'processes'} {' and '.join(map(str, strangers))}")
@@ -106,7 +106,7 @@ def _signs_of_use(sample: Sample, checks: Checks) -> list[str]:
 
 
 def _sm_clock(environment: Environment, checks: Checks) -> str | None:
-    """A sleeping card's clock says nothing, so the clock that it will wake to is judged instead."""
+    """Checks the SM clock. An idle card's clock says nothing, so the clock that it will run at is checked."""
     now, top = environment.get("sm_clock_mhz"), environment.get("sm_clock_max_mhz")
     problem = _unexpected("SM clock", now, checks.sm_clock_mhz, "MHz", checks)
     if problem and isinstance(now, int | float) and isinstance(top, int | float) and now < top * ASLEEP_SHARE:
@@ -116,7 +116,7 @@ def _sm_clock(environment: Environment, checks: Checks) -> str | None:
 
 
 def _memory_clock(environment: Environment, checks: Checks) -> str | None:
-    """Where a probe gives a top memory clock, the clock drops at idle and runs at that top under load."""
+    """Checks the memory clock: the top one where a probe gives it, since the clock drops at idle."""
     clock = environment.get("memory_clock_max_mhz", environment.get("memory_clock_mhz"))
     return _unexpected("memory clock", clock, checks.memory_clock_mhz, "MHz", checks)
 

@@ -45,7 +45,7 @@ def check(workload: Workload, device: torch.device) -> Accuracy:
 
 
 def compare(output: torch.Tensor, reference: torch.Tensor, rtol: float | None, atol: float | None) -> Accuracy:
-    """Every element must satisfy |output − reference| ≤ atol + rtol·|reference|.
+    """Checks that every element satisfies |output − reference| ≤ atol + rtol·|reference|.
 
     The default atol is rtol times the reference's root mean square, of the element's row or of the whole, whichever is
     larger: an element that cancels to nearly zero still carries the rounding of the terms that it was summed from.

@@ -26,7 +26,7 @@ Metrics = dict[str, str | float]
 
 
 class Bench:
-    """Make one for a process."""
+    """Times workloads. A process needs only one."""
 
     def __init__(self, plan: Plan, device: torch.device) -> None:
         self._plan = plan
@@ -37,7 +37,7 @@ class Bench:
     def run(
         self, workload: Workload, record: Callable[[Metrics], None], entering: Callable[[str | None], None]
     ) -> None:
-        """Gives each implementation's properties to `record` as they come. `entering` hears which rival is running."""
+        """Times each implementation and passes its properties to `record`. `entering` is told which rival starts."""
         if self._plan.subject in workload.rivals:
             raise ValueError(f"the rival {self._plan.subject!r} has the subject's name")
         subject_ms, metrics = self._time(workload, workload.subject)
@@ -73,7 +73,7 @@ class Bench:
         return timing.ms, metrics | watcher.result()
 
     def _rest(self) -> None:
-        """A card that one case drove into its power cap keeps a low clock for a while, which the next would pay for."""
+        """Waits for the clock to recover after a case hit the power cap, so that the next case is not slowed."""
         deadline = time.monotonic() + LONGEST_REST_S
         while self._card and self._card.cheap and time.monotonic() < deadline:
             if not any("power" in reason for reason in self._card.sample(brief=True).throttle_reasons or ()):

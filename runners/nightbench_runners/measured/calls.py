@@ -10,7 +10,7 @@ from nightbench_runners.measured.workload import Implementation, Workload
 
 
 def choose_device(accelerated: bool) -> torch.device:
-    """Where an accelerator is expected, the CPU is no fallback: its times would be filed under the card's name."""
+    """The device to measure. It is never the CPU where an accelerator is expected, as the times would be misfiled."""
     if torch.cuda.is_available():
         return torch.device("cuda")
     if not accelerated:
@@ -30,7 +30,7 @@ def synchronize(device: torch.device) -> None:
 
 
 def build(factory: Callable[..., object], arguments: Mapping[str, object], key: str, device: torch.device) -> Workload:
-    """Seeded by `key`, so that the check, the benchmark and every later night see the same inputs."""
+    """Builds a workload, seeded by `key` so that the check, the benchmark and every night see the same inputs."""
     torch.manual_seed(zlib.crc32(key.encode(errors="replace")))
     with device:
         built = factory(**arguments)

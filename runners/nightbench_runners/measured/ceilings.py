@@ -52,7 +52,7 @@ def measure_ceilings(device: torch.device) -> dict[str, object]:
 
 
 def _products(dtype: torch.dtype, sizes: tuple[int, ...]) -> Iterator[tuple[float, Callable[[], object]]]:
-    """On random data: zeros draw less power, and run faster than any real product."""
+    """Matrix products to time. Their data is random, since zeros draw less power and run unrealistically fast."""
     scale = torch.ones(())
     product: Callable[..., object] = torch.mm
     if dtype == torch.int8:
@@ -65,7 +65,7 @@ def _products(dtype: torch.dtype, sizes: tuple[int, ...]) -> Iterator[tuple[floa
 
 
 def _streams(size: int) -> Iterator[tuple[float, Callable[[], object]]]:
-    """Reading, copying and adding mix reads and writes differently, and devices differ in which is fastest."""
+    """A read, a copy and an addition to time, since devices differ in which gives the best bandwidth."""
     x, y, z = torch.randn(3, size // 4096, 1024)
     yield x.nbytes, partial(torch.sum, x, dim=1)
     yield 2 * x.nbytes, partial(z.copy_, x)

@@ -28,7 +28,7 @@ class Selection:
         return frozenset(self.cases or ())
 
     def owns(self, key: str) -> bool:
-        """Dividing by hash keeps a case on the same card from night to night, whatever is added around it."""
+        """Whether the case is in this shard. Hashing keeps it on one card, whatever cases are added around it."""
         rest = zlib.crc32(key.encode(errors="replace"))
         for index, count in self.shards:
             rest, remainder = divmod(rest, count)
@@ -39,7 +39,7 @@ class Selection:
 
 @dataclass(frozen=True)
 class Plan:
-    """The defaults are those of a pytest run that a person starts."""
+    """The settings of one pytest process. The defaults are those of a pytest run that a person starts."""
 
     journal: str | None = None
     benchmarks: bool = False

@@ -79,7 +79,7 @@ class Supervision:
             faulthandler.cancel_dump_traceback_later()
 
     def entering_rival(self, item: pytest.Item, rival: str | None) -> None:
-        """Saves the readings so far, which stand if the rival ends the process. None says that the rival is over."""
+        """Saves the readings so far, in case the rival ends the process. None means that the rival has finished."""
         if rival is None and (fault := _device_fault()):
             self._abandon(fault)
         self.journal.write("rival", name=rival, properties=_plain(item.user_properties))
@@ -113,7 +113,7 @@ class Supervision:
         self.journal.write("finish", status=int(exitstatus), foreign=self._foreign_module())
 
     def _abandon(self, fault: str, details: str = "") -> None:
-        """After a device fault every later call in this process fails too, so the rest need a new one."""
+        """Records a device fault and exits, since every later call in this process would fail too."""
         self.journal.write("device_fault", message=fault, details=details)
         os._exit(EXIT_DEVICE_FAULT)
 
@@ -144,7 +144,7 @@ def _device_fault() -> str | None:
 
 
 def _plain(properties: Iterable[tuple[str, object]]) -> dict[str, object]:
-    """`record_property` takes any object, and JUnit holds its text."""
+    """A property's value in a form that JUnit can hold, since `record_property` takes any object."""
     return {str(name): value if type(value) in (int, float) else str(value) for name, value in properties}
 
 

@@ -65,7 +65,7 @@ class Timing:
 
 
 class Timer:
-    """Make one for a process: it holds the buffer that flushes the cache."""
+    """Times calls. A process needs only one, since it holds the buffer that flushes the cache."""
 
     def __init__(self, device: torch.device) -> None:
         self.device = device
@@ -105,7 +105,7 @@ class Timer:
         return Timing(calls, clock.method, clock.flush, launch_ms, reason)
 
     def _start_profiler(self) -> None:
-        """Its start is slow and changes what a launch costs, so it comes before the first case and not within it."""
+        """Starts the profiler before the first case, since its start is slow and changes what a launch costs."""
         scratch = torch.zeros(1, device=self.device)
         try:
             self._clock.batch(Target(scratch.zero_, _nothing), 1)

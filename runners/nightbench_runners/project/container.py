@@ -16,7 +16,7 @@ VISIBILITY = ("CUDA_VISIBLE_DEVICES", "HIP_VISIBLE_DEVICES", "ROCR_VISIBLE_DEVIC
 
 
 class Container:
-    """Each command gets a container of its own, from the one image that the name meant when the run began."""
+    """Runs each command in a new container, always of the image that the name meant when the run began."""
 
     def __init__(self, engine: str, image: str, arguments: Sequence[str]) -> None:
         self._engine = engine
@@ -39,7 +39,7 @@ class Container:
     def launch(
         self, arguments: Sequence[str], folder: Path, variables: dict[str, str], mounts: Sequence[Path], card: Card
     ) -> Launch:
-        """Mounts keep their paths, so that a path means the same inside and outside."""
+        """The command that runs `arguments` in the image. Mounts have the same path inside and outside."""
         name = f"nightbench-{uuid.uuid4().hex[:12]}"
         variables = {name: os.environ[name] for name in VISIBILITY if name in os.environ} | variables
         options = ["--rm", "--init", "--ipc=host", f"--name={name}", f"--workdir={folder}", *self._devices(card)]

@@ -34,7 +34,7 @@ class Launch:
 
 
 @dataclass(frozen=True)
-class Ending:
+class ChildExit:
     status: int | None
     """Negative for a signal; None when the runner ended it for taking too long."""
     seconds: float
@@ -52,7 +52,7 @@ class Ending:
         return "hang" if self.status is None else "oom_killed" if self.signal_name == "SIGKILL" else "crash"
 
     def describe(self, limit: float) -> str:
-        """The end of a sentence that starts with what ran."""
+        """How the process ended, in words that complete a sentence whose subject is the process."""
         if self.status is None:
             return f"was stopped at its time limit of {limit:g} s"
         if self.signal_name == "SIGKILL":
@@ -65,8 +65,8 @@ def public_variables() -> dict[str, str]:
     return {name: value for name, value in os.environ.items() if not name.startswith(PRIVATE_PREFIXES)}
 
 
-def run_child(launch: Launch, log: Path, timeout: float, overdue: Callable[[], bool] = lambda: False) -> Ending:
-    """Runs to the end, appending the output to `log`. `overdue` is asked as it runs, and ends it by saying True."""
+def run_child(launch: Launch, log: Path, timeout: float, overdue: Callable[[], bool] = lambda: False) -> ChildExit:
+    """Runs a child to its end, appending its output to `log`. It is stopped early when `overdue` returns True."""
     start = time.monotonic()
     with log.open("a+b") as output:
         offset = output.tell()
@@ -78,7 +78,7 @@ def run_child(launch: Launch, log: Path, timeout: float, overdue: Callable[[], b
                 if stopping.is_set():
                     raise StoppedError("the run was stopped")
         output.seek(max(offset, output.seek(0, os.SEEK_END) - TAIL_BYTES))
-        return Ending(status, time.monotonic() - start, output.read().decode(errors="replace").strip())
+        return ChildExit(status, time.monotonic() - start, output.read().decode(errors="replace").strip())
 
 
 @contextlib.contextmanager
@@ -95,7 +95,7 @@ def stopping_on_signals() -> Iterator[None]:
 
 @contextlib.contextmanager
 def _process_group(launch: Launch, output: int) -> Iterator[subprocess.Popen[bytes]]:
-    """The child and all that it starts are killed on the way out."""
+    """Starts the child in a process group of its own, and kills the whole group on exit."""
     try:
         child = subprocess.Popen(
             launch.arguments,

@@ -55,7 +55,7 @@ class Workspace:
             )
 
     def launch(self, arguments: Sequence[str], card: Card, variables: Mapping[str, str] | None = None) -> Launch:
-        """`variables` come after the project's, and both can refer to others as `$NAME`."""
+        """How to start a command. `variables` override the project's, and both can refer to others as `$NAME`."""
         known = self._known()
         own = {name: value for name, value in known.items() if name.startswith("NIGHTBENCH_")}
         own |= {"NIGHTBENCH_PYTHON": self.python, "PYTHONUNBUFFERED": "1"}
@@ -94,7 +94,7 @@ class Workspace:
             return {}
 
     def relative(self, text: str) -> str:
-        """Without the checkout's own path, which differs between runs and would split one failure into many."""
+        """Removes the checkout's path from the text. It differs between runs and would split one failure into many."""
         return text.replace(f"{self.repo}{os.sep}", "") if self.repo.name else text
 
     def _known(self) -> dict[str, str]:

@@ -31,12 +31,12 @@ def run_command(task: Task) -> None:
         fresh = [path for path, version in _matching_files(task).items() if stale.get(path) != version]
         report = read_files(collect(output) + [_file(path, task.workspace.repo) for path in fresh])
     except SnapshotError as error:
-        task.gave_nothing(f"{ended}, and its report cannot be read: {error}")
+        task.record_no_results(f"{ended}, and its report cannot be read: {error}")
         return
     if not report.cases:
         # A command that was asked for some of its cases may rightly have none.
         if ending.status != 0 or not (cases is not None or task.suite.splits):
-            task.gave_nothing(f"{ended} and reported no case", ending.output)
+            task.record_no_results(f"{ended} and reported no case", ending.output)
         return
     _take(task, report)
     if ending.status is None or ending.signal_name or (ending.status and "failed" not in report.cases.outcome):
@@ -52,7 +52,7 @@ def _shard(shards: list[tuple[int, int]]) -> str:
 
 
 def _matching_files(task: Task) -> dict[Path, tuple[int, int]]:
-    """With a version of each, so that a report left by an earlier run is not taken for this run's."""
+    """The result files, each with a version, so that one left by an earlier run is not taken for this run's."""
     paths = [path for pattern in task.suite.results for path in task.workspace.repo.glob(pattern) if path.is_file()]
     return {path: (path.stat().st_ctime_ns, path.stat().st_size) for path in sorted(paths)}
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from nightbench_runners.measured.journal import Entry, Journal
 from nightbench_runners.measured.plan import DEFAULT_SUBJECT, Plan, Selection
-from nightbench_runners.project.process import Ending, run_child
+from nightbench_runners.project.process import ChildExit, run_child
 from nightbench_runners.results import Properties, Result
 from nightbench_runners.suites.task import Task
 
@@ -50,7 +50,7 @@ class _Process:
         self.status: int | None = None
         """pytest's own exit status, once its session has ended in order."""
 
-    def run(self, timeout: float) -> Ending:
+    def run(self, timeout: float) -> ChildExit:
         task, config = self._task, self._task.workspace.config
         (self._folder / "journal").touch()
         plan = Plan(
@@ -74,22 +74,22 @@ class _Process:
         finally:
             self._follow()
 
-    def settle(self, ending: Ending) -> bool:
+    def settle(self, ending: ChildExit) -> bool:
         """Accounts for the way that the process ended, and says whether another should follow."""
         task = self._task
         if self.status is None and self._current is not None:
             self._record_fault(self._current, ending)
             return self._remaining is None or bool(self._remaining)
         if self._remaining is None:
-            task.gave_nothing(f"pytest {ending.describe(self._limit())}", ending.output)
+            task.record_no_results(f"pytest {ending.describe(self._limit())}", ending.output)
         elif self.status is None and self._remaining and len(self._finished) > self._finished_before:
             return True
         elif self._remaining:
-            cause = f"pytest {ending.describe(self._limit())}{task.last_words(ending.output)}"
+            cause = f"pytest {ending.describe(self._limit())}{task.likely_cause(ending.output)}"
             task.results.lost(f"The suite {task.name} ended early: {cause}.")
         elif not self._finished and (self.status != NOTHING_COLLECTED or task.scope.selection == Selection()):
             cause = "pytest found no case" if self.status == NOTHING_COLLECTED else "pytest could not start"
-            task.gave_nothing(cause, "" if self.status == NOTHING_COLLECTED else ending.output)
+            task.record_no_results(cause, "" if self.status == NOTHING_COLLECTED else ending.output)
         return False
 
     def _limit(self) -> float:
@@ -139,7 +139,7 @@ class _Process:
                 self.status = entry["status"]
                 results.foreign = results.foreign or entry["foreign"]
 
-    def _record_fault(self, case: str, ending: Ending) -> None:
+    def _record_fault(self, case: str, ending: ChildExit) -> None:
         fault, message, details = ending.fault, f"The process {ending.describe(self._limit())}", ending.output
         if self._device_fault:
             fault, message = "device_fault", self._device_fault["message"]
@@ -162,7 +162,7 @@ class _Process:
             self._finished.append(result.id)
 
     def _reports_module(self, module: str) -> bool:
-        """Every shard imports every module, and one of them speaks for it."""
+        """Whether this shard reports on the module. Every shard imports it, and only one may report."""
         selection = self._task.scope.selection
         return selection.owns(module) and (selection.cases is None or module in selection.cases)
 

@@ -14,7 +14,7 @@ EXIT_SKIPPED = 77
 def run_scripts(task: Task) -> None:
     scripts = _find(task.workspace.repo, task.suite.scripts or "")
     if not scripts:
-        task.gave_nothing(f"no script matches {task.suite.scripts}")
+        task.record_no_results(f"no script matches {task.suite.scripts}")
     selection = task.scope.selection
     cases = {f"{'.'.join(script.parent.parts)}::{script.name}".removeprefix("::"): script for script in scripts}
     cases = {
@@ -32,7 +32,7 @@ def run_scripts(task: Task) -> None:
 
 
 def _find(repo: Path, where: str) -> list[Path]:
-    """A name that starts with `_` or `.` is a helper's, and no example."""
+    """The scripts to run. Names that start with `_` or `.` are left out."""
     folder = repo / where
     found = [*folder.rglob("*.py"), *folder.rglob("*.sh")] if folder.is_dir() else repo.glob(where)
     return sorted(path.relative_to(repo) for path in found if path.is_file() and not path.name.startswith(("_", ".")))

@@ -58,14 +58,14 @@ class Task:
             )
         )
 
-    def last_words(self, output: str) -> str:
+    def likely_cause(self, output: str) -> str:
         """The line of `output` that most likely says what went wrong, in brackets."""
         lines = self.workspace.relative(output).splitlines()
         errors = [line for line in lines if "error:" in line.lower()]
         return f" ({(errors or lines)[-1].strip()[:300]})" if lines else ""
 
-    def gave_nothing(self, cause: str, output: str = "") -> None:
-        """The suite could not even say what its cases are."""
-        reason = f"The suite {self.name} gave no results: {cause}{self.last_words(output)}."
+    def record_no_results(self, cause: str, output: str = "") -> None:
+        """Records that the suite gave no results, not even a list of its cases."""
+        reason = f"The suite {self.name} gave no results: {cause}{self.likely_cause(output)}."
         self.results.uncollected[self.name] = reason
         self.results.lost(reason)

@@ -29,7 +29,7 @@ _log = logging.getLogger(__name__)
 def describe_worker(
     settings: Settings, name: str | None, testbed: str, slots: list[Slot], named: Sequence[str]
 ) -> Presence:
-    """`named` are the devices that it was told to use, which tell apart the workers of one machine."""
+    """What the worker tells the service of itself. The `named` devices tell apart the workers of one machine."""
     try:
         return Presence(
             name=name or "-".join([socket.gethostname(), *dict.fromkeys(named)])[:200],
@@ -45,7 +45,7 @@ def describe_worker(
 
 
 def work(client: Client, settings: Settings, presence: Presence, slots: list[Slot], visibility_seconds: float) -> int:
-    """Returns the exit status. SIGTERM and SIGINT hand the running jobs back, and end it."""
+    """Runs the worker and returns its exit status. SIGTERM and SIGINT hand the running jobs back and end it."""
     app = _application(settings.broker_url, visibility_seconds)
     settings.folder.mkdir(parents=True, exist_ok=True)
     with ExitStack() as locks:
@@ -77,7 +77,7 @@ def work(client: Client, settings: Settings, presence: Presence, slots: list[Slo
         )
         for number in (signal.SIGTERM, signal.SIGINT):
             signal.signal(number, lambda *_: _stop())
-        threading.Thread(target=worker.keep_in_touch, name="presence", daemon=True).start()
+        threading.Thread(target=worker.report_periodically, name="presence", daemon=True).start()
         _log.info("worker ready", extra={"worker": presence.name, "testbed": presence.testbed, "devices": len(slots)})
         try:
             controller.start()
@@ -89,7 +89,7 @@ def work(client: Client, settings: Settings, presence: Presence, slots: list[Slo
 
 
 def stop_when_closed(descriptor: int) -> None:
-    """A parent that holds the other end of a pipe takes the worker with it, however it ends."""
+    """Stops the worker when its parent's end of a pipe closes, so that it never outlives the parent."""
 
     def wait() -> None:
         while os.read(descriptor, 1024):

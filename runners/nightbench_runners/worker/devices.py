@@ -60,7 +60,7 @@ def name_testbed(slots: Sequence[Slot], given: str | None) -> str:
 
 @contextmanager
 def locked(file: Path, refusal: str) -> Iterator[None]:
-    """The kernel lets go of it however the process ends."""
+    """Holds a file lock, which the kernel releases however the process ends."""
     # Another user's file in a shared folder can be read and locked, but not opened for creation.
     descriptor = os.open(file, os.O_RDONLY if file.exists() else os.O_RDONLY | os.O_CREAT, 0o644)
     try:
@@ -79,7 +79,7 @@ def lock_file(slot: Slot) -> Path:
 
 
 def _probe(variables: dict[str, str], command: str | None) -> list[Slot]:
-    """In a child, so that no vendor library is ever loaded into the worker."""
+    """Lists the devices from a child process, so that no vendor library is ever loaded into the worker."""
     arguments = [*NIGHTBENCH, "probe", "--json", *([f"--command={command}"] if command else [])]
     done = subprocess.run(
         arguments, env=variables, capture_output=True, text=True, stdin=subprocess.DEVNULL, check=False

@@ -8,7 +8,7 @@ from pydantic import ValidationError
 
 from nightbench_runners.errors import RefusedError, RunError, SetupError
 from nightbench_runners.project.config import FILE_NAME
-from nightbench_runners.project.process import Ending, Launch, run_child
+from nightbench_runners.project.process import ChildExit, Launch, run_child
 from nightbench_runners.worker.devices import NIGHTBENCH, Slot
 from nightbench_runners.worker.errors import JobError, MachineError
 from nightbench_runners.worker.lease import Lease
@@ -23,7 +23,7 @@ _SHOWN_LINES = 20
 
 
 @dataclass(frozen=True)
-class Product:
+class JobOutput:
     """A snapshot to store, or an investigation's A/B."""
 
     snapshot: Path | None = None
@@ -39,7 +39,7 @@ class Execution:
     testbed: str
     variables: dict[str, str]
 
-    def carry_out(self) -> Product:
+    def execute(self) -> JobOutput:
         lease, order = self.lease, self.lease.order
         (lease.folder / "tmp").mkdir(parents=True)
         if self.mirror is None:
@@ -47,7 +47,7 @@ class Execution:
         revisions = self._revisions(self.mirror)
         repo = self.mirror.check_out(revisions.commit, lease.folder / "checkout", lease.log, lease.revoked.is_set)
         if order.kind in ("confirm", "bisect"):
-            return Product(result=self._compare(repo, revisions))
+            return JobOutput(result=self._compare(repo, revisions))
         # Without it the runner would fall back on its built-in suites, and they would enter the project's history.
         if not (repo / FILE_NAME).is_file():
             raise JobError(
@@ -62,16 +62,16 @@ class Execution:
             return found
         return mirror.find(order.model_copy(update=dict(pinned)), lease.log, lease.revoked.is_set)
 
-    def _run(self, repo: Path) -> Product:
+    def _run(self, repo: Path) -> JobOutput:
         order, out = self.lease.order, self.lease.out
         share = [f"--shard={order.shard}/{order.shards}"] if order.shards > 1 else []
         ending = self._runner("run", repo, f"--out={out}", *share)
         # What was measured before the time limit is stored, and says itself that it is cut short.
         if ending.status != 0 and not (ending.status is None and any(out.glob("*_results.xml"))):
             raise self._failure(ending)
-        return Product(snapshot=out)
+        return JobOutput(snapshot=out)
 
-    def _judge_pull_request(self, repo: Path, revisions: Revisions) -> Product:
+    def _judge_pull_request(self, repo: Path, revisions: Revisions) -> JobOutput:
         sides = self.lease.folder / "sides"
         result = self._compare(repo, revisions, f"--out={sides}")
         if cause := result.unbuildable.get("head"):
@@ -85,7 +85,7 @@ class Execution:
         }
         record = AbRecord(result=result, base_files=base_files)
         (sides / "head" / AB_FILE).write_text(record.model_dump_json(), encoding="utf-8")
-        return Product(snapshot=sides / "head")
+        return JobOutput(snapshot=sides / "head")
 
     def _compare(self, repo: Path, revisions: Revisions, *options: str) -> AbResult:
         order, folder = self.lease.order, self.lease.folder
@@ -118,7 +118,7 @@ class Execution:
             raise MachineError(f"The A/B was disturbed: {result.disturbed[0]}")
         return result
 
-    def _runner(self, command: str, repo: Path, *arguments: str) -> Ending:
+    def _runner(self, command: str, repo: Path, *arguments: str) -> ChildExit:
         lease, order = self.lease, self.lease.order
         shared = [f"--repo={repo}", f"--device={self.slot.device}", f"--testbed={self.testbed}"]
         shared += [f"--progress={lease.progress}", *(f"--suite={suite}" for suite in order.suites)]
@@ -131,7 +131,7 @@ class Execution:
         launch = Launch([*NIGHTBENCH, command, *shared, *arguments], lease.folder, self.variables | own)
         return run_child(launch, lease.log, order.timeout_seconds - lease.seconds, lease.revoked.is_set)
 
-    def _failure(self, ending: Ending) -> JobError:
+    def _failure(self, ending: ChildExit) -> JobError:
         _, found, said = f"\n{ending.output}".rpartition("\nerror: ")
         said = said if found else "\n".join(said.strip().splitlines()[-_SHOWN_LINES:])
         if ending.status is None:

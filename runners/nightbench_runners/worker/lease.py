@@ -1,4 +1,4 @@
-"""Holds a claimed job by heartbeat, which carries its progress up and a cancellation down."""
+"""Keeps a claimed job by heartbeat. Each heartbeat reports progress and learns of a cancellation."""
 
 import logging
 import os
@@ -25,7 +25,7 @@ _log = logging.getLogger(__name__)
 
 
 class Lease:
-    """While the service cannot be reached the job goes on, since its results can be sent later."""
+    """A claimed job. It goes on while the service cannot be reached, since its results can be sent later."""
 
     def __init__(self, client: Client, order: Order, lease_id: str, folder: Path) -> None:
         self.order, self.id, self.folder = order, lease_id, folder
@@ -104,7 +104,7 @@ class Lease:
 
 
 def _tail(file: Path, size: int) -> str:
-    """Whole lines only, where there are several: half an address would get its password past `redact`."""
+    """The end of a log, cut at a line break where possible, since `redact` would miss a password in half a URL."""
     try:
         with file.open("rb") as stream:
             start = stream.seek(max(stream.seek(0, os.SEEK_END) - size, 0))

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from nightbench import git
-from nightbench_runners.project.process import Ending, Launch, public_variables, run_child
+from nightbench_runners.project.process import ChildExit, Launch, public_variables, run_child
 from nightbench_runners.worker.errors import JobError, MachineError
 from nightbench_runners.worker.settings import Source
 from nightbench_schemas.leases import Order, Revisions
@@ -27,7 +27,7 @@ class Mirror:
     def find(self, order: Order, log: Path, stopped: Callable[[], bool]) -> Revisions:
         """Fetches the order's revisions, and looks up those that it leaves open."""
 
-        def fetch(*wanted: str) -> Ending:
+        def fetch(*wanted: str) -> ChildExit:
             options = ("--quiet", "--force", "--prune", "--no-write-fetch-head", "--no-recurse-submodules")
             return self._git(["fetch", *options, "--", self.source.url, *wanted], log, stopped)
 
@@ -64,7 +64,7 @@ class Mirror:
             return Revisions(commit=commit, base=base)
 
     def check_out(self, commit: str, target: Path, log: Path, stopped: Callable[[], bool]) -> Path:
-        """The folder to run the suites from."""
+        """Checks a commit out, and returns the folder to run the suites from."""
         with self._lock:
             _check(self._git(["clone", "--quiet", "--no-checkout", ".", str(target)], log, stopped), "the clone failed")
         # Submodules are found from `origin`. Code under test can read it, so it goes without credentials.
@@ -81,7 +81,7 @@ class Mirror:
     def _is_published(self, sha: str) -> bool:
         return bool(git.ask(self._folder, "for-each-ref", "--count=1", f"--contains={sha}", "refs/heads", "refs/tags"))
 
-    def _git(self, arguments: list[str], log: Path, stopped: Callable[[], bool]) -> Ending:
+    def _git(self, arguments: list[str], log: Path, stopped: Callable[[], bool]) -> ChildExit:
         variables = public_variables() | {"GIT_TERMINAL_PROMPT": "0", "LC_ALL": "C"}
         for name in ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE"):
             variables.pop(name, None)
@@ -96,6 +96,6 @@ class Mirror:
         return run_child(Launch(["git", *options, *arguments], self._folder, variables), log, _GIT_SECONDS, stopped)
 
 
-def _check(ending: Ending, what: str) -> None:
+def _check(ending: ChildExit, what: str) -> None:
     if ending.status != 0:
         raise MachineError(f"{what.capitalize()}: git {ending.describe(_GIT_SECONDS)}.\n{ending.output[-500:]}".strip())

@@ -38,7 +38,7 @@ class Settings:
     """Variables that jobs get although they are named like secrets."""
 
     def job_variables(self) -> dict[str, str]:
-        """The environment of the runner, and so the most that code under test can inherit."""
+        """The runner's environment variables. Code under test can inherit no others."""
         addresses = [self.broker_url, *(source.url for source in self.sources.values())]
         known = [os.environ.get("NIGHTBENCH_TOKEN", "").strip(), self.broker_url, *map(_password, addresses)]
         secrets = [secret for secret in known if len(secret) >= _SHORTEST_SECRET]
@@ -51,7 +51,7 @@ class Settings:
 
 
 def parse_sources(entries: Sequence[str]) -> dict[str, Source]:
-    """Each is `PROJECT=REPOSITORY`, optionally followed by `#FOLDER`. Errors leave out what may hold a password."""
+    """Parses entries of the form `PROJECT=REPOSITORY[#FOLDER]`. Errors leave out what may hold a password."""
     sources = {}
     for entry in entries:
         project, _, place = entry.partition("=")

@@ -28,7 +28,7 @@ _LIMITS = Limits(max_bytes=2**31)
 _log = logging.getLogger(__name__)
 
 
-class Parcel(Model):
+class JobResult(Model):
     format_version: Literal[1] = 1
     project: str
     job: int
@@ -43,21 +43,21 @@ class Spool:
         for each in (self._waiting, self._refused):
             each.mkdir(parents=True, exist_ok=True)
 
-    def put(self, parcel: Parcel, snapshot: Path | None, scratch: Path) -> Path:
-        """Moves the snapshot in. The parcel appears whole or not at all, and outlasts a loss of power."""
+    def put(self, result: JobResult, snapshot: Path | None, scratch: Path) -> Path:
+        """Stores the result with its snapshot. The entry appears whole or not at all, and survives a power cut."""
         packing = scratch / "parcel"
         packing.mkdir(parents=True)
-        (packing / _LABEL).write_text(parcel.model_dump_json(), encoding="utf-8")
+        (packing / _LABEL).write_text(result.model_dump_json(), encoding="utf-8")
         if snapshot:
             snapshot.rename(packing / _SNAPSHOT)
         for path in [packing / _LABEL, *packing.glob(f"{_SNAPSHOT}/*"), *packing.glob(_SNAPSHOT), packing]:
             _flush(path)
-        place = packing.rename(self._waiting / f"{parcel.job}-{parcel.ending.lease}")
+        place = packing.rename(self._waiting / f"{result.job}-{result.ending.lease}")
         _flush(self._waiting)
         return place
 
     def send_all(self) -> None:
-        """Also clears out what was refused long ago."""
+        """Sends every waiting result, and deletes those that were refused over a week ago."""
         for place in sorted(self._waiting.iterdir()):
             self.send(place)
         for place in self._refused.iterdir():
@@ -65,12 +65,12 @@ class Spool:
                 shutil.rmtree(place, ignore_errors=True)
 
     def send(self, place: Path) -> None:
-        """A parcel that cannot be sent now stays. One that the service will never take is set aside for a week."""
+        """Sends one result. It stays if it cannot be sent now, and is set aside if the service will never take it."""
         with self._sending:
             if not place.exists():
                 return
             try:
-                self._deliver(place, Parcel.model_validate_json((place / _LABEL).read_bytes()))
+                self._deliver(place, JobResult.model_validate_json((place / _LABEL).read_bytes()))
             except (ServiceError, ValidationError, FileNotFoundError, NotADirectoryError) as error:
                 if isinstance(error, ServiceError) and _may_pass(error):
                     _log.warning("results are kept to be sent later", extra={"parcel": place.name, "error": error})
@@ -81,18 +81,18 @@ class Spool:
                 (place / _LABEL).unlink(missing_ok=True)
                 shutil.rmtree(place, ignore_errors=True)
 
-    def post(self, parcel: Parcel) -> None:
+    def post(self, result: JobResult) -> None:
         """Sends an ending that has no snapshot."""
-        path = route("projects", parcel.project, "jobs", parcel.job, "end")
-        self._client.request("POST", path, json=parcel.ending.model_dump(mode="json"))
+        path = route("projects", result.project, "jobs", result.job, "end")
+        self._client.request("POST", path, json=result.ending.model_dump(mode="json"))
 
-    def _deliver(self, place: Path, parcel: Parcel) -> None:
+    def _deliver(self, place: Path, result: JobResult) -> None:
         try:
             if not (place / _SNAPSHOT).is_dir():
-                return self.post(parcel)
+                return self.post(result)
             files = [("files", (file.name, file.data)) for file in collect(place / _SNAPSHOT, _LIMITS)]
-            path = route("projects", parcel.project, "jobs", parcel.job, "runs")
-            self._client.request("POST", path, data={"ending": parcel.ending.model_dump_json()}, files=files)
+            path = route("projects", result.project, "jobs", result.job, "runs")
+            self._client.request("POST", path, data={"ending": result.ending.model_dump_json()}, files=files)
         except (ServiceError, SnapshotError) as error:
             if isinstance(error, ServiceError) and _may_pass(error):
                 raise
@@ -102,7 +102,7 @@ class Spool:
                 "error": redact(f"Its results were refused: {error}")[:2000],
                 "result": None,
             }
-            self.post(parcel.model_copy(update={"ending": parcel.ending.model_copy(update=failure)}))
+            self.post(result.model_copy(update={"ending": result.ending.model_copy(update=failure)}))
             raise ServiceError(str(error), 422) from None
 
     def _set_aside(self, place: Path, cause: str) -> None:

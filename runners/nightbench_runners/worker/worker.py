@@ -14,11 +14,11 @@ from nightbench_runners.errors import RunError, StoppedError
 from nightbench_runners.project.process import stopping
 from nightbench_runners.worker.devices import Slot
 from nightbench_runners.worker.errors import JobError
-from nightbench_runners.worker.execution import Execution, Product
+from nightbench_runners.worker.execution import Execution, JobOutput
 from nightbench_runners.worker.lease import REQUEST_SECONDS, Lease
 from nightbench_runners.worker.mirror import Mirror
 from nightbench_runners.worker.settings import Settings
-from nightbench_runners.worker.spool import Parcel, Spool
+from nightbench_runners.worker.spool import JobResult, Spool
 from nightbench_schemas.leases import LOG_TAIL, Claim, Ending, Order, Pace, Presence
 from nightbench_schemas.logs import redact
 
@@ -46,7 +46,7 @@ class Worker:
             self._free.put(slot)
 
     def wake(self) -> None:
-        """The Celery task. Any number of messages, in any order, come to the same."""
+        """The Celery task: claims and runs jobs. Repeated or reordered messages do no harm."""
         try:
             slot = self._free.get_nowait()
         except Empty:
@@ -65,8 +65,8 @@ class Worker:
         body = self.presence.model_copy(update={"leaving": leaving}).model_dump(mode="json")
         return self._client.fetch(Pace, "POST", "/workers/presence", json=body, timeout=REQUEST_SECONDS)
 
-    def keep_in_touch(self) -> None:
-        """Until the worker stops: says that it is there, and sends the results that are waiting."""
+    def report_periodically(self) -> None:
+        """Until the worker stops, announces it to the service and sends the results that are waiting."""
         silence = 0
         while not stopping.is_set():
             try:
@@ -85,7 +85,7 @@ class Worker:
             stopping.wait(pause)
 
     def _claim(self, slot: Slot) -> Lease | None:
-        """If it fails the job stays queued, and the service sends another message."""
+        """Asks the service for a job. If that fails, the job stays queued and the service sends another message."""
         claim = Claim(worker=self.presence, device=slot.device, lease=uuid.uuid4().hex)
         for _ in range(_CLAIM_TRIES):
             try:
@@ -105,34 +105,34 @@ class Worker:
         try:
             return Lease(self._client, Order.model_validate(given), claim.lease, self._jobs / claim.lease[:8])
         except ValidationError as error:
-            self._turn_down(given, claim.lease, error)
+            self._refuse(given, claim.lease, error)
             return None
 
-    def _turn_down(self, given: dict[str, Any], lease: str, error: ValidationError) -> None:
+    def _refuse(self, given: dict[str, Any], lease: str, error: ValidationError) -> None:
         fault = error.errors()[0]
         reason = f"The worker cannot accept the job's {fault['loc'][0]}: {fault['msg']}."
         _log.warning("job refused", extra={"job": given.get("job"), "error": reason})
         with suppress(ServiceError):
             ending = Ending(lease=lease, outcome="failed", error=reason)
-            self._spool.post(Parcel(project=given["project"], job=given["job"], ending=ending))
+            self._spool.post(JobResult(project=given["project"], job=given["job"], ending=ending))
 
     def _attempt(self, lease: Lease, slot: Slot) -> str:
         order = lease.order
         fields = {"job": order.job, "project": order.project, "kind": order.kind, "device": slot.device}
         _log.info("job started", extra=fields | {"commit": order.commit})
         with lease:
-            product, outcome, error = self._execute(lease, slot)
+            output, outcome, error = self._execute(lease, slot)
             if lease.revoked.is_set():
                 outcome, error = "stopped", None
             else:
-                said = {"outcome": outcome, "error": error and redact(error)[:LOG_TAIL], "result": product.result}
+                said = {"outcome": outcome, "error": error and redact(error)[:LOG_TAIL], "result": output.result}
                 ending = Ending.model_validate({**dict(lease.heartbeat()), **said, "seconds": lease.seconds})
-                self._report(lease, Parcel(project=order.project, job=order.job, ending=ending), product)
+                self._report(lease, JobResult(project=order.project, job=order.job, ending=ending), output)
         shutil.rmtree(lease.folder, ignore_errors=True)
         _log.info("job ended", extra=fields | {"outcome": outcome, "seconds": round(lease.seconds, 1), "error": error})
         return outcome
 
-    def _execute(self, lease: Lease, slot: Slot) -> tuple[Product, str, str | None]:
+    def _execute(self, lease: Lease, slot: Slot) -> tuple[JobOutput, str, str | None]:
         order, settings = lease.order, self._settings
         try:
             # The claim said as much, but what runs here is not left to the service.
@@ -141,24 +141,24 @@ class Worker:
                 raise JobError(f"The worker {self.presence.name} is not allowed to run this job.")
             mirror = None if order.builtin else self._mirrors[order.project]
             execution = Execution(lease, mirror, slot, self.presence.testbed, settings.job_variables())
-            return execution.carry_out(), "done", None
+            return execution.execute(), "done", None
         except StoppedError:
-            return Product(), "handed_back", f"The worker {self.presence.name} was shut down."
+            return JobOutput(), "handed_back", f"The worker {self.presence.name} was shut down."
         except JobError as error:
-            return Product(), error.outcome, str(error)
+            return JobOutput(), error.outcome, str(error)
         except (OSError, RunError) as error:
-            return Product(), "fault", f"The worker could not run the job: {error}"
+            return JobOutput(), "fault", f"The worker could not run the job: {error}"
         except Exception as error:
             _log.exception("a job raised", extra={"job": order.job})
-            return Product(), "fault", f"The worker could not run the job: {error!r}"
+            return JobOutput(), "fault", f"The worker could not run the job: {error!r}"
 
-    def _report(self, lease: Lease, parcel: Parcel, product: Product) -> None:
+    def _report(self, lease: Lease, result: JobResult, output: JobOutput) -> None:
         try:
-            place = self._spool.put(parcel, product.snapshot, lease.folder)
+            place = self._spool.put(result, output.snapshot, lease.folder)
         except OSError as error:
             fault = {"outcome": "fault", "error": f"The worker could not keep the results: {error}", "result": None}
-            ending = parcel.ending.model_copy(update=fault if product.snapshot else {})
+            ending = result.ending.model_copy(update=fault if output.snapshot else {})
             with suppress(ServiceError):
-                self._spool.post(parcel.model_copy(update={"ending": ending}))
+                self._spool.post(result.model_copy(update={"ending": ending}))
         else:
             self._spool.send(place)

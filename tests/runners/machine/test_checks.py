@@ -6,7 +6,7 @@ import pytest
 from pydantic import ValidationError
 
 from nightbench_runners.machine import checks as checks_module
-from nightbench_runners.machine.checks import Checks, Objection, card_busy, check_machine
+from nightbench_runners.machine.checks import Checks, FailedCheck, card_busy, check_machine
 from nightbench_runners.measured.probes.device import Sample
 from tests.runners.probes.scripted import Scripted
 
@@ -31,7 +31,7 @@ def clock(monkeypatch):
 
 
 def messages(device, **settings):
-    return [objection.message for objection in check_machine(device, Path(), Checks(disk="ignore", **settings))]
+    return [failed.message for failed in check_machine(device, Path(), Checks(disk="ignore", **settings))]
 
 
 @pytest.mark.parametrize(
@@ -87,7 +87,7 @@ def test_each_check_acts_as_configured(tmp_path, check, action, refusals):
     actions = dict.fromkeys(["busy", "clock", "power", "disk"], "ignore") | {check: action}
     checks = Checks(sm_clock_mhz=1500, power_limit_w=700, free_disk_gib=1e12, **actions)
     device = Scripted(BUSY, sm_clock_mhz=1980, power_limit_w=500)
-    assert [objection.refuse for objection in check_machine(device, tmp_path, checks)] == refusals
+    assert [failed.refuse for failed in check_machine(device, tmp_path, checks)] == refusals
 
 
 @pytest.mark.parametrize(
@@ -128,14 +128,14 @@ def test_power_cap():
 def test_without_a_device_only_what_is_expected_of_one_objects(tmp_path):
     assert check_machine(None, tmp_path, Checks(free_disk_gib=0)) == []
     assert check_machine(None, tmp_path, Checks(free_disk_gib=0, power_limit_w=700, power="refuse")) == [
-        Objection("The power cap should be 700 W and could not be read.", refuse=True)
+        FailedCheck("The power cap should be 700 W and could not be read.", refuse=True)
     ]
 
 
 def test_disk_is_checked_for_a_folder_that_does_not_exist_yet(tmp_path):
     folder = tmp_path / "not" / "yet"
-    [objection] = check_machine(None, folder, Checks(free_disk_gib=1e6))
-    assert f"was free at {folder}; 1,000,000 GiB is wanted." in objection.message
+    [failed] = check_machine(None, folder, Checks(free_disk_gib=1e6))
+    assert f"was free at {folder}; 1,000,000 GiB is wanted." in failed.message
     assert not folder.parent.exists()
 
 

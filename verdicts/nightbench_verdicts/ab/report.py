@@ -69,7 +69,7 @@ def report_ab(
 
 
 def _with_times_of(head: Snapshot, base: Snapshot) -> Snapshot:
-    """The base as if it had read what the head did, so that a comparison finds all but changes of time."""
+    """A copy of the base with the head's readings, so that comparing the two finds everything but changes of time."""
 
     def rows(snapshot: Snapshot) -> dict[tuple[str, str], int]:
         cases, readings = snapshot.cases, snapshot.readings
@@ -97,12 +97,12 @@ def _judge_by_interval(row: CaseReport, case: AbCase, min_change: float) -> None
     interval = (
         f"{format_change(case.low)} to {format_change(case.high)} over {plural(case.rounds, 'round')} on one card"
     )
-    row.reason = f"It went from {_from_to(row)}; the interval is {interval}."
+    row.reason = f"It went from {_describe_change(row)}; the interval is {interval}."
     found = Estimate(case.base, case.value, case.rounds, case.low, case.high)
     row.verdict = decide_again(case.verdict, found, min_change)
 
 
-def _from_to(row: CaseReport) -> str:
+def _describe_change(row: CaseReport) -> str:
     return f"{format_value(row.base)} to {format_value(row.value)} ({format_change(row.change)})"
 
 
@@ -114,7 +114,7 @@ def _regression(report: Report, rows: list[CaseReport], commits: Sequence[Commit
     finding = Finding(
         id=hashlib.sha256(identity.encode()).hexdigest()[:12],
         kind="regression",
-        title=f"{describe(cases)} slowed{', the worst' if len(rows) > 1 else ''} from {_from_to(worst)}",
+        title=f"{describe(cases)} slowed{', the worst' if len(rows) > 1 else ''} from {_describe_change(worst)}",
         cases=cases,
         certainty="confirmed",
         blame="kernel",

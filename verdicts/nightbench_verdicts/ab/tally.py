@@ -1,4 +1,4 @@
-"""What the rounds have shown of each case, and its verdict so far."""
+"""Collects each side's observations over the rounds, and gives each case its verdict so far."""
 
 import math
 from collections import defaultdict
@@ -78,7 +78,7 @@ def judge_rounds(
 
 
 def judge(key: Key, base: list[Observation], head: list[Observation], min_change: float) -> tuple[AbCase, bool]:
-    """The case as it stands, and whether another round could change that."""
+    """The case with its verdict so far, and whether another round could change that verdict."""
     before, after = _worst(base), _worst(head)
     case = AbCase(
         id=key[1],

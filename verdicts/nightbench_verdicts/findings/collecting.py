@@ -1,4 +1,4 @@
-"""The findings after a run: the old that are still open and the new, most important first."""
+"""Merges a run's new findings with those that are still open, and sorts them by importance."""
 
 import hashlib
 import math
@@ -97,7 +97,7 @@ def _without_accepted(run: Run, tracked: Tracked) -> Tracked | None:
 
 
 def _continue_drifts(new: Tracked, kept: list[Tracked]) -> Tracked | None:
-    """A case that drifts on stays in the finding that it has. Returns what is left of the new one."""
+    """Keeps cases that are still drifting in their open finding, and returns the new finding without them."""
     if not new.gradual:
         return new
     rest = {(member.serial, member.about): member for member in new.members}

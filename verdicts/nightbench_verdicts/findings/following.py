@@ -1,4 +1,4 @@
-"""Open findings against a later run: which of their cases have recovered, and which have held."""
+"""Checks open findings against a later run, to see which of their cases have recovered."""
 
 import math
 from dataclasses import dataclass
@@ -21,7 +21,7 @@ Progress = Closing | Literal["holds", "unknown"]
 
 
 def is_accepted(run: Run, tracked: Tracked, case: str) -> bool:
-    """A decision may name the case by the id that it has now, or by one that it is given later."""
+    """Whether triage accepted this case, under its present id or one that it is renamed to later."""
     accepted, commit = run.decisions.accepted, tracked.finding.first_bad.commit
     if not accepted:
         return False
@@ -75,7 +75,7 @@ class Follower:
 
     @cached_property
     def _series(self) -> dict[int, int]:
-        """The row of each series that this run has entered a reading in."""
+        """The row of each series that has a reading from this run."""
         rows = np.flatnonzero(self.timing.series.entered_in == self.run.ref.number)
         return dict(zip(self.timing.series.key[rows].tolist(), rows.tolist(), strict=True))
 

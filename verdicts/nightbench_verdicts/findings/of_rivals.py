@@ -14,7 +14,7 @@ from nightbench_verdicts.timing.measurements import texts
 from nightbench_verdicts.wording import listed
 
 
-def rival_troubles(run: Run, timing: Timing) -> Iterator[Tracked]:
+def rival_failures(run: Run, timing: Timing) -> Iterator[Tracked]:
     """Rivals that raised an error or are gone, while the subject's result stands. Records errors in `run.after`."""
     readings, ids = run.snapshot.readings, run.after.id
     errors = texts(readings, "error")

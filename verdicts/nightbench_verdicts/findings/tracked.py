@@ -46,7 +46,7 @@ class Tracked(Model):
     """Added to its rank, for what its kind and size do not show."""
 
     def updated(self, **changes: object) -> "Tracked":
-        """This, with some of the finding's fields replaced."""
+        """A copy with some of the finding's fields replaced."""
         return self.model_copy(update={"finding": self.finding.model_copy(update=changes)})
 
     def shown(self) -> Finding:

@@ -58,7 +58,7 @@ def _match(devices: list[Device], uuid: str | None, pci_bus: str | int | None, i
 
 
 def _bare(uuid: str) -> str:
-    """PyTorch leaves out the prefix that NVML writes."""
+    """A UUID without the prefix that NVML writes and PyTorch leaves out."""
     return uuid.lower().removeprefix("gpu-").removeprefix("mig-")
 
 
@@ -88,7 +88,7 @@ def _plugin_devices(load: Callable[[], Callable[[], object]]) -> Sequence[Device
 
 
 def _ask(probe: str, find: Callable[[], Sequence[Device]]) -> list[Device]:
-    """A probe that fails is named in a warning, and the run goes on without it."""
+    """The devices that one probe finds. If it fails, a warning names it and the run goes on without it."""
 
     def find_or_explain() -> Sequence[Device]:
         try:

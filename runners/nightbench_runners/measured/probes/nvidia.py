@@ -149,7 +149,7 @@ def rehearse() -> None:
 
 
 def _cards() -> list[NvidiaDevice]:
-    """Empty on a machine without NVIDIA's driver; raises when the driver is there and does not work."""
+    """The cards that NVML lists: none without NVIDIA's driver. Raises if the driver is there and does not work."""
     try:
         nvml = import_module("pynvml")
     except ModuleNotFoundError:
@@ -166,14 +166,14 @@ def _cards() -> list[NvidiaDevice]:
 
 
 def _ask_cuda(candidates: list[NvidiaDevice], environ: Mapping[str, str]) -> list[NvidiaDevice]:
-    """Which of unlike cards is "fastest", and which MIG instances get a number, only the CUDA driver knows."""
+    """Asks the CUDA driver for its order, since only it knows which card is fastest and which MIG instances count."""
     script = Path(__file__).with_name("cuda_order.py")
     uuids = attempt(lambda: run_json([sys.executable, "-I", "-S", str(script)], environ)) or []
     return [device for uuid in uuids for device in candidates if (device.uuid or "").lower().endswith(uuid)]
 
 
 def _text(value: object) -> str | None:
-    """Older bindings return bytes."""
+    """Decodes the bytes that older bindings return."""
     if isinstance(value, bytes):
         return value.decode(errors="replace")
     return value if isinstance(value, str) else None

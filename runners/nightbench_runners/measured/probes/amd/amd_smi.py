@@ -30,7 +30,7 @@ def cards(environ: Mapping[str, str]) -> list[Card]:
 
 
 def _entries(document: Any) -> list[Any]:
-    """A bare list until ROCm 7.0 put most answers under `gpu_data`."""
+    """The entries of an answer: a bare list, or from ROCm 7.0 mostly a list under `gpu_data`."""
     entries = document.get("gpu_data") if isinstance(document, Mapping) else document
     return entries if isinstance(entries, list) else []
 

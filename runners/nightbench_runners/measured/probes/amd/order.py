@@ -62,7 +62,7 @@ def _named(among: Sequence[AmdDevice], entry: str) -> list[AmdDevice]:
 
 
 def _in_runtime_order(cards: list[Card]) -> list[Card]:
-    """By the kernel's topology, which the runtime itself walks; without that, by what the source says."""
+    """Sorts the cards by the kernel's topology, as the runtime does, or else by the source's own order."""
     if all(card.rank is not None for card in cards):
         cards = sorted(cards, key=lambda card: card.rank or 0)
     nodes = _usable_nodes()

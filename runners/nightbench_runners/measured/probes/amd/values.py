@@ -24,12 +24,12 @@ def dig(value: object, *path: str) -> object:
 
 
 def first(*values: T | None) -> T | None:
-    """The first that is known; zero is known."""
+    """The first value that is known. Zero counts as known."""
     return next((value for value in values if value is not None), None)
 
 
 def number(value: object) -> float | None:
-    """From `300`, `"290.0"`, `"132MHz"`, `"(300Mhz)"` or `{"value": 300, "unit": "W"}`."""
+    """Parses `300`, `"290.0"`, `"132MHz"`, `"(300Mhz)"` or `{"value": 300, "unit": "W"}`."""
     unit = ""
     if isinstance(value, Mapping):
         unit = str(value.get("unit", ""))
@@ -44,7 +44,7 @@ def number(value: object) -> float | None:
 
 
 def positive(value: object) -> float | None:
-    """A clock or a power. Zero stands for a sleeping or unsupported sensor."""
+    """A clock or a power, or None for zero, which stands for a sleeping or unsupported sensor."""
     return number(value) or None
 
 
