@@ -25,6 +25,7 @@ from nightbench_service.fleet.queue import (
 )
 from nightbench_service.projects import StoredProject, lock_project, project_by_id
 from nightbench_service.service import Service
+from nightbench_verdicts.ab.thresholds import min_change_rules
 
 # Often enough for a page to show progress, and for a cancellation to be felt.
 _LONGEST_HEARTBEAT_SECONDS = 5
@@ -51,6 +52,7 @@ def claim_job(service: Service, caller: Principal, claim: Claim) -> Claimed:
         "job": job.id,
         "project": project.name,
         "rounds": settings.rounds,
+        "min_change_rules": min_change_rules(project.settings.verdicts) if job.kind == "pull_request" else [],
         "timeout_seconds": settings.job_hours * 3600,
         "heartbeat_seconds": min(service.config.lease_seconds / _HEARTBEATS_A_LEASE, _LONGEST_HEARTBEAT_SECONDS),
     }

@@ -45,6 +45,20 @@ def test_a_fork_runs_only_as_a_pull_request_and_at_the_commit_that_was_asked_for
     assert "not allowed" in shop.do(shop.worker(pull_requests=False), pr=7, commit=asked)["error"]
 
 
+def test_a_pull_request_is_measured_and_judged_to_the_projects_min_change(shop):
+    rules = [{"pattern": "*::norm", "min_change": 0.002}, {"pattern": "*::relu", "min_change": 0.05}]
+    settings = {"verdicts": {"min_change": 0.005, "rules": rules}}
+    shop.api.call("PATCH", "/projects/kernels", json={"settings": settings})
+    base = shop.repository.head
+    times = {"ops/gemm": "1.007", "ops/norm": "1.0035", "ops/softmax": "1.0035", "ops/relu": "1.007"}
+    job = shop.do(pr=7, commit=shop.repository.commit("Slow a little", times), merge_base=base, suites=["benchmarks"])
+    report = shop.api.get(f"/runs/{job['run_id']}/report")
+    changed = {case["id"]: case["verdict"] for case in report["cases"] if case["verdict"] != "unchanged"}
+    assert (report["status"], changed) == ("fail", {"bench::gemm": "regressed", "bench::norm": "regressed"})
+    # A small change takes five rounds a side. Measured to 1%, every case would have stopped after three.
+    assert len(shop.rig.started()) == 2 * 5
+
+
 def test_a_pull_request_that_does_not_build_fails_and_one_that_mends_the_build_runs(shop):
     good = shop.repository.head
     broken = shop.repository.commit("Break the build", {"BROKEN": ""})
