@@ -140,7 +140,7 @@ def _buildkite(variables: Variables) -> Job:
 
 
 def _event(path: str | None) -> dict[str, Any]:
-    """The event that started a workflow. A container that was handed only the variables has none."""
+    """The event that started a GitHub workflow. It is empty in a container that was given only the variables."""
     if path is None or not Path(path).is_file():
         return {}
     try:
@@ -165,5 +165,5 @@ def _number(text: object) -> int | None:
 
 
 def _tag(name: str | None) -> str | None:
-    """A tag is a branch of its own: without a branch its run would enter the default branch's history."""
+    """A tag is treated as a branch, because a run without one would enter the default branch's history."""
     return name and f"tags/{name}"

@@ -36,7 +36,7 @@ POLL_SECONDS = 5.0
 
 
 def route(*segments: object) -> str:
-    """A path of the API, in which each segment stays one segment whatever it holds."""
+    """Joins segments into an API path, percent-encoding each one."""
     quoted = (quote(str(segment), safe="") for segment in segments)
     return "".join(f"/{part.replace('.', '%2E') if part in ('.', '..') else part}" for part in quoted)
 
@@ -256,7 +256,7 @@ class Client(Transport):
     def add_address(
         self, project: str, kind: AddressKind, address: str, *, events: Sequence[Event] = (), branch: str | None = None
     ) -> Address:
-        """Has findings announced there: by default every event, of the default branch."""
+        """Adds an address to notify. By default it gets every event on the default branch."""
         body = {"kind": kind, "address": address, "branch": branch, **({"events": list(events)} if events else {})}
         return self.fetch(Address, "POST", route("projects", project, "addresses"), json=body)
 

@@ -27,8 +27,8 @@ class GateReport(Gate):
 
 
 @contextmanager
-def faults_are_errors() -> Iterator[None]:
-    """Python exits with 1 after a fault of our own, which a CI job would read as the commit's failure."""
+def exit_2_on_crash() -> Iterator[None]:
+    """Exits with 2 on an unexpected exception. Python's own 1 would tell CI that the commit failed."""
     try:
         yield
     except (NightbenchError, OSError, typer.Exit):
@@ -65,7 +65,7 @@ def write_files(project: str, gate: GateReport, markdown: Path | None, junit: Pa
 
 
 def write_markdown(text: str, path: Path | None) -> None:
-    """To the file that was asked for, and to the job's summary where there is one."""
+    """Writes Markdown to the requested file, and to the CI job's summary if there is one."""
     if path:
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text(text, encoding="utf-8")
@@ -85,8 +85,8 @@ def configured_github() -> GitHub:
     return GitHub(os.environ["GITHUB_REPOSITORY"], os.environ["GITHUB_TOKEN"], api_url)
 
 
-def tell_github(github: GitHub, project: str, gate: GateReport, pr: int | None) -> None:
-    """A refusal is only a warning: a fork's token cannot write, and its pull request must still get its verdict."""
+def post_to_github(github: GitHub, project: str, gate: GateReport, pr: int | None) -> None:
+    """Posts the status and comment. A refusal only warns, because a fork's token cannot write."""
     # Nothing looks again once this command has ended, so what is missing now is not "pending".
     final = gate.model_copy(update={"pending": False})
     pr = pr or next((run.pr for run in gate.runs if run.pr), None)

@@ -42,7 +42,7 @@ def git(repo: Path, *args: str) -> str:
 
 
 def ask(repo: Path, *args: str) -> str | None:
-    """git's answer to a question that may have none."""
+    """The output of a git command, or None if it fails or prints nothing."""
     try:
         return git(repo, *args) or None
     except GitError:
@@ -121,14 +121,14 @@ def _commit(record: str) -> Commit:
         sha=sha,
         parents=parents.split(),
         tree=tree,
-        committed_at=_moment(committed_at),
+        committed_at=_parse_time(committed_at),
         author=author or None,
         subject=subject,
         paths=paths.removeprefix("\n").split("\0")[:MAX_PATHS] if paths else [],
     )
 
 
-def _moment(text: str) -> datetime | None:
+def _parse_time(text: str) -> datetime | None:
     try:
         return datetime.fromisoformat(text)
     except ValueError:

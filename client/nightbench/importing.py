@@ -1,4 +1,4 @@
-"""Past snapshots into a project. Each says for itself where it belongs: neither CI variables nor git are asked."""
+"""Imports past snapshots into a project. CI variables and the current checkout do not affect them."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -9,9 +9,9 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeRemaining
 
 from nightbench.client import Client, ServiceError
 from nightbench.limits import configured_limits
-from nightbench.sources import Stored
+from nightbench.sources import SourceSnapshot
 from nightbench.terminal import say, warn
-from nightbench.uploading import why_empty
+from nightbench.uploading import explain_empty
 from nightbench.views import console
 from nightbench_schemas.errors import NightbenchError
 from nightbench_schemas.limits import Limits
@@ -25,7 +25,9 @@ Result = Literal["stored", "already there", "without results", "failed"]
 _ABOUT_ONE_SNAPSHOT = (400, 409, 413, 422, 500)
 
 
-def import_snapshots(client: Client, project: str, snapshots: Sequence[Stored], fields: RunFields) -> Counter[Result]:
+def import_snapshots(
+    client: Client, project: str, snapshots: Sequence[SourceSnapshot], fields: RunFields
+) -> Counter[Result]:
     """Prints a line for each snapshot. One that cannot be stored does not stop the rest."""
     limits = configured_limits()
     results: Counter[Result] = Counter()
@@ -49,7 +51,9 @@ def import_snapshots(client: Client, project: str, snapshots: Sequence[Stored], 
     return results
 
 
-def _import(client: Client, project: str, stored: Stored, fields: RunFields, limits: Limits) -> tuple[Result, str]:
+def _import(
+    client: Client, project: str, stored: SourceSnapshot, fields: RunFields, limits: Limits
+) -> tuple[Result, str]:
     files = stored.load(limits)
     fields = stored.fields().model_copy(update=fields.model_dump(exclude_none=True))
     snapshot = read_files(files, limits)
@@ -58,7 +62,7 @@ def _import(client: Client, project: str, stored: Stored, fields: RunFields, lim
     if not snapshot.makes_a_run:
         client.add_commits(project, snapshot.commits, head=snapshot.meta.commit, date=date or stored.date)
         kept = f"; {plural(len(snapshot.commits), 'commit')} kept" if snapshot.commits else ""
-        return "without results", why_empty(snapshot) + kept
+        return "without results", explain_empty(snapshot) + kept
     if date is None:
         fields = fields.model_copy(update={"date": stored.date})
     receipt = client.upload(project, files, fields, imported=True)

@@ -1,4 +1,4 @@
-"""Queueing jobs and waiting for them, and how they read in a terminal."""
+"""Queues jobs, waits for them, and prints them."""
 
 import time
 import uuid
@@ -15,13 +15,13 @@ _FIRST_PAUSE, _LONGEST_PAUSE = 0.25, 3.0
 
 
 def queue_jobs(client: Client, project: str, new: NewJob) -> list[Job]:
-    """With a key of its own, so that a request that is sent again queues nothing twice."""
+    """Queues jobs with an idempotency key, so that a retried request queues nothing twice."""
     body = new.model_dump(mode="json") | {"key": new.key or uuid.uuid4().hex}
     return client.fetch(Page[Job], "POST", route("projects", project, "jobs"), json=body, repeatable=True).items
 
 
 def wait_for(client: Client, jobs: Sequence[Job]) -> list[Job]:
-    """The jobs once they have ended. Each change of state or progress is told on standard error."""
+    """Waits until the jobs end and returns them. Changes of state and progress go to standard error."""
     latest, pause = {job.id: job for job in jobs}, _FIRST_PAUSE
     told: dict[int, str] = {}
     while unfinished := [job for job in latest.values() if job.state in UNFINISHED]:

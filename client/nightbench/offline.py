@@ -1,4 +1,4 @@
-"""Verdicts on snapshots that lie on this machine."""
+"""Judges local snapshots, with no server."""
 
 from collections.abc import Sequence
 from pathlib import Path

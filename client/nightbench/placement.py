@@ -1,4 +1,4 @@
-"""Where a run belongs, from flags, its files, the CI job and git, in that order."""
+"""Works out a run's commit, branch and pull request from flags, its files, the CI job and git, in that order."""
 
 import re
 from dataclasses import dataclass, field, replace
@@ -23,37 +23,38 @@ class Placement:
 
 
 def place(given: RunFields, recorded: RunFields, job: Job, repo: Path) -> Placement:
-    """Completes what the flags (`given`) and the files (`recorded`) say.
+    """Fills in the fields that the flags (`given`) and the files (`recorded`) leave out.
 
-    The job and the checkout describe one commit. A snapshot of another takes nothing from them but that commit's own
-    ancestry.
+    The CI job and the checkout describe one commit. A snapshot of a different commit takes only its ancestry from them.
     """
     job = _with_head(job, repo)
     checkout = git.describe(repo)
     advice: list[str] = []
     measured = recorded.commit or given.commit or job.commit or checkout.commit
-    merged = job.commit is not None and _same(recorded.commit or checkout.commit, job.merge_commit)
+    merged = job.commit is not None and _same_commit(recorded.commit or checkout.commit, job.merge_commit)
     commit = given.commit or (job.commit if merged else measured)
     commit = commit and (git.resolve(repo, commit) or commit)
-    merged = merged and _same(commit, job.commit)
+    merged = merged and _same_commit(commit, job.commit)
 
     found: dict[str, Any] = {}
-    if _same(checkout.commit, job.merge_commit if merged else commit):
+    if _same_commit(checkout.commit, job.merge_commit if merged else commit):
         found |= {"tree": checkout.tree, "dirty": checkout.dirty, "branch": checkout.branch}
     elif commit and not merged:
         found["tree"] = git.tree_of(repo, commit)
 
     here = job.commit or checkout.commit
-    if here is None or recorded.commit is None or _same(commit, here) or _same(recorded.commit, here):
-        found |= _set(branch=job.branch, pr=job.pr, base_branch=job.base_branch, run_url=job.run_url)
+    if here is None or recorded.commit is None or _same_commit(commit, here) or _same_commit(recorded.commit, here):
+        found |= _without_none(branch=job.branch, pr=job.pr, base_branch=job.base_branch, run_url=job.run_url)
     elif not (recorded.pr or given.pr or given.branch):
-        found |= _place_stranger(str(commit), recorded, job, repo, advice)
+        found |= _place_other_commit(str(commit), recorded, job, repo, advice)
 
     known = found | _values(recorded) | _values(given)
     if commit and not known.get("merge_base") and (known.get("pr") or known.get("base_branch")):
         found["merge_base"] = _merge_base(commit, known.get("base_branch"), job, repo, merged, advice)
 
-    fields = {name: value for name, value in _set(**found).items() if getattr(recorded, name) is None} | _values(given)
+    fields = {
+        name: value for name, value in _without_none(**found).items() if getattr(recorded, name) is None
+    } | _values(given)
     if commit != recorded.commit:
         fields["commit"] = commit
     commits = _ancestry(repo, commit, fields.get("merge_base") or recorded.merge_base)
@@ -66,21 +67,21 @@ def place(given: RunFields, recorded: RunFields, job: Job, repo: Path) -> Placem
 
 
 def hash_of(given: str | None, repo: Path) -> str | None:
-    """The hash of a revision such as `HEAD` or a tag. A hash, and what git does not know, stay as they are."""
+    """Resolves a revision such as `HEAD` or a tag. A hash or an unknown revision is returned unchanged."""
     return given if not given or re.fullmatch(SHA, given) else git.resolve(repo, given) or given
 
 
-def under_test(given: str | None, job: Job, repo: Path) -> tuple[str, int | None]:
-    """The commit that a command is about, by default the job's or the checkout's, and the job's pull request for it."""
+def commit_under_test(given: str | None, job: Job, repo: Path) -> tuple[str, int | None]:
+    """The given commit, else the CI job's or the checkout's, with the job's pull request if it is of that commit."""
     job = _with_head(job, repo)
-    if given is None or _same(given.lower(), job.merge_commit):
+    if given is None or _same_commit(given.lower(), job.merge_commit):
         commit = job.commit or given or git.resolve(repo, "HEAD")
     else:
         commit = given if re.fullmatch(r"[0-9a-fA-F]{40}", given) else git.resolve(repo, given) or given
     if commit is None or not re.fullmatch(SHA, commit):
         cause = "this is neither a CI job nor a git checkout" if given is None else f"{given!r} names no commit"
         raise NightbenchError(f"{cause}; give a hash with --commit")
-    return commit.lower(), job.pr if job.commit is None or _same(commit.lower(), job.commit) else None
+    return commit.lower(), job.pr if job.commit is None or _same_commit(commit.lower(), job.commit) else None
 
 
 def _with_head(job: Job, repo: Path) -> Job:
@@ -92,22 +93,22 @@ def _with_head(job: Job, repo: Path) -> Job:
     return replace(job, commit=parents[1], merge_commit=merge) if len(parents) == 2 else job
 
 
-def _place_stranger(commit: str, recorded: RunFields, job: Job, repo: Path, advice: list[str]) -> dict[str, Any]:
-    """The place of a snapshot whose commit is not the one that the job, or the checkout, is about."""
-    stranger = f"The snapshot is of commit {short_hash(commit)}, not of the one here"
+def _place_other_commit(commit: str, recorded: RunFields, job: Job, repo: Path, advice: list[str]) -> dict[str, Any]:
+    """The branch or pull request of a snapshot whose commit is not the CI job's or the checkout's."""
+    mismatch = f"The snapshot is of commit {short_hash(commit)}, not of the one here"
     if job.pr is None:
         if recorded.branch is None:
-            advice.append(f"{stranger}, so it goes to the default branch; --branch or --pr places it elsewhere.")
+            advice.append(f"{mismatch}, so it goes to the default branch; --branch or --pr places it elsewhere.")
         return {}
     if any(git.merge_base(repo, commit, target) == commit for target in _targets(job.base_branch, job)):
         return {"branch": job.base_branch}
     # Whatever else a pull request's job measured, it must stay out of the target branch's history.
-    advice.append(f"{stranger}, and is stored under pull request {job.pr}; --branch places it on a branch.")
+    advice.append(f"{mismatch}, and is stored under pull request {job.pr}; --branch places it on a branch.")
     return {"pr": job.pr, "base_branch": job.base_branch}
 
 
 def _why_unreadable(repo: Path) -> list[str]:
-    """In a container git is often absent, or distrusts a checkout that another user made."""
+    """Why git cannot read the checkout. In a container, git is often absent or refuses another user's files."""
     try:
         git.git(repo, "rev-parse", "--git-dir")
     except git.GitError as error:
@@ -124,7 +125,7 @@ def _merge_base(
             "What was measured is the pull request merged into its target, so it is compared with the target's tip."
         )
         return next(iter(_parents(repo, str(job.merge_commit))), job.base_commit)
-    if job.merge_base and _same(commit, job.commit) and base_branch == job.base_branch:
+    if job.merge_base and _same_commit(commit, job.commit) and base_branch == job.base_branch:
         return job.merge_base
     for target in _targets(base_branch, job):
         # The commit itself is the answer only once the pull request has been merged, and is no baseline.
@@ -152,7 +153,7 @@ def _parents(repo: Path, commit: str) -> list[str]:
     return git.parents_of(repo, commit) if git.resolve(repo, commit) else []
 
 
-def _same(one: str | None, other: str | None) -> bool:
+def _same_commit(one: str | None, other: str | None) -> bool:
     """Whether two hashes, or prefixes of them, name one commit."""
     return one is not None and other is not None and (one.startswith(other) or other.startswith(one))
 
@@ -161,5 +162,5 @@ def _values(fields: RunFields) -> dict[str, Any]:
     return fields.model_dump(include=set(RunFields.model_fields), exclude_none=True)
 
 
-def _set(**values: Any) -> dict[str, Any]:
+def _without_none(**values: Any) -> dict[str, Any]:
     return {name: value for name, value in values.items() if value is not None}

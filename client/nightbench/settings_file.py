@@ -24,10 +24,10 @@ def read_settings(path: Path) -> dict[str, Any]:
     return settings
 
 
-def replacing(current: dict[str, Any], wanted: dict[str, Any]) -> dict[str, Any]:
+def replacement_patch(current: dict[str, Any], wanted: dict[str, Any]) -> dict[str, Any]:
     """The merge patch that turns `current` into `wanted`, with defaults for all else."""
     patch: dict[str, Any] = dict.fromkeys(current) | wanted
     for name, value in wanted.items():
         if isinstance(value, dict) and isinstance(current.get(name), dict):
-            patch[name] = replacing(current[name], value)
+            patch[name] = replacement_patch(current[name], value)
     return patch

@@ -28,7 +28,7 @@ _REMOTE = re.compile(r"(?:https?|ssh|git|file)://|[\w.-]+@[\w.-]+:")
 
 
 @dataclass(frozen=True)
-class Stored:
+class SourceSnapshot:
     """One snapshot of a source, not yet read."""
 
     name: str
@@ -40,7 +40,7 @@ class Stored:
 
 
 @contextmanager
-def snapshots_in(source: str, branch: str | None, folder: str | None) -> Iterator[list[Stored]]:
+def snapshots_in(source: str, branch: str | None, folder: str | None) -> Iterator[list[SourceSnapshot]]:
     """The snapshots of a source, oldest first. `folder` is where in it they lie."""
     path = Path(source)
     if _REMOTE.match(source):
@@ -62,7 +62,7 @@ def snapshots_in(source: str, branch: str | None, folder: str | None) -> Iterato
         raise NightbenchError(f"{source}: there is no such folder, and no such branch here")
 
 
-def _in_folder(folder: Path) -> list[Stored]:
+def _in_folder(folder: Path) -> list[SourceSnapshot]:
     if not folder.is_dir():
         raise NightbenchError(f"{folder}: not a folder; `nightbench upload` stores a single file")
     entries = [entry for entry in folder.iterdir() if not entry.name.startswith(".")]
@@ -75,13 +75,13 @@ def _in_folder(folder: Path) -> list[Stored]:
     return [_on_disk(entry) for entry in sorted(snapshots, key=_age)]
 
 
-def _on_disk(path: Path) -> Stored:
+def _on_disk(path: Path) -> SourceSnapshot:
     name = path.absolute().name
-    return Stored(name, partial(collect, path), _day_in(name), partial(read_fields, path))
+    return SourceSnapshot(name, partial(collect, path), _day_in(name), partial(read_fields, path))
 
 
 def _day_in(name: str) -> datetime | None:
-    """The day in a name such as `nightly-2026-04-03` or `20260403.zip`; digits inside a hash are none."""
+    """The date in a name such as `nightly-2026-04-03` or `20260403.zip`. Digits inside a hash do not count."""
     day = _DAY.search(name)
     try:
         return parse_date(re.sub(r"\D", "", day[0])) if day else None
@@ -94,7 +94,7 @@ def _is_snapshot(folder: Path) -> bool:
 
 
 def _age(snapshot: Path) -> tuple[datetime, list[str]]:
-    """Any order gives the same result, but a run that arrives late makes the service judge the later ones again."""
+    """Sorts oldest first, which saves the service from judging later runs again. The result is the same."""
     try:
         date = read_fields(snapshot).date or parse_date(str(json.loads((snapshot / "meta.json").read_bytes())["date"]))
     except (NightbenchError, OSError, ValueError, KeyError, TypeError, RecursionError):
@@ -113,7 +113,7 @@ def _tip(repo: Path, branch: str) -> str | None:
     return git.resolve(repo, branch) or git.resolve(repo, f"origin/{branch}")
 
 
-def _on_branch(repo: Path, branch: str, folder: str | None) -> list[Stored]:
+def _on_branch(repo: Path, branch: str, folder: str | None) -> list[SourceSnapshot]:
     tip = _tip(repo, branch)
     if tip is None:
         raise NightbenchError(f"{repo}: not a git repository with a branch {branch}")
@@ -121,7 +121,7 @@ def _on_branch(repo: Path, branch: str, folder: str | None) -> list[Stored]:
         warn(f"{repo} is a shallow clone, so older snapshots may be missing: run `git fetch --unshallow`")
     prefix = f"{folder.strip('/')}/" if folder else ""
     log = git.git(repo, "rev-list", "--first-parent", "--reverse", "--timestamp", tip, "--")
-    snapshots: list[Stored] = []
+    snapshots: list[SourceSnapshot] = []
     previous: list[_Blob] = []
     for seconds, commit in map(str.split, log.split("\n")):
         blobs = _blobs(repo, commit, prefix)
@@ -129,7 +129,9 @@ def _on_branch(repo: Path, branch: str, folder: str | None) -> list[Stored]:
         if blobs != previous:
             date = datetime.fromtimestamp(int(seconds), UTC)
             snapshots.append(
-                Stored(f"{short_hash(commit, long=True)} ({date:%Y-%m-%d})", partial(_read_blobs, repo, blobs), date)
+                SourceSnapshot(
+                    f"{short_hash(commit, long=True)} ({date:%Y-%m-%d})", partial(_read_blobs, repo, blobs), date
+                )
             )
         previous = blobs
     return snapshots

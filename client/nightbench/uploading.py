@@ -31,12 +31,12 @@ def given_fields(*, date: str | None, **options: object) -> RunFields:
 
 
 def prepare(paths: Sequence[Path], given: RunFields, *, detect: bool) -> tuple[list[SnapshotFile], RunFields]:
-    """The files and fields to send. They are read here first, because their own commit decides what may be added."""
+    """The files and fields to upload. The files are read first, because their commit decides what is filled in."""
     limits = configured_limits()
     files = [file for path in paths for file in collect(path, limits)]
     snapshot = read_files(files, limits)
     if not snapshot.makes_a_run:
-        raise NightbenchError(f"{', '.join(map(str, paths))}: {why_empty(snapshot)}")
+        raise NightbenchError(f"{', '.join(map(str, paths))}: {explain_empty(snapshot)}")
     if not detect:
         return files, given
     placement = place(given, snapshot.meta, ci.detect(), Path())
@@ -47,7 +47,7 @@ def prepare(paths: Sequence[Path], given: RunFields, *, detect: bool) -> tuple[l
     return files, placement.fields
 
 
-def why_empty(snapshot: Snapshot) -> str:
+def explain_empty(snapshot: Snapshot) -> str:
     causes = " ".join([*snapshot.incomplete, *snapshot.warnings][:3])
     return f"no results. {causes}".rstrip(". ")
 

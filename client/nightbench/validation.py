@@ -1,4 +1,4 @@
-"""Pydantic's complaints as messages for users."""
+"""Turns Pydantic's validation errors into messages for users."""
 
 from typing import TypeVar
 

@@ -40,12 +40,14 @@ def digest_markdown(digest: Digest) -> str:
 
 def title(digest: Digest) -> str:
     whole_day = digest.since.time() == time() and digest.until - digest.since == timedelta(days=1)
-    window = _moment(digest.since) if whole_day else f"{_moment(digest.since)} to {_moment(digest.until)} UTC"
+    window = (
+        _format_time(digest.since) if whole_day else f"{_format_time(digest.since)} to {_format_time(digest.until)} UTC"
+    )
     return f"{digest.project}, {digest.branch}: {window}"
 
 
 def sections(digest: Digest) -> list[Section]:
-    """One for each testbed."""
+    """The digest's sections, one for each testbed."""
     return [Section(part.testbed, _lines(part, digest.url)) for part in digest.testbeds]
 
 
@@ -53,7 +55,7 @@ def _lines(part: TestbedDigest, url: str) -> list[Line]:
     lines = []
     if part.missed:
         usual = "" if part.missed[0].scheduled else " (it has no schedule, and usually reports every night)"
-        lines.append(Line("Did not report", _named([_moment(night.due) for night in part.missed]) + usual))
+        lines.append(Line("Did not report", _named([_format_time(night.due) for night in part.missed]) + usual))
     if run := part.latest:
         which = f"Last of {part.runs:,} runs" if part.runs > 1 else "Run"
         lines.append(Line(which, f"{run.status} at {short_hash(run.commit)}" if run.commit else run.status, run.url))
@@ -86,7 +88,7 @@ def _counts(counts: Counts, change: Counts | None) -> str:
 
 
 def _findings(label: str, findings: Sequence[TrackedFinding], most: int, url: str) -> list[Line]:
-    """The most important, but the first of each kind before the second of any: many slowdowns must hide no failure."""
+    """The most important findings. Kinds take turns, so that many slowdowns cannot hide a failure."""
     firsts = {finding.kind: finding.id for finding in reversed(findings)}.values()
     room = most if len(findings) <= most else most - 1
     chosen = [finding.id for finding in sorted(findings, key=lambda finding: finding.id not in firsts)[:room]]
@@ -120,5 +122,5 @@ def _named(things: Sequence[str]) -> str:
     return ", ".join(things[:_MOST_NAMED]) + rest
 
 
-def _moment(moment: datetime) -> str:
+def _format_time(moment: datetime) -> str:
     return f"{moment:%Y-%m-%d %H:%M}".removesuffix(" 00:00")

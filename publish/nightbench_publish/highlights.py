@@ -8,7 +8,7 @@ NOTABLE: tuple[Verdict, ...] = ("broke", "regressed", "fixed", "improved", "flak
 
 
 def notable_cases(report: Report) -> list[CaseReport]:
-    """The cases with news: by verdict, then the largest change first."""
+    """The cases with a `NOTABLE` verdict, sorted by verdict and then by the size of the change."""
     cases = [case for case in report.cases if case.verdict in NOTABLE]
     return sorted(cases, key=lambda case: (NOTABLE.index(case.verdict), -abs(case.change or 0), case.id))
 
@@ -35,7 +35,7 @@ def is_news(finding: Finding) -> bool:
 
 
 def standing(finding: Finding) -> str:
-    """How sure a finding is, whose doing, and whether it counts against this run."""
+    """A finding's kind, certainty, blame and effect on the gate, as one phrase."""
     parts = [finding.kind, "too little evidence" if finding.certainty == "insufficient" else finding.certainty]
     if finding.blame != "unattributed":
         parts.append(f"put down to the {finding.blame}")

@@ -45,7 +45,7 @@ def gate_markdown(project: str, gate: Gate, reports: Sequence[Report], *, limit:
 
 
 def is_waiting(gate: Gate) -> bool:
-    """Whether the answer is still open: no further result can undo a failure."""
+    """Whether the gate still waits for results. A failed gate does not, since no result can undo a failure."""
     return gate.pending and gate.status != "fail"
 
 

@@ -49,7 +49,7 @@ def regression_row(found: Regression) -> list[str]:
 
 
 def case_rows(signoff: SignOff) -> list[tuple[str, str, str, str]]:
-    """Every case that did not pass, with its cell; those that stand in the way come first."""
+    """Every case that did not pass, with its cell. Those that block the release come first."""
     kinds = {
         "failed": "failed",
         "unexpected_skips": "unexpected skip",

@@ -23,7 +23,7 @@ def one_line(text: str, longest: int = 300) -> str:
 
 
 def code(text: str, longest: int = 300) -> str:
-    """A code span that `text` cannot end."""
+    """`text` as a code span that its own backticks cannot close."""
     line = one_line(text, longest)
     if not line:
         return ""
@@ -33,7 +33,7 @@ def code(text: str, longest: int = 300) -> str:
 
 
 def prose(text: str, longest: int = 500) -> str:
-    """A sentence that reads as it was written."""
+    """Escapes `text` so that Markdown shows it literally."""
     words = one_line(text, longest).split(" ")
     line = " ".join(code(word, longest) if _MAGIC.search(word) else _MARKUP.sub(r"\\\g<0>", word) for word in words)
     return _BLOCK_START.sub(r"\g<0>\\", line)
@@ -56,5 +56,5 @@ def table(headings: Sequence[str], rows: Iterable[Sequence[str]], *, numbers: It
 
 
 def xml_text(text: str) -> str:
-    """Without the characters that XML cannot hold, not even escaped."""
+    """Replaces each character that XML cannot hold, even escaped, with U+FFFD."""
     return re.sub(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]", "\ufffd", text)

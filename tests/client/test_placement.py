@@ -4,7 +4,7 @@ from types import SimpleNamespace
 import pytest
 
 from nightbench.ci import Job
-from nightbench.placement import place, under_test
+from nightbench.placement import commit_under_test, place
 from nightbench_schemas.errors import NightbenchError
 from nightbench_schemas.meta import Meta, RunFields
 from tests.client.helpers import sha
@@ -130,8 +130,8 @@ def test_a_pull_requests_job_puts_only_the_targets_own_commits_into_its_history(
     base, _ = placed(repo, history.job, commit=history.fork)
     assert (base.branch, base.pr) == ("main", None)
     for recorded in ({}, {"branch": "main"}):
-        stranger, _ = placed(repo, history.job, commit=sha(1), **recorded)
-        assert stranger.pr == 7
+        other, _ = placed(repo, history.job, commit=sha(1), **recorded)
+        assert other.pr == 7
 
 
 def test_a_merged_pull_request_is_not_its_own_baseline(history, clone):
@@ -143,12 +143,12 @@ def test_a_merged_pull_request_is_not_its_own_baseline(history, clone):
 
 def test_the_commit_under_test(history, tmp_path):
     repo, job = history.repo.path, history.job
-    assert under_test(None, job, repo) == (history.head, 7)
-    assert under_test(history.merge, job, repo) == (history.head, 7)
-    assert under_test(history.head[:8].upper(), job, tmp_path) == (history.head[:8], 7)
-    assert under_test(history.fork, job, repo) == (history.fork, None)
-    assert under_test("feature", Job(), repo) == (history.head, None)
-    assert under_test(None, Job(), repo) == (history.tip, None)
+    assert commit_under_test(None, job, repo) == (history.head, 7)
+    assert commit_under_test(history.merge, job, repo) == (history.head, 7)
+    assert commit_under_test(history.head[:8].upper(), job, tmp_path) == (history.head[:8], 7)
+    assert commit_under_test(history.fork, job, repo) == (history.fork, None)
+    assert commit_under_test("feature", Job(), repo) == (history.head, None)
+    assert commit_under_test(None, Job(), repo) == (history.tip, None)
     for given in (None, "feature", ""):
         with pytest.raises(NightbenchError, match="--commit"):
-            under_test(given, Job(), tmp_path)
+            commit_under_test(given, Job(), tmp_path)

@@ -1,7 +1,7 @@
 import pytest
 
 from nightbench_schemas.report import CaseReport, Report
-from nightbench_web.case_table import ROWS, CaseQuery, CaseTable, Sheet
+from nightbench_web.case_table import ROWS, CaseQuery, CaseTable, TablePage
 
 
 def case(name, op, verdict="unchanged", change=None):
@@ -58,5 +58,5 @@ def test_counts_follow_the_search_and_not_the_verdict():
 
 def test_pages_cover_every_row_once_and_the_last_stands_for_those_beyond():
     rows = list(range(2 * ROWS + 1))
-    assert [row for number in (1, 2, 3) for row in Sheet.of(rows, number).rows] == rows
-    assert (Sheet.of(rows, 99).number, Sheet.of([], 1).pages) == (3, 1)
+    assert [row for number in (1, 2, 3) for row in TablePage.of(rows, number).rows] == rows
+    assert (TablePage.of(rows, 99).number, TablePage.of([], 1).pages) == (3, 1)

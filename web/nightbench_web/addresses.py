@@ -1,4 +1,4 @@
-"""Where links on pages lead."""
+"""The addresses that pages link to."""
 
 from typing import Any
 from urllib.parse import quote, urlencode, urlsplit
@@ -39,7 +39,7 @@ class Addresses:
         return with_query(self._links.root + path, **query)
 
     def absolute(self, address: str) -> str:
-        """For what is copied to somewhere else."""
+        """A full URL, for text that is copied out of the page."""
         return self._origin + address
 
     def static(self, name: str) -> str:
@@ -67,7 +67,7 @@ class Addresses:
         return self.page(f"/jobs/{job_id}")
 
     def case(self, case_id: str, **query: Any) -> str:
-        """The id is a parameter, because in a path a browser would resolve its `..` and a proxy its `//`."""
+        """The id is a query parameter: in a path, browsers would resolve `..` and proxies would merge `//`."""
         return self.page("/case", id=case_id, **query)
 
     def compare(self, base: str, head: str, **query: Any) -> str:
@@ -83,7 +83,7 @@ class Addresses:
         return self._links.file(run_id, file.upload, file.name)
 
     def commit(self, sha: str) -> str:
-        """The commit in the repository; without a `repository_url`, what the service knows of it."""
+        """The commit's page in the repository, or our own page for it if the project has no `repository_url`."""
         return f"{self.repository}/commit/{quote(sha)}" if self.repository else self.page(f"/commits/{quote(sha)}")
 
     def pull_in_repository(self, pr: int) -> str | None:

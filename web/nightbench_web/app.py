@@ -10,7 +10,7 @@ from nightbench_service.config import read_config
 from nightbench_service.periodic import PeriodicTask
 from nightbench_service.service import Service
 from nightbench_web import assets
-from nightbench_web.browser import SignedIn, WithoutBlanks, check_form
+from nightbench_web.browser import DropBlankParamsMiddleware, SessionMiddleware, check_form
 from nightbench_web.pages import (
     account,
     cases,
@@ -37,8 +37,8 @@ PAGE_MODULES = (*_OWN, *_OF_PROJECTS)
 def create_app(service: Service | None = None, tasks: Sequence[PeriodicTask] = PERIODIC_TASKS) -> FastAPI:
     service = service or Service.open(read_config())
     app = create_api(service, tasks, render_problem)
-    app.add_middleware(WithoutBlanks)
-    app.add_middleware(SignedIn, service=service)
+    app.add_middleware(DropBlankParamsMiddleware)
+    app.add_middleware(SessionMiddleware, service=service)
     for module in PAGE_MODULES:
         app.include_router(module.router, include_in_schema=False, dependencies=[Depends(check_form)])
     return app

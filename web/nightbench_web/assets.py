@@ -49,7 +49,7 @@ def versioned(name: str) -> str:
 
 @cache
 def plotly_style_ids() -> list[str]:
-    """Plotly writes inline styles for its maps, which our policy refuses, unless elements with these ids exist."""
+    """Ids that a page must hold to stop Plotly adding inline map styles, which our security policy refuses."""
     return [found.decode() for found in re.findall(rb'getElementById\("([0-9a-f]{64})"\)', _asset(PLOTLY).data)]
 
 

@@ -1,4 +1,4 @@
-"""What stands between a browser and the routes: who is signed in, forged forms, and the headers that protect pages."""
+"""Browser sessions, protection against forged forms (CSRF), and the security headers of pages."""
 
 import hashlib
 import hmac
@@ -30,7 +30,7 @@ PAGE_HEADERS = {
     "X-Content-Type-Options": "nosniff",
     "Cache-Control": "private, no-cache",
 }
-_FOR_PROGRAMS = ("api", "healthz", "metrics", "openapi.json")
+_API_ROOTS = ("api", "healthz", "metrics", "openapi.json")
 
 
 @dataclass(frozen=True)
@@ -40,12 +40,12 @@ class Session:
 
     @property
     def form_token(self) -> str:
-        """Only this session's own pages hold it, and it does not give the session away."""
+        """The session's CSRF token. The session's secret cannot be recovered from it."""
         return hmac.new(self.secret.encode(), b"forms", hashlib.sha256).hexdigest()
 
 
 def is_page(path: str) -> bool:
-    return path.lstrip("/").partition("/")[0] not in _FOR_PROGRAMS
+    return path.lstrip("/").partition("/")[0] not in _API_ROOTS
 
 
 def session_of(request: Request) -> Session | None:
@@ -53,8 +53,8 @@ def session_of(request: Request) -> Session | None:
     return session
 
 
-class SignedIn:
-    """Finds the cookie's session. It vouches for reading only: a write also has to pass `check_form`."""
+class SessionMiddleware:
+    """Authenticates GET and HEAD requests by the session cookie. Writes must also pass `check_form`."""
 
     def __init__(self, app: ASGIApp, service: Service) -> None:
         self._app, self._service = app, service
@@ -69,17 +69,17 @@ class SignedIn:
             if scope["method"] in ("GET", "HEAD"):
                 state["principal"] = principal
 
-        async def privately(message: Message) -> None:
+        async def send_private(message: Message) -> None:
             # A shared cache keeps away from answers to a bearer token by itself, but not from answers to a cookie.
             if message["type"] == "http.response.start":
                 MutableHeaders(scope=message)["Cache-Control"] = PAGE_HEADERS["Cache-Control"]
             await send(message)
 
-        return await self._app(scope, receive, privately)
+        return await self._app(scope, receive, send_private)
 
 
-class WithoutBlanks:
-    """A form sends its empty fields as `name=`, which on a page means that they are not set."""
+class DropBlankParamsMiddleware:
+    """Removes empty query parameters from requests for pages, because forms send unset fields as `name=`."""
 
     def __init__(self, app: ASGIApp) -> None:
         self._app = app
@@ -92,10 +92,10 @@ class WithoutBlanks:
 
 
 async def check_form(request: Request, service: ServiceDep) -> None:
-    """Refuses a form from another site, and lets the session vouch for one that holds its token."""
+    """Refuses a form from another site. A form with the session's CSRF token acts as the signed-in user."""
     if request.method in ("GET", "HEAD"):
         return
-    if _is_from_elsewhere(request, service):
+    if _is_cross_site(request, service):
         raise ForbiddenError("this form was sent from another site")
     if session := session_of(request):
         sent = (await request.form()).get("csrf")
@@ -104,7 +104,7 @@ async def check_form(request: Request, service: ServiceDep) -> None:
         request.state.principal = session.principal
 
 
-def _is_from_elsewhere(request: Request, service: Service) -> bool:
+def _is_cross_site(request: Request, service: Service) -> bool:
     """Browsers send `Sec-Fetch-Site` over HTTPS and to localhost, and `Origin` with every POST."""
     if site := request.headers.get("sec-fetch-site"):
         return site not in ("same-origin", "none")

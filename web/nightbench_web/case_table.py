@@ -1,4 +1,4 @@
-"""A report's cases as a table: filtered, sorted, grouped by op and cut into pages, as the address asks."""
+"""A report's cases as a table: filtered, sorted, grouped by op and paged by the query parameters."""
 
 from collections import Counter
 from collections.abc import Callable, Sequence
@@ -40,7 +40,7 @@ WantedRows = Annotated[CaseQuery, from_query(CaseQuery)]
 
 
 @dataclass(frozen=True)
-class Sheet(Generic[T]):
+class TablePage(Generic[T]):
     """One page of a list. A number beyond the last page gives the last."""
 
     rows: Sequence[T]
@@ -50,7 +50,7 @@ class Sheet(Generic[T]):
     total: int
 
     @classmethod
-    def of(cls, rows: Sequence[T], number: int) -> "Sheet[T]":
+    def of(cls, rows: Sequence[T], number: int) -> "TablePage[T]":
         pages = max(1, -(-len(rows) // ROWS))
         start = (min(number, pages) - 1) * ROWS
         return cls(rows[start : start + ROWS], min(number, pages), pages, start + 1, len(rows))
@@ -74,16 +74,16 @@ class CaseTable:
             searched = [case for case in searched if case.verdict not in _NO_NEWS]
         self.is_grouped = query.sort in (None, "name")
         self.cases = _sorted(searched, query.sort)
-        self.sheet = Sheet.of(self.cases, query.page)
+        self.table_page = TablePage.of(self.cases, query.page)
         self.has_rivals = any(case.standing for case in report.cases)
 
     def groups(self) -> list[tuple[str, int, list[CaseReport]]]:
         """Each op on this page, how many of its cases match on all pages, and those on this one."""
         if not self.is_grouped:
-            return [("", len(self.cases), list(self.sheet.rows))]
+            return [("", len(self.cases), list(self.table_page.rows))]
         key = _section if self.query.sort is None else lambda case: (False, _group(case))
         sizes = Counter(map(key, self.cases))
-        return [(section[1], sizes[section], list(cases)) for section, cases in groupby(self.sheet.rows, key)]
+        return [(section[1], sizes[section], list(cases)) for section, cases in groupby(self.table_page.rows, key)]
 
     def export(self) -> ExportTable:
         return ExportTable(self.cases, COLUMNS)
@@ -94,11 +94,11 @@ def _group(case: CaseReport) -> str:
 
 
 def _section(case: CaseReport) -> tuple[bool, str]:
-    """An op's news stands apart from the rest of it, so that a large op cannot push other news off the page."""
+    """Groups an op's changed cases apart from its others, so that a large op cannot push changes off the page."""
     return case.verdict in _NO_NEWS, _group(case)
 
 
-def _attention(case: CaseReport) -> tuple[Any, ...]:
+def _priority(case: CaseReport) -> tuple[Any, ...]:
     size = abs(log(1 + case.change)) if case.change and case.change > -1 else 0
     return _RANKS[case.verdict], -size, case.value is None, case.id
 
@@ -108,7 +108,7 @@ def _sorted(cases: list[CaseReport], sort: str | None) -> list[CaseReport]:
         return sorted(cases, key=lambda case: (_group(case).lower(), _group(case), case.id))
     if sort is None:
         groups: dict[tuple[bool, str], list[CaseReport]] = {}
-        for case in sorted(cases, key=_attention):
+        for case in sorted(cases, key=_priority):
             groups.setdefault(_section(case), []).append(case)
         return [case for group in groups.values() for case in group]
     measure, sign = _MEASURES[sort.lstrip("-")], -1 if sort.startswith("-") else 1

@@ -33,7 +33,7 @@ def sparklines_of(
     where: HistoryChoice,
     until_run: int | None = None,
 ) -> list[Sparkline | None]:
-    """One for each finding of a history, from a single pass over its runs."""
+    """A sparkline for each finding, read in one pass over the history's runs."""
     worst = [finding.cases[0] for finding in findings if finding.cases and finding.kind != "shift"]
     points = case_histories(service, project, worst, where, Paging(RUNS), until_run=until_run)[0] if worst else {}
     return [

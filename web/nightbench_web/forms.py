@@ -9,7 +9,7 @@ from nightbench_service.errors import InvalidError, describe_faults
 
 T = TypeVar("T")
 
-Back = Annotated[str, Form(alias="next")]
+ReturnAddress = Annotated[str, Form(alias="next")]
 """The page to return to after a form."""
 
 
@@ -18,10 +18,10 @@ async def _fields(request: Request) -> dict[str, Any]:
     return {name: value for name, value in form.items() if value and name not in ("csrf", "next")}
 
 
-Fields = Annotated[dict[str, Any], Depends(_fields)]
+FormFields = Annotated[dict[str, Any], Depends(_fields)]
 
 
-def checked(model: TypeAdapter[T], fields: dict[str, Any]) -> T:
+def validate_form(model: TypeAdapter[T], fields: dict[str, Any]) -> T:
     try:
         return model.validate_python(fields)
     except ValidationError as error:

@@ -10,23 +10,23 @@ from nightbench_service.reporting.reports import get_report
 from nightbench_service.reporting.testbeds import HistoryChoice, list_testbeds
 from nightbench_service.service import Service
 
-_MOST_HISTORIES = 200
+_MAX_HISTORIES = 200
 
 
 def all_histories(service: Service, project: StoredProject) -> list[Testbed]:
-    """The default branch's first. Those with the most runs lead, so that the order is the same from day to day."""
-    testbeds = list_testbeds(service, project, HistoryChoice(), Paging(_MOST_HISTORIES)).items
+    """The project's histories: the default branch's first, then by number of runs, which keeps the order stable."""
+    testbeds = list_testbeds(service, project, HistoryChoice(), Paging(_MAX_HISTORIES)).items
     return sorted(testbeds, key=lambda one: (one.branch != project.settings.default_branch, -one.runs, one.name))
 
 
-def of_one_branch(testbeds: list[Testbed], where: HistoryChoice) -> list[Testbed]:
-    """Those that fit, on the branch of the first that does."""
+def matching_histories(testbeds: list[Testbed], where: HistoryChoice) -> list[Testbed]:
+    """The histories that match `where`, limited to the branch of the first match."""
     fitting = [one for one in testbeds if where.branch in (None, one.branch) and where.testbed in (None, one.name)]
     return [testbed for testbed in fitting if testbed.branch == fitting[0].branch]
 
 
 @dataclass(frozen=True)
-class Latest:
+class LatestRun:
     run: Run | None
     report: Report
     """Empty when there is no run."""
@@ -34,9 +34,9 @@ class Latest:
     """All on the run's branch."""
 
     @classmethod
-    def of(cls, service: Service, project: StoredProject, where: HistoryChoice, *, cases: bool = True) -> "Latest":
+    def of(cls, service: Service, project: StoredProject, where: HistoryChoice, *, cases: bool = True) -> "LatestRun":
         testbeds = all_histories(service, project)
-        if not (fitting := of_one_branch(testbeds, where)):
+        if not (fitting := matching_histories(testbeds, where)):
             return cls(None, Report(status="inconclusive"), [])
         run = fitting[0].latest
         siblings = [testbed for testbed in testbeds if testbed.branch == run.branch]

@@ -27,25 +27,25 @@ _log = logging.getLogger(__name__)
 
 @contextmanager
 def local_worker(config: Config, host: str, port: int, arguments: Sequence[str]) -> Iterator[None]:
-    """Starts it once the port answers, and again if it dies. If it refuses its settings, the service stops too."""
+    """Starts the worker once the port answers, and restarts it if it dies. Invalid settings stop the service too."""
     config.data_dir.mkdir(parents=True, exist_ok=True)
     address = _LOOPBACK.get(host, host), port
     name = f"local worker of {socket.gethostname()}:{port}"
     command = [sys.executable, "-P", "-m", "nightbench", "worker", "--builtin", "--stop-with-stdin", *arguments]
     command.append(f"--work-dir={config.data_dir.resolve() / 'worker'}")
-    keeper = _Keeper(command, _variables(config, address, _replace_token(config, name)), address)
-    keeper.start()
+    supervisor = _Supervisor(command, _variables(config, address, _replace_token(config, name)), address)
+    supervisor.start()
     try:
         yield
     finally:
-        keeper.stopping.set()
-        keeper.join()
+        supervisor.stopping.set()
+        supervisor.join()
         _replace_token(config, name, issue=False)
-        if keeper.refused:
+        if supervisor.refused:
             raise NightbenchError("the local worker could not start, for the reason above")
 
 
-class _Keeper(threading.Thread):
+class _Supervisor(threading.Thread):
     def __init__(self, command: list[str], variables: dict[str, str], address: tuple[str, int]) -> None:
         super().__init__(name="local-worker", daemon=True)
         self._command, self._variables, self._address = command, variables, address
@@ -84,7 +84,7 @@ class _Keeper(threading.Thread):
 
 
 def _replace_token(config: Config, name: str, *, issue: bool = True) -> str:
-    """The worker has a token of its own for as long as it runs, so that it never holds the admin's."""
+    """Issues the worker a token of its own, so that it never holds the admin's."""
     with closing(Service.open(config)) as service:
         delete_runner_tokens(service, name)
         return create_token(service, NewToken(name=name, role="runner"), None).secret if issue else ""

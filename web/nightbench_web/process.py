@@ -15,7 +15,7 @@ _SWITCH_SECONDS = 0.0005
 
 
 def start() -> FastAPI:
-    """The application, in an interpreter that is tuned for it. Tuning is not for a program that only embeds it."""
+    """Tunes the interpreter and creates the application. A program that embeds it calls `create_app` instead."""
     share_one_heap()
     sys.setswitchinterval(_SWITCH_SECONDS)
     app = create_app()

@@ -22,7 +22,7 @@ class Sparkline:
 
 
 def sparkline(points: Sequence[CasePoint], finding: Finding) -> Sparkline | None:
-    """What the finding is about: errors, times or outcomes. `points` are newest first."""
+    """A sparkline of errors, times or outcomes, whichever the finding is about. `points` are newest first."""
     kind, points = finding.kind, points[::-1]
     opened = next(
         (p.run_id for p in points if (p.commit, p.date) == (finding.first_bad.commit, finding.first_bad.date)), 0

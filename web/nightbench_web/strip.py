@@ -12,7 +12,7 @@ _LONGEST_SHOWN_GAP = 4
 
 
 @dataclass(frozen=True)
-class Cell:
+class StripCell:
     day: date
     run: RunStatus | None = None
     """None for nights without one."""
@@ -20,7 +20,7 @@ class Cell:
     """How many runs it stands for, or how many nights without one."""
 
 
-def night_strip(runs: Sequence[RunStatus], today: date) -> list[Cell]:
+def night_strip(runs: Sequence[RunStatus], today: date) -> list[StripCell]:
     """Oldest first, up to today, from runs that are newest first. Today is not missing: its run may still come.
 
     Each run has a cell while all of them fit. Beyond that each day has one, for the latest of its worst runs.
@@ -29,16 +29,16 @@ def night_strip(runs: Sequence[RunStatus], today: date) -> list[Cell]:
     for run in runs:
         days.setdefault(run.date.date(), []).append(run)
     ordered = sorted(days)
-    cells: list[Cell] = []
+    cells: list[StripCell] = []
     for day, following in zip(ordered, [*ordered[1:], today], strict=False):
         if len(runs) <= CELLS:
-            cells += [Cell(day, run) for run in reversed(days[day])]
+            cells += [StripCell(day, run) for run in reversed(days[day])]
         else:
             worst = min(days[day], key=lambda run: (run.status != "fail", run.status == "pass"))
-            cells.append(Cell(day, worst, len(days[day])))
+            cells.append(StripCell(day, worst, len(days[day])))
         absent = (following - day).days - 1
         if absent > _LONGEST_SHOWN_GAP:
-            cells.append(Cell(day + timedelta(1), count=absent))
+            cells.append(StripCell(day + timedelta(1), count=absent))
         else:
-            cells += [Cell(day + timedelta(later + 1)) for later in range(absent)]
+            cells += [StripCell(day + timedelta(later + 1)) for later in range(absent)]
     return cells[-CELLS:]

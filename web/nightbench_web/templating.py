@@ -35,7 +35,7 @@ templates.filters.update(
     span=wording.span,
     standing=wording.standing,
     state_label=wording.state_label,
-    unsaid_reasons=wording.unsaid_reasons,
+    further_reasons=wording.further_reasons,
     value=format_value,
     web_url=web_url,
     with_code=wording.with_code,

@@ -1,4 +1,4 @@
-"""What every page is rendered with."""
+"""`View`, through which every route renders its page, export or redirect."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -20,7 +20,7 @@ from nightbench_web.browser import PAGE_HEADERS, is_page, session_of
 from nightbench_web.exports import ExportTable, export
 from nightbench_web.templating import templates
 
-MOST_EXPORTED = 10_000
+MAX_EXPORTED_ROWS = 10_000
 
 
 @dataclass(frozen=True)
@@ -61,7 +61,7 @@ class View:
 
     def paging(self, rows: int) -> Paging:
         """A page of a stored list; an export takes the list from its start."""
-        return Paging(MOST_EXPORTED) if self._exported else Paging(rows, self.request.query_params.get("cursor"))
+        return Paging(MAX_EXPORTED_ROWS) if self._exported else Paging(rows, self.request.query_params.get("cursor"))
 
     def go_to(self, address: str, otherwise: str | None = None) -> Response:
         """A redirect that never leaves this host, so `address` may come from a form."""
@@ -76,11 +76,11 @@ async def _view(request: Request, service: ServiceDep, caller: Caller) -> View:
     return View(request, service, caller)
 
 
-TheView = Annotated[View, Depends(_view)]
+ViewDep = Annotated[View, Depends(_view)]
 
 
 def render_problem(request: Request, problem: Problem) -> Response:
-    """A page for people, a problem document for programs."""
+    """An error page for the address of a page, and a problem document for one of the API."""
     if not is_page(request.scope["path"]):
         return problem_response(request, problem)
     if problem.status == 422 and problem.detail.startswith("path."):

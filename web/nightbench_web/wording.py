@@ -1,4 +1,4 @@
-"""The words, icons and tones in which pages show the report's vocabulary. No tone appears without its word."""
+"""The words, icons and colours of verdicts and states on pages. A colour always comes with a word."""
 
 import re
 from datetime import UTC, date, datetime
@@ -103,29 +103,29 @@ def sentence_case(name: str) -> str:
 
 
 def sentence(message: str) -> str:
-    """An error's message, which starts in lower case and has no full stop."""
+    """Turns an error message into a sentence, with a capital and a full stop."""
     return message[:1].upper() + message[1:] + ("" if message.endswith((".", "?")) else ".")
 
 
 def with_code(text: str) -> Markup:
-    """Our own docstrings, whose only markup is `code`."""
+    """Renders one of our own docstrings as HTML. Backticks are its only markup."""
     return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", str(escape(text))))
 
 
-def unsaid_reasons(report: Report) -> list[str]:
-    """The causes of a status that neither its headline nor the title of a finding gives."""
+def further_reasons(report: Report) -> list[str]:
+    """The report's reasons, without those that repeat its headline or a finding's title."""
     said = {report.headline.rstrip("."), *(finding.title.rstrip(".") for finding in report.findings)}
     return [reason for reason in report.reasons if reason.rstrip(".") not in said]
 
 
 def standing(ratio: float) -> str:
-    """The subject's time over a rival's."""
+    """The ratio of the subject's time to a rival's in words, such as "2.50× slower"."""
     factor, word = (ratio, "slower") if ratio > 1 else (1 / ratio if ratio > 0 else 1, "faster")
     return f"{factor - 1:.1%} {word}" if factor < 1.1 else f"{three_digits(factor)}× {word}"
 
 
 def state_label(state: str) -> Label:
-    """For a run's status, a case's outcome, or the state of a finding, a job or an investigation."""
+    """The label of a run's status, a case's outcome, or the state of a finding, a job or an investigation."""
     return STATES.get(state) or Label(sentence_case(state), "dot", "quiet")
 
 
@@ -147,7 +147,7 @@ def day(moment: date) -> str:
 
 
 def day_and_time(moment: datetime) -> str:
-    """A snapshot that gives only a date is stored at midnight, which is not worth showing."""
+    """The date and time. Midnight is left out, because it stands for a snapshot that gave only a date."""
     return day(moment) if moment.time() == datetime.min.time() else f"{day(moment)}, {moment:%H:%M} UTC"
 
 
@@ -182,5 +182,5 @@ def percent(share: float | None) -> str:
 
 
 def shortened(text: str, most: int) -> str:
-    """Keeps both ends: a traceback names the test at its start and the fault at its end."""
+    """Cuts out the middle of a long text: a traceback names the test at its start and the fault at its end."""
     return text if len(text) <= most else f"{text[: most // 3]}\n[…]\n{text[-(most - most // 3) :]}"

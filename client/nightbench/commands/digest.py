@@ -28,8 +28,8 @@ def digest(
     """Print a digest as Markdown, laid out on a terminal. Times are ISO 8601, in UTC unless they have an offset."""
     if date and (since or until):
         raise NightbenchError("give either --date, or --since and --until")
-    start = _moment("--date", date) or _moment("--since", since)
-    end = _moment("--date", date, timedelta(days=1)) or _moment("--until", until)
+    start = _parse_time("--date", date) or _parse_time("--since", since)
+    end = _parse_time("--date", date, timedelta(days=1)) or _parse_time("--until", until)
     with Client(url) as client:
         result = client.digest(project, since=start, until=end, branch=branch)
     if as_json:
@@ -40,7 +40,7 @@ def digest(
         say(digest_markdown(result).rstrip())
 
 
-def _moment(option: str, text: str | None, later: timedelta = timedelta(0)) -> datetime | None:
+def _parse_time(option: str, text: str | None, later: timedelta = timedelta(0)) -> datetime | None:
     try:
         return None if text is None else as_utc(datetime.fromisoformat(text)) + later
     except (ValueError, OverflowError):

@@ -8,8 +8,8 @@ import typer
 from nightbench.ci import detect
 from nightbench.client import Client
 from nightbench.commands.options import JsonOption, ProjectOption, UrlOption
-from nightbench.gating import configured_github, faults_are_errors, print_gate, tell_github, with_reports, write_files
-from nightbench.placement import under_test
+from nightbench.gating import configured_github, exit_2_on_crash, post_to_github, print_gate, with_reports, write_files
+from nightbench.placement import commit_under_test
 from nightbench.terminal import print_json
 from nightbench.validation import validated
 from nightbench_schemas.meta import RunFields
@@ -17,7 +17,7 @@ from nightbench_schemas.meta import RunFields
 EXIT_STATUS = {"pass": 0, "fail": 1, "inconclusive": 3}
 
 
-@faults_are_errors()
+@exit_2_on_crash()
 def gate(
     project: ProjectOption,
     commit: Annotated[str | None, typer.Option(metavar="SHA", help="By default the CI job's, or HEAD.")] = None,
@@ -34,7 +34,7 @@ def gate(
 ) -> None:
     """Report a commit's worst status over testbeds. Exits with 0 for pass, 1 fail, 2 error, 3 inconclusive."""
     repository = configured_github() if github else None
-    commit, job_pr = under_test(commit, detect(), Path())
+    commit, job_pr = commit_under_test(commit, detect(), Path())
     number = validated(RunFields, {"pr": pr or job_pr}, "options").pr
     with Client(url) as client:
         answer = client.gate(project, commit, testbeds=testbed or (), pr=number, wait=wait)
@@ -45,5 +45,5 @@ def gate(
         print_gate(result)
     write_files(project, result, markdown, junit)
     if repository:
-        tell_github(repository, project, result, number)
+        post_to_github(repository, project, result, number)
     raise typer.Exit(EXIT_STATUS[result.status])

@@ -11,7 +11,7 @@ from nightbench_schemas.faults import RULES
 
 
 def _project(name: str) -> str:
-    """Checked here because `owner/repository` would reach the service as another route."""
+    """Validates a project's name here, because a name with a slash would reach a different route."""
     if not re.fullmatch(PROJECT_NAME, name):
         raise NightbenchError(f"--project {name!r}: {RULES[PROJECT_NAME]}")
     return name

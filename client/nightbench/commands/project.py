@@ -7,7 +7,7 @@ import typer
 
 from nightbench.client import Client
 from nightbench.commands.options import JsonOption, UrlOption
-from nightbench.settings_file import read_settings, replacing
+from nightbench.settings_file import read_settings, replacement_patch
 from nightbench.terminal import print_json, say
 from nightbench.views import console, table
 from nightbench_schemas.api import Page, Project
@@ -62,7 +62,7 @@ def set_(
     patch = read_settings(settings) if settings else None
     with Client(url) as client:
         if replace:
-            patch = replacing(client.project(name).settings.model_dump(mode="json"), patch or {})
+            patch = replacement_patch(client.project(name).settings.model_dump(mode="json"), patch or {})
         project = client.change_project(name, private=private, settings=patch)
     say(f"Changed {project.name}, {_access(project)}: {project.url}")
 

@@ -10,7 +10,7 @@ from nightbench import git
 from nightbench.client import Client
 from nightbench.commands.gate import EXIT_STATUS
 from nightbench.commands.options import JsonOption, ProjectOption, UrlOption
-from nightbench.gating import faults_are_errors, write_markdown
+from nightbench.gating import exit_2_on_crash, write_markdown
 from nightbench.terminal import print_json, say
 from nightbench.views import ROWS, console, print_status, table
 from nightbench_publish import signoff as words
@@ -29,7 +29,7 @@ def signoff(
     url: UrlOption = None,
 ) -> None:
     """Check a commit against the release matrix. Exits with 0 for pass, 1 fail, 2 error, 3 inconclusive."""
-    with faults_are_errors():
+    with exit_2_on_crash():
         commit = _commit(sha)
         with Client(url) as client:
             result = client.sign_off(project, commit, tree=git.tree_of(Path(), commit), since=since and _commit(since))

@@ -5,11 +5,11 @@ from collections.abc import Callable, Mapping, Sequence
 
 from nightbench_schemas.report import CaseReport
 from nightbench_schemas.units import format_change, format_value
-from nightbench_web.charts.figure import MARKERS, Figure, Trace, axis, figure, lines, scatter
+from nightbench_web.charts.figure import MARKERS, Figure, Trace, axis, figure, hover_text, scatter
 from nightbench_web.wording import VERDICTS, case_name
 
 # SVG stays quick up to about this many points; beyond it, cases without a verdict are thinned evenly.
-_MOST_POINTS = 4000
+_MAX_POINTS = 4000
 _TIMES = {1e-6: "1 ns", 1e-5: "10 ns", 1e-4: "100 ns", 1e-3: "1 µs", 1e-2: "10 µs", 0.1: "100 µs"}
 _TIMES |= {1: "1 ms", 10: "10 ms", 100: "100 ms", 1e3: "1 s", 1e4: "10 s", 1e5: "100 s"}
 _RATIOS = (1.005, 1.01, 1.02, 1.05, 1.1, 1.25, 1.5, 2, 3, 5, 10, 30, 100, 1000)
@@ -22,7 +22,7 @@ def changes_chart(cases: Sequence[CaseReport], link: Callable[[str], str]) -> Fi
     rest = [case for case in timed if case.verdict not in MARKERS]
     name, colour = ("Others", "var(--faint)") if len(rest) < len(timed) else ("Cases", "var(--accent)")
     faint = {"color": colour, "size": 6, "opacity": 0.65}
-    traces = [_points(name, rest[:: len(rest) // _MOST_POINTS + 1], faint, link)]
+    traces = [_points(name, rest[:: len(rest) // _MAX_POINTS + 1], faint, link)]
     for verdict, (symbol, colour) in reversed(MARKERS.items()):
         marker = {"symbol": symbol, "color": colour, "size": 6 if verdict == "environment" else 10, "opacity": 0.8}
         traces.append(
@@ -53,7 +53,7 @@ def _points(name: str, cases: Sequence[CaseReport], marker: Mapping[str, object]
         [round(_ratio(case), 5) for case in cases],
         marker=marker,
         hovertext=[
-            lines(
+            hover_text(
                 case_name(case.id),
                 f"{format_value(case.base)} → {format_value(case.value)} ({format_change(case.change)})",
             )

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from nightbench_service.reporting.recent import CoveragePoint
 from nightbench_web.addresses import Addresses
-from nightbench_web.charts.figure import SERIES, Figure, axis, figure, lines, run_axis, scatter
+from nightbench_web.charts.figure import SERIES, Figure, axis, figure, hover_text, run_axis, scatter
 from nightbench_web.wording import day_and_time, percent
 
 _RATES = (("Lines", "line_rate", "var(--accent)", "solid"), ("Branches", "branch_rate", SERIES[0], "dash"))
@@ -25,7 +25,9 @@ def coverage_chart(points: Sequence[CoveragePoint], url: Addresses) -> Figure | 
                 [place for place, _, _ in known],
                 [rate for _, _, rate in known],
                 line={"color": colour, "width": 2, "dash": dash},
-                hovertext=[lines(f"{name}: {percent(rate)}", day_and_time(point.date)) for _, point, rate in known],
+                hovertext=[
+                    hover_text(f"{name}: {percent(rate)}", day_and_time(point.date)) for _, point, rate in known
+                ],
                 customdata=[url.run(point.run_id) for _, point, _ in known],
             )
         )

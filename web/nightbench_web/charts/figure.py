@@ -1,4 +1,4 @@
-"""What all charts share. Colours are the style sheet's variables, which `charts.js` resolves for the current theme."""
+"""What all charts share. Colours are CSS variables, which `charts.js` resolves for the current theme."""
 
 import html
 import math
@@ -23,11 +23,11 @@ SERIES = [f"var(--series-{number})" for number in range(1, 6)]
 
 
 def escape(text: str) -> str:
-    """Plotly reads tags in every text, so users' text must go through this."""
+    """Escapes users' text, because Plotly interprets HTML tags in every label."""
     return html.escape(text, quote=False)
 
 
-def lines(*texts: str) -> str:
+def hover_text(*texts: str) -> str:
     """A hover label of users' text."""
     return "<br>".join(escape(text if len(text) <= 90 else f"{text[:44]}…{text[-45:]}") for text in texts if text)
 
@@ -61,9 +61,9 @@ def log_ticks(low: float, high: float) -> dict[str, Any]:
 
 
 def run_axis(runs: Sequence[CasePoint | CoveragePoint]) -> dict[str, Any]:
-    """Runs stand evenly, in the order of the commit graph: by date, a pause would squeeze the rest together."""
+    """An axis with runs evenly spaced in commit order. On a date axis, a long pause would squeeze them together."""
     ticks = list(range(len(runs) - 1, -1, -max(1, -(-len(runs) // 6))))
-    labels = [lines(f"{runs[at].date.day} {runs[at].date:%b}", short_hash(runs[at].commit or "")) for at in ticks]
+    labels = [hover_text(f"{runs[at].date.day} {runs[at].date:%b}", short_hash(runs[at].commit or "")) for at in ticks]
     return axis(tickvals=ticks, ticktext=labels, showgrid=False, showline=True, range=[-0.6, len(runs) - 0.4])
 
 

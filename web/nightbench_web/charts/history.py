@@ -14,7 +14,7 @@ from nightbench_web.charts.figure import (
     Trace,
     axis,
     figure,
-    lines,
+    hover_text,
     log_ticks,
     run_axis,
     scatter,
@@ -64,7 +64,7 @@ def error_chart(points: Sequence[CasePoint], marked: int | None, url: Addresses)
         list(range(len(points))),
         errors,
         line={"color": "var(--accent)", "width": 2},
-        hovertext=[lines(number(point.max_abs_err), _when(point)) for point in points],
+        hovertext=[hover_text(number(point.max_abs_err), _when(point)) for point in points],
         customdata=[url.run(point.run_id) for point in points],
     )
     y = axis("max_abs_err", rangemode="tozero", exponentformat="e")
@@ -76,7 +76,7 @@ def _when(point: CasePoint) -> str:
 
 
 def _subject(points: Sequence[CasePoint], scaled: list[float | None], name: str, url: Addresses) -> Trace:
-    """The line breaks where the metric changes, because those readings are not alike."""
+    """The subject's readings. The line breaks where the metric changes, since those are not comparable."""
     rows: list[tuple[float, float | None, str, str]] = []
     metric = None
     for place, (point, value) in enumerate(zip(points, scaled, strict=True)):
@@ -88,7 +88,7 @@ def _subject(points: Sequence[CasePoint], scaled: list[float | None], name: str,
         change = f" ({format_change(point.value / point.base - 1)})" if point.value and point.base else ""
         said = f"{name}: {format_value(point.value, point.unit)}{change}"
         verdict = " · ".join(filter(None, [VERDICTS[point.verdict].word, point.metric]))
-        rows.append((place, value, lines(said, verdict, _when(point)), url.run(point.run_id)))
+        rows.append((place, value, hover_text(said, verdict, _when(point)), url.run(point.run_id)))
     x, y, texts, links = map(list, zip(*rows, strict=True))
     line = {"color": "var(--accent)", "width": 2}
     return scatter(
@@ -97,7 +97,7 @@ def _subject(points: Sequence[CasePoint], scaled: list[float | None], name: str,
 
 
 def _band(points: Sequence[CasePoint], scaled: list[float | None], size: float) -> Trace:
-    """On each run, the level that it was judged against and the change that would not have counted."""
+    """The noise band: around each run's baseline, the range in which a reading counts as unchanged."""
     x: list[float | None] = []
     y: list[float | None] = []
     for place, (point, value) in enumerate(zip(points, scaled, strict=True)):
@@ -117,7 +117,7 @@ def _rival(points: Sequence[CasePoint], name: str, place: int, size: float, url:
         [point.rivals[name] / size for _, point in timed],
         line={"color": SERIES[place % len(SERIES)], "width": 1.5, "dash": _DASHES[place % len(_DASHES)]},
         marker={"size": 5, "symbol": "circle-open"},
-        hovertext=[lines(f"{name}: {format_value(point.rivals[name])}", _when(point)) for _, point in timed],
+        hovertext=[hover_text(f"{name}: {format_value(point.rivals[name])}", _when(point)) for _, point in timed],
         customdata=[url.run(point.run_id) for _, point in timed],
         visible=True if place < len(SERIES) else "legendonly",
     )
@@ -146,7 +146,7 @@ def _environment(points: Sequence[CasePoint], url: Addresses) -> Trace:
         [0.975] * len(changed),
         yaxis="y2",
         marker={"symbol": "square-open", "size": 8, "color": "var(--muted)"},
-        hovertext=[lines("Environment changed", ", ".join(point.environment_changes)) for _, point in changed],
+        hovertext=[hover_text("Environment changed", ", ".join(point.environment_changes)) for _, point in changed],
         customdata=[f"{url.run(point.run_id)}#environment" for _, point in changed],
     )
 

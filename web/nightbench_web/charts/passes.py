@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from nightbench_schemas.units import format_value, time_unit
 from nightbench_service.reporting.compile_times import PassTime
-from nightbench_web.charts.figure import Figure, Trace, axis, escape, figure, lines
+from nightbench_web.charts.figure import Figure, Trace, axis, escape, figure, hover_text
 
 _BARS = 14
 
@@ -25,7 +25,7 @@ def passes_chart(rows: Sequence[PassTime]) -> Figure | None:
     unit, size = time_unit(max(base[names[0]], head[names[0]]))
 
     def bars(side: str, times: dict[str, float], marker: dict[str, object]) -> Trace:
-        texts = [lines(name, f"{side}: {format_value(times[name])}") for name in names]
+        texts = [hover_text(name, f"{side}: {format_value(times[name])}") for name in names]
         data = {"x": [times[name] / size for name in names], "y": list(range(len(names))), "hovertext": texts}
         return {"type": "bar", "orientation": "h", "name": side, "marker": marker, "hoverinfo": "text", **data}
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 
 from nightbench_schemas.ceilings import Ceilings
 from nightbench_schemas.report import CaseReport, Roofline
-from nightbench_web.charts.figure import SERIES, Figure, Trace, axis, escape, figure, lines, log_ticks, scatter
+from nightbench_web.charts.figure import SERIES, Figure, Trace, axis, escape, figure, hover_text, log_ticks, scatter
 from nightbench_web.wording import case_name, number, percent
 
 _SYMBOLS = ("circle", "square", "diamond", "triangle-up", "cross", "x")
@@ -43,7 +43,7 @@ def roofline_chart(cases: Sequence[CaseReport], ceilings: Ceilings | None, link:
 
 
 def _roofs(ceilings: Ceilings | None, used: set[str]) -> dict[float, str]:
-    """The peaks that some case stands under, or else all; keys with one peak share a line."""
+    """Labels by peak TFLOP/s, for the roofs that cases use, or for all if none is used. Equal peaks share one."""
     known = ceilings.tflops if ceilings else {}
     keys = [key for key in known if key in used] or list(known)
     return {known[key]: ", ".join(other for other in keys if known[other] == known[key]) for key in keys}
@@ -57,7 +57,7 @@ def _points(key: str, spots: list[tuple[str, Roofline]], place: int, link: Calla
         [spot.tflops for _, spot in spots],
         marker={"symbol": _SYMBOLS[place % 6], "color": _COLOURS[place % 6], "size": 6, "opacity": 0.6},
         hovertext=[
-            lines(
+            hover_text(
                 case_name(case_id),
                 f"{number(spot.tflops)} TFLOP/s, {number(spot.bandwidth_tbs)} TB/s",
                 f"{percent(spot.efficiency)} of the {spot.bound} roof" if spot.bound else "",

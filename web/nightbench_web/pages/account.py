@@ -8,19 +8,19 @@ from nightbench_service.api.dependencies import Anybody, client_address
 from nightbench_service.auth import sessions
 from nightbench_service.errors import UnauthorizedError
 from nightbench_web.browser import COOKIE, session_of
-from nightbench_web.forms import Back
-from nightbench_web.view import TheView, View
+from nightbench_web.forms import ReturnAddress
+from nightbench_web.view import View, ViewDep
 
 router = APIRouter()
 
 
 @router.get("/signin")
-def sign_in_page(view: TheView, _: Anybody, back: Annotated[str, Query(alias="next")] = "") -> Response:
+def sign_in_page(view: ViewDep, _: Anybody, back: Annotated[str, Query(alias="next")] = "") -> Response:
     return view.render("signin.html", back=back, refusal=None)
 
 
 @router.post("/signin")
-def sign_in(view: TheView, _: Anybody, token: Annotated[str, Form()] = "", back: Back = "") -> Response:
+def sign_in(view: ViewDep, _: Anybody, token: Annotated[str, Form()] = "", back: ReturnAddress = "") -> Response:
     try:
         secret = sessions.start_session(view.service, token.strip(), client_address(view.request))
     except UnauthorizedError as error:
@@ -40,7 +40,7 @@ def sign_in(view: TheView, _: Anybody, token: Annotated[str, Form()] = "", back:
 
 
 @router.post("/signout")
-def sign_out(view: TheView, _: Anybody, back: Back = "") -> Response:
+def sign_out(view: ViewDep, _: Anybody, back: ReturnAddress = "") -> Response:
     _end_session(view)
     response = view.go_to(back)
     response.delete_cookie(COOKIE)

@@ -20,7 +20,7 @@ from nightbench_service.reporting.testbeds import HistoryChoice, case_histories
 from nightbench_service.service import Service
 from nightbench_web.charts.history import error_chart, history_chart
 from nightbench_web.exports import ExportTable
-from nightbench_web.view import TheView
+from nightbench_web.view import ViewDep
 
 router = APIRouter()
 
@@ -30,7 +30,7 @@ _COLUMNS = "run_id date commit outcome verdict value base noise unit metric max_
 
 @router.get("/{p}/case")
 def case_page(
-    view: TheView,
+    view: ViewDep,
     project: ReadProject,
     case_id: Annotated[Text, Query(alias="id")],
     where: Where,
@@ -87,7 +87,10 @@ def _history(
 def _history_around(
     service: Service, project: StoredProject, case_id: str, run: RunDetail, last: int
 ) -> list[CasePoint]:
-    """The latest runs if this is among them, else those up to it. A run outside history follows its baseline's."""
+    """The case's latest points, or those up to `run` if that is older.
+
+    A pull request's run or an invalid one is in no history, so it is shown after the history of its baseline.
+    """
     if run.pr is None and not run.invalid:
         where = HistoryChoice(testbed=run.testbed, branch=run.branch)
         points = _history(service, project, case_id, where, last)

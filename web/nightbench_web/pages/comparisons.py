@@ -23,7 +23,7 @@ from nightbench_web.case_table import CaseQuery, CaseTable, WantedRows
 from nightbench_web.charts.changes import changes_chart
 from nightbench_web.finding_rows import FindingRow, findings_table
 from nightbench_web.latest import all_histories
-from nightbench_web.view import TheView, View
+from nightbench_web.view import View, ViewDep
 
 router = APIRouter()
 
@@ -32,7 +32,7 @@ OnTestbeds = Annotated[TestbedChoice, from_query(TestbedChoice)]
 
 @router.get("/{p}/compare")
 def choose_comparison(
-    view: TheView, project: ReadProject, on: OnTestbeds, base: Name | None = None, head: Name | None = None
+    view: ViewDep, project: ReadProject, on: OnTestbeds, base: Name | None = None, head: Name | None = None
 ) -> Response:
     if base and head:
         return view.go_to(view.addresses(project).compare(base.strip(), head.strip(), **dict(on)))
@@ -49,7 +49,7 @@ def choose_comparison(
 
 @router.get("/{p}/compare/{base:path}...{head:path}")
 def comparison_page(
-    view: TheView, project: ReadProject, base: Ref, head: Ref, on: OnTestbeds, wanted: WantedRows
+    view: ViewDep, project: ReadProject, base: Ref, head: Ref, on: OnTestbeds, wanted: WantedRows
 ) -> Response:
     compared = compare_refs(view.service, project, base, head, on)
     return view.render(
@@ -66,7 +66,7 @@ def comparison_page(
 
 @router.get("/{p}/pull/{n}")
 def pull_request_page(
-    view: TheView,
+    view: ViewDep,
     project: ReadProject,
     n: Annotated[int, Path(ge=1, le=MAX_NUMBER)],
     wanted: WantedRows,
@@ -80,11 +80,11 @@ def pull_request_page(
         report = reports.get_report(view.service, project, shown.id)
         result = _side_by_side(view, project, shown.baseline_id, shown.id, report, wanted)
     jobs = list_jobs(view.service, project, JobFilter(pr=n), Paging(20)).items
-    return view.render("pull.html", project, pr=n, runs=found, newest=newest, jobs=_awaited(jobs, shown), **result)
+    return view.render("pull.html", project, pr=n, runs=found, newest=newest, jobs=_pending_jobs(jobs, shown), **result)
 
 
-def _awaited(jobs: list[Job], shown: Run | None) -> list[Job]:
-    """The jobs of the latest commit that are under way, or that ended without a result after the one shown came."""
+def _pending_jobs(jobs: list[Job], shown: Run | None) -> list[Job]:
+    """The latest commit's jobs that are unfinished, or that are newer than the run shown and gave no result."""
     newest = {job.testbed: job for job in reversed(jobs) if job.commit == jobs[0].commit}
     return [
         job

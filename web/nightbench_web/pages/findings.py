@@ -17,21 +17,21 @@ from nightbench_service.projects import StoredProject
 from nightbench_service.reporting import reports
 from nightbench_service.reporting.testbeds import HistoryChoice, case_histories
 from nightbench_service.service import Service
-from nightbench_web.case_table import Sheet
+from nightbench_web.case_table import TablePage
 from nightbench_web.charts.history import error_chart, history_chart
 from nightbench_web.exports import ExportTable
 from nightbench_web.finding_rows import FindingRow, findings_table, sparklines_of
 from nightbench_web.latest import all_histories
 from nightbench_web.pages.cases import HISTORY_RUNS
 from nightbench_web.sparklines import Sparkline
-from nightbench_web.view import TheView, View
+from nightbench_web.view import View, ViewDep
 
 router = APIRouter()
 
 
 @dataclass(frozen=True)
-class Member:
-    """A case of a finding, on the run that opened it and on the last that it was open on."""
+class FindingCase:
+    """One case of a finding, with its reports from the finding's first and latest runs."""
 
     id: str
     first: CaseReport | None
@@ -40,7 +40,7 @@ class Member:
 
 @router.get("/{p}/findings")
 def findings_page(
-    view: TheView, project: ReadProject, wanted: Annotated[FindingFilter, from_query(FindingFilter)]
+    view: ViewDep, project: ReadProject, wanted: Annotated[FindingFilter, from_query(FindingFilter)]
 ) -> Response:
     page = tracking.list_findings(view.service, project, wanted, view.paging(50))
     return view.render(
@@ -55,7 +55,7 @@ def findings_page(
 
 
 @router.get("/{p}/findings/{finding}")
-def finding_page(view: TheView, project: ReadProject, finding: Name, page: Annotated[int, Query(ge=1)] = 1) -> Response:
+def finding_page(view: ViewDep, project: ReadProject, finding: Name, page: Annotated[int, Query(ge=1)] = 1) -> Response:
     service, url = view.service, view.addresses(project)
     tracked = tracking.get_finding(service, project, finding)
     members, subject = _members(service, project, tracked)
@@ -67,7 +67,7 @@ def finding_page(view: TheView, project: ReadProject, finding: Name, page: Annot
         project,
         tables={"cases": ExportTable(members, columns)},
         finding=tracked,
-        members=Sheet.of(members, page),
+        members=TablePage.of(members, page),
         points=points,
         chart=errors or history_chart(points, subject, tracked.opened_run_id, url),
         failure=_first_failure(service, project, tracked, members),
@@ -83,7 +83,7 @@ def _history_of_worst(service: Service, project: StoredProject, finding: Tracked
 
 
 def _first_failure(
-    service: Service, project: StoredProject, finding: TrackedFinding, members: list[Member]
+    service: Service, project: StoredProject, finding: TrackedFinding, members: list[FindingCase]
 ) -> CaseDetail | None:
     first = members[0].first if members else None
     if first is None or first.outcome != "failed" or finding.opened_run_id is None:
@@ -105,7 +105,7 @@ def _rows(view: View, project: StoredProject, listed: list[TrackedFinding]) -> l
     return [FindingRow(finding, url.finding(finding.id), lines.get(finding.id)) for finding in listed]
 
 
-def _members(service: Service, project: StoredProject, finding: TrackedFinding) -> tuple[list[Member], str | None]:
+def _members(service: Service, project: StoredProject, finding: TrackedFinding) -> tuple[list[FindingCase], str | None]:
     """The finding's cases, and the name of the subject."""
     if not finding.cases or finding.opened_run_id is None or finding.last_run_id is None:
         return [], None
@@ -113,6 +113,6 @@ def _members(service: Service, project: StoredProject, finding: TrackedFinding) 
     first, latest = (
         {case.id: case for case in found[run].cases} for run in (finding.opened_run_id, finding.last_run_id)
     )
-    return [Member(case, first.get(case), latest.get(case)) for case in finding.cases], found[
+    return [FindingCase(case, first.get(case), latest.get(case)) for case in finding.cases], found[
         finding.last_run_id
     ].subject

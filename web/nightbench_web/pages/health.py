@@ -9,15 +9,15 @@ from nightbench_service.api.testbeds import Where
 from nightbench_service.reporting import recent
 from nightbench_web.charts.coverage import coverage_chart
 from nightbench_web.exports import ExportTable
-from nightbench_web.latest import Latest
-from nightbench_web.view import TheView
+from nightbench_web.latest import LatestRun
+from nightbench_web.view import ViewDep
 
 router = APIRouter()
 
 
 @router.get("/{p}/health")
-def health_page(view: TheView, project: ReadProject, where: Where) -> Response:
-    latest = Latest.of(view.service, project, where)
+def health_page(view: ViewDep, project: ReadProject, where: Where) -> Response:
+    latest = LatestRun.of(view.service, project, where)
     flaky = recent.recently_flaky(view.service, latest.run) if latest.run else []
     coverage = recent.recent_coverage(view.service, latest.run) if latest.run else []
     timed = Counter(case.op for case in latest.report.cases if case.kind == "benchmark" and case.outcome)

@@ -12,12 +12,12 @@ from nightbench_service.reporting import reports
 from nightbench_service.reporting.comparisons import TestbedChoice, compare_refs
 from nightbench_service.reporting.compile_times import pass_times
 from nightbench_service.reporting.reports import CaseFilter
-from nightbench_web.case_table import Sheet
+from nightbench_web.case_table import TablePage
 from nightbench_web.charts.passes import passes_chart
 from nightbench_web.charts.roofline import roofline_chart
 from nightbench_web.exports import ExportTable
-from nightbench_web.latest import Latest
-from nightbench_web.view import TheView
+from nightbench_web.latest import LatestRun
+from nightbench_web.view import ViewDep
 
 router = APIRouter()
 
@@ -26,7 +26,7 @@ PageNumber = Annotated[int, Query(ge=1)]
 
 @router.get("/{p}/rivals")
 def rivals_page(
-    view: TheView,
+    view: ViewDep,
     project: ReadProject,
     where: Where,
     q: Text | None = None,
@@ -34,7 +34,7 @@ def rivals_page(
     show: Literal["behind", "all"] = "behind",
     page: PageNumber = 1,
 ) -> Response:
-    latest = Latest.of(view.service, project, where)
+    latest = LatestRun.of(view.service, project, where)
     standings = [(case, case.standing) for case in CaseFilter(q=q).apply(latest.report.cases) if case.standing]
     standings.sort(key=lambda pair: -pair[1].ratio)
     chosen = [(case, standing) for case, standing in standings if rival in (None, standing.rival)]
@@ -46,7 +46,7 @@ def rivals_page(
         project,
         tables={"rivals": ExportTable(cases, columns)},
         latest=latest,
-        sheet=Sheet.of(cases, page),
+        table_page=TablePage.of(cases, page),
         rivals=sorted({standing.rival for _, standing in standings}),
         compared=len(chosen),
         behind=len(behind),
@@ -58,9 +58,9 @@ def rivals_page(
 
 @router.get("/{p}/roofline")
 def roofline_page(
-    view: TheView, project: ReadProject, where: Where, q: Text | None = None, page: PageNumber = 1
+    view: ViewDep, project: ReadProject, where: Where, q: Text | None = None, page: PageNumber = 1
 ) -> Response:
-    latest, url = Latest.of(view.service, project, where), view.addresses(project)
+    latest, url = LatestRun.of(view.service, project, where), view.addresses(project)
     cases = [case for case in CaseFilter(q=q).apply(latest.report.cases) if case.roofline]
     # The time that a perfect kernel would save: small cases are always far from the roof, and rarely worth the work.
     cases.sort(key=lambda case: -(case.value or 0) * (1 - ((case.roofline and case.roofline.efficiency) or 1)))
@@ -72,7 +72,7 @@ def roofline_page(
             "roofline": ExportTable(cases, "id op value unit " + " ".join(f"roofline.{field}" for field in fields))
         },
         latest=latest,
-        sheet=Sheet.of(cases, page),
+        table_page=TablePage.of(cases, page),
         chart=roofline_chart(cases, latest.report.ceilings, lambda case: url.case(case, run=latest.run_id)),
         q=q,
     )
@@ -80,7 +80,7 @@ def roofline_page(
 
 @router.get("/{p}/compile")
 def compile_page(
-    view: TheView,
+    view: ViewDep,
     project: ReadProject,
     where: Where,
     base: Name | None = None,
@@ -89,7 +89,7 @@ def compile_page(
     page: PageNumber = 1,
 ) -> Response:
     """Between two commits; by default, between a testbed's latest run and the one before it."""
-    latest = Latest.of(view.service, project, where, cases=False)
+    latest = LatestRun.of(view.service, project, where, cases=False)
     run, base_id = latest.run, latest.run.baseline_id if latest.run else None
     report = Report(status="inconclusive")
     if base:
@@ -111,7 +111,7 @@ def compile_page(
         base_id=base_id,
         base_ref=base,
         head_ref=head,
-        sheet=Sheet.of(rows, page),
+        table_page=TablePage.of(rows, page),
         chart=passes_chart(rows),
         q=q,
     )

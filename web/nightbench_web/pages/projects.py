@@ -17,9 +17,9 @@ from nightbench_service.reporting import recent
 from nightbench_service.reporting.testbeds import HistoryChoice
 from nightbench_service.service import Service
 from nightbench_web.finding_rows import FindingRow, sparklines_of
-from nightbench_web.latest import all_histories, of_one_branch
-from nightbench_web.strip import Cell, night_strip
-from nightbench_web.view import TheView, View
+from nightbench_web.latest import all_histories, matching_histories
+from nightbench_web.strip import StripCell, night_strip
+from nightbench_web.view import View, ViewDep
 
 router = APIRouter()
 
@@ -28,17 +28,17 @@ _SHOWN_FINDINGS = 8
 
 
 @dataclass(frozen=True)
-class Glance:
-    """A history on the front page."""
+class TestbedSummary:
+    """What the front page shows of one testbed."""
 
     testbed: Testbed
-    strip: list[Cell]
+    strip: list[StripCell]
     open: Page[TrackedFinding]
 
 
 @dataclass(frozen=True)
-class Overview(Glance):
-    """A history on its project's page."""
+class Overview(TestbedSummary):
+    """What a project's page shows of one testbed."""
 
     rows: list[FindingRow]
     closed: list[TrackedFinding]
@@ -46,16 +46,16 @@ class Overview(Glance):
 
 
 @router.get("/")
-def front_page(view: TheView, caller: Anybody) -> Response:
+def front_page(view: ViewDep, caller: Anybody) -> Response:
     projects = [
-        (project, [_glance(view.service, project, testbed) for testbed in _branch_shown(view.service, project)[0]])
+        (project, [_summary(view.service, project, testbed) for testbed in _branch_shown(view.service, project)[0]])
         for project in visible_projects(view.service, caller)
     ]
     return view.render("front.html", projects=projects)
 
 
 @router.get("/{p}")
-def project_page(view: TheView, project: ReadProject, where: Where) -> Response:
+def project_page(view: ViewDep, project: ReadProject, where: Where) -> Response:
     shown, others = _branch_shown(view.service, project, where)
     return view.render(
         "project.html",
@@ -72,31 +72,31 @@ def _branch_shown(
 ) -> tuple[list[Testbed], list[Testbed]]:
     """The histories of one branch, by default the main one, with failing testbeds first; and all the others."""
     testbeds = all_histories(service, project)
-    shown = sorted(of_one_branch(testbeds, where or HistoryChoice()), key=lambda one: one.latest.status != "fail")
+    shown = sorted(matching_histories(testbeds, where or HistoryChoice()), key=lambda one: one.latest.status != "fail")
     return shown, [testbed for testbed in testbeds if testbed not in shown]
 
 
 def _never_reported(service: Service, project: StoredProject, testbeds: list[Testbed]) -> list[TrackedFinding]:
-    """The missed nights of testbeds that have no run at all, and so no overview to show them in."""
+    """Missed-night findings of testbeds that have no runs, and so have no overview to list them."""
     known = {(testbed.name, testbed.branch) for testbed in testbeds}
     missed = list_findings(service, project, FindingFilter(kind=MISSED_NIGHT), Paging()).items
     return [finding for finding in missed if (finding.testbed, finding.branch) not in known]
 
 
-def _glance(service: Service, project: StoredProject, testbed: Testbed) -> Glance:
+def _summary(service: Service, project: StoredProject, testbed: Testbed) -> TestbedSummary:
     strip = night_strip(recent.recent_statuses(service, testbed.latest), datetime.now(UTC).date())
     wanted = FindingFilter(testbed=testbed.name, branch=testbed.branch)
-    return Glance(testbed, strip, list_findings(service, project, wanted, Paging(_COUNTED_FINDINGS)))
+    return TestbedSummary(testbed, strip, list_findings(service, project, wanted, Paging(_COUNTED_FINDINGS)))
 
 
 def _overview(view: View, project: StoredProject, testbed: Testbed) -> Overview:
     service, url = view.service, view.addresses(project)
-    glance = _glance(service, project, testbed)
-    shown = glance.open.items[:_SHOWN_FINDINGS]
+    summary = _summary(service, project, testbed)
+    shown = summary.open.items[:_SHOWN_FINDINGS]
     lines = sparklines_of(service, project, shown, HistoryChoice(testbed=testbed.name, branch=testbed.branch))
     closed = FindingFilter(state="closed", testbed=testbed.name, branch=testbed.branch)
     return Overview(
-        **vars(glance),
+        **vars(summary),
         rows=[FindingRow(finding, url.finding(finding.id), line) for finding, line in zip(shown, lines, strict=True)],
         closed=list_findings(service, project, closed, Paging(4)).items,
         environment_changes=recent.recent_environment_changes(service, testbed.latest)[:2],

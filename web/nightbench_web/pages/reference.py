@@ -5,13 +5,13 @@ from typing import Any
 from fastapi import APIRouter, Response
 
 from nightbench_service.api.dependencies import Anybody
-from nightbench_web.view import TheView
+from nightbench_web.view import ViewDep
 
 router = APIRouter()
 
 
 @router.get("/docs")
-def reference_page(view: TheView, _: Anybody) -> Response:
+def reference_page(view: ViewDep, _: Anybody) -> Response:
     document = view.request.app.openapi()
     topics: dict[str, list[dict[str, Any]]] = {}
     for path, operations in document["paths"].items():

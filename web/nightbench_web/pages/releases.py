@@ -11,7 +11,7 @@ from nightbench_service.db.paging import Paging
 from nightbench_service.history.runs import RunFilter, list_runs
 from nightbench_service.signoff.release import Candidate, sign_off
 from nightbench_web.exports import ExportTable
-from nightbench_web.view import TheView
+from nightbench_web.view import ViewDep
 
 router = APIRouter()
 
@@ -19,7 +19,7 @@ Described = Annotated[Candidate, from_query(Candidate)]
 
 
 @router.get("/{p}/signoff")
-def choose_candidate(view: TheView, project: ReadProject, candidate: Described, commit: Sha | None = None) -> Response:
+def choose_candidate(view: ViewDep, project: ReadProject, candidate: Described, commit: Sha | None = None) -> Response:
     if commit:
         return view.go_to(view.addresses(project).page(f"/signoff/{commit}", **dict(candidate)))
     recent = list_runs(view.service, project, RunFilter(branch=project.settings.default_branch), Paging(10)).items
@@ -27,7 +27,7 @@ def choose_candidate(view: TheView, project: ReadProject, candidate: Described, 
 
 
 @router.get("/{p}/signoff/{sha}")
-def signoff_page(view: TheView, project: ReadProject, sha: Sha, candidate: Described) -> Response:
+def signoff_page(view: ViewDep, project: ReadProject, sha: Sha, candidate: Described) -> Response:
     result = sign_off(view.service, project, sha, candidate)
     lists = ("failed", "unexpected_skips", "expected_skips", "excused")
     cells = [

@@ -23,7 +23,7 @@ from nightbench_web.case_table import CaseTable, WantedRows
 from nightbench_web.exports import ExportTable
 from nightbench_web.finding_rows import FindingRow, findings_table, sparklines_of
 from nightbench_web.latest import all_histories
-from nightbench_web.view import TheView, View
+from nightbench_web.view import View, ViewDep
 
 router = APIRouter()
 
@@ -35,7 +35,7 @@ _RUN_COLUMNS = (
 
 
 @router.get("/{p}/runs")
-def runs_page(view: TheView, project: ReadProject, wanted: Annotated[RunFilter, from_query(RunFilter)]) -> Response:
+def runs_page(view: ViewDep, project: ReadProject, wanted: Annotated[RunFilter, from_query(RunFilter)]) -> Response:
     page = runs.list_runs(view.service, project, wanted, view.paging(50))
     testbeds = all_histories(view.service, project)
     tables = {"runs": ExportTable(page.items, _RUN_COLUMNS)}
@@ -44,7 +44,7 @@ def runs_page(view: TheView, project: ReadProject, wanted: Annotated[RunFilter, 
 
 @router.get("/{p}/runs/{id}")
 def run_page(
-    view: TheView, project: ReadProject, run_id: RunPath, wanted: WantedRows, findings: Literal["all"] | None = None
+    view: ViewDep, project: ReadProject, run_id: RunPath, wanted: WantedRows, findings: Literal["all"] | None = None
 ) -> Response:
     run = runs.get_run(view.service, project, run_id)
     report = reports.get_report(view.service, project, run_id)
@@ -59,13 +59,13 @@ def run_page(
         cases=cases,
         rows=_finding_rows(view, project, run, report.findings[: None if findings else _SHOWN_FINDINGS]),
         failures=group_failures(report, snapshot.cases),
-        first=reports.describe_case(cases.sheet.rows[0], snapshot) if cases.cases else None,
+        first=reports.describe_case(cases.table_page.rows[0], snapshot) if cases.cases else None,
         decisions=triage.list_triage(view.service, project, run_id, Paging()).items,
     )
 
 
 @router.get("/{p}/commits/{sha}")
-def commit_page(view: TheView, project: ReadProject, sha: Sha) -> Response:
+def commit_page(view: ViewDep, project: ReadProject, sha: Sha) -> Response:
     commit = get_commit(view.service, project.id, sha)
     page = runs.list_runs(view.service, project, RunFilter(commit=commit.sha), view.paging(50))
     return view.render(
@@ -74,7 +74,7 @@ def commit_page(view: TheView, project: ReadProject, sha: Sha) -> Response:
 
 
 def _finding_rows(view: View, project: StoredProject, run: RunDetail, findings: list[Finding]) -> list[FindingRow]:
-    """A run outside history has findings that no page follows."""
+    """The run's findings. Those of a run outside any history are not tracked, and have no page to link to."""
     if run.pr is not None or run.invalid or run.branch is None:
         return [FindingRow(finding) for finding in findings]
     url = view.addresses(project)
