@@ -3,7 +3,7 @@ import uuid
 import pytest
 
 from nightbench import Client
-from tests.client.helpers import command_runner, isolate, night, write_run
+from tests.client.helpers import command_runner, isolate, meta_of_night, write_run
 from tests.support.git import Repository
 from tests.support.service import ADMIN_TOKEN, Server
 
@@ -50,7 +50,7 @@ def store(client, project, tmp_path):
     """Uploads the run of night `number` and returns the receipt."""
 
     def store(number, times=None, **options):
-        return client.upload(project, write_run(tmp_path / uuid.uuid4().hex, times, **night(number, **options)))
+        return client.upload(project, write_run(tmp_path / uuid.uuid4().hex, times, **meta_of_night(number, **options)))
 
     return store
 

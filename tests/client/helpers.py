@@ -13,6 +13,7 @@ from nightbench import cli
 from nightbench_schemas.meta import Meta
 from nightbench_snapshots.build import SnapshotBuilder
 from nightbench_snapshots.write import write_snapshot
+from tests.support.nights import sha
 
 STEADY = {f"op{number}": 0.1 + number / 10 for number in range(12)}
 """Milliseconds by op: enough cases that one or two changing is no shift of the whole run."""
@@ -22,12 +23,8 @@ def case_id(op):
     return f"bench_ops::test_{op}[fp16]"
 
 
-def sha(number):
-    return f"{number:02x}" * 20
-
-
-def night(number, **meta):
-    """What places the run of a commit on the `number`th night."""
+def meta_of_night(number, **meta):
+    """The commit and date of the `number`th night, as arguments for `write_run`."""
     return {"commit": sha(number), "date": datetime(2026, 2, 1, tzinfo=UTC) + timedelta(days=number), **meta}
 
 

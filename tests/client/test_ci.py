@@ -2,7 +2,8 @@ import pytest
 
 from nightbench.ci import Job, detect
 from nightbench_schemas.errors import NightbenchError
-from tests.client.helpers import github_variables, pull_request_variables, sha
+from tests.client.helpers import github_variables, pull_request_variables
+from tests.support.nights import sha
 
 HEAD, BASE, MERGE, FORK_POINT = sha(1), sha(2), sha(3), sha(4)
 

@@ -4,7 +4,9 @@ import sys
 
 import pytest
 
-from tests.client.helpers import night, sha, write_run
+from tests.client.helpers import meta_of_night as night
+from tests.client.helpers import write_run
+from tests.support.nights import sha
 from tests.support.service import NIGHTBENCH
 
 HEAVY = {"torch", "pandas", "fastapi", "numpy", "sqlalchemy", "lxml"}

@@ -5,7 +5,8 @@ from nightbench import Client, ServiceError
 from nightbench.client import route
 from nightbench_schemas.meta import Commit
 from nightbench_schemas.triage import Acknowledge, RunDecision
-from tests.client.helpers import STEADY, case_id, night, sha
+from tests.client.helpers import STEADY, case_id, meta_of_night
+from tests.support.nights import sha
 
 CASE = case_id("op3")
 
@@ -25,7 +26,7 @@ def test_lists_are_paged_and_filtered(client, project, slow_night, store):
     assert [run.commit for run in client.runs(project, branch="main")] == [sha(4), sha(3), sha(2), sha(1)]
     assert [run.id for run in client.runs(project, status="fail")] == [slow_night.id]
     assert [run.commit for run in client.runs(project, pr=7)] == [sha(5)]
-    assert [run.commit for run in client.runs(project, since=night(4)["date"], branch="main")] == [sha(4)]
+    assert [run.commit for run in client.runs(project, since=meta_of_night(4)["date"], branch="main")] == [sha(4)]
     assert len({case.id for case in client.cases(project)}) == 2 * len(STEADY)
     assert [(testbed.name, testbed.runs) for testbed in client.testbeds(project)] == [("Test GPU", 4)]
 
@@ -47,7 +48,7 @@ def test_history_is_a_data_frame(client, project, slow_night):
     history = client.history(project, CASE)
     assert history["value"].tolist() == pytest.approx([0.4, 0.4, 0.4, 0.8])
     assert history["rival.torch"].tolist() == pytest.approx([0.8] * 4)
-    assert history.index[-1] == pd.Timestamp(night(4)["date"])
+    assert history.index[-1] == pd.Timestamp(meta_of_night(4)["date"])
     assert client.history(project, CASE, last=2)["commit"].tolist() == [sha(3), sha(4)]
     empty = client.history(project, CASE, last=0)
     assert empty.dtypes.to_dict() == history.drop(columns="rival.torch").dtypes.to_dict()

@@ -3,8 +3,9 @@ from xml.etree import ElementTree
 import pytest
 
 from nightbench_schemas.triage import Accept
-from tests.client.helpers import case_id, pull_request_variables, sha
+from tests.client.helpers import case_id, pull_request_variables
 from tests.support.github import ACTIONS_TOKEN, READ_ONLY_TOKEN, Answer, running_github
+from tests.support.nights import sha
 from tests.support.servers import free_port
 
 SLOW = {"op3": 0.8}

@@ -8,14 +8,11 @@ from contextlib import suppress
 
 import pytest
 
-from nightbench_schemas.meta import Commit, RunFields
+from nightbench_schemas.meta import RunFields
 from nightbench_snapshots.fields_file import write_fields
-from tests.client.helpers import night, pull_request_variables, sha, write_run
+from tests.client.helpers import meta_of_night, pull_request_variables, write_run
+from tests.support.nights import commit, sha
 from tests.support.service import NIGHTBENCH
-
-
-def commit(number):
-    return Commit(sha=sha(number), parents=[sha(number - 1)], paths=[f"kernels/op{number}.py"])
 
 
 @pytest.fixture
@@ -23,9 +20,14 @@ def nights(tmp_path):
     """Night 3 produced nothing, and its commit slowed `op3`."""
     folder = tmp_path / "nights"
     for number in (1, 2, 4):
-        write_run(folder / f"n{number}", {"op3": 0.8} if number == 4 else {}, commits=[commit(number)], **night(number))
+        write_run(
+            folder / f"n{number}",
+            {"op3": 0.8} if number == 4 else {},
+            commits=[commit(number, number - 1, paths=[f"kernels/op{number}.py"])],
+            **meta_of_night(number),
+        )
     (folder / "n3").mkdir()
-    (folder / "n3" / "meta.json").write_text(json.dumps(night(3), default=str))
+    (folder / "n3" / "meta.json").write_text(json.dumps(meta_of_night(3), default=str))
     (folder / "n3" / "commits.json").write_text(f"[{commit(3).model_dump_json()}]")
     return folder
 
@@ -72,10 +74,10 @@ def test_neither_the_job_nor_the_checkout_is_asked(nightbench, client, project, 
 
 
 def test_an_exported_folder_brings_its_fields(nightbench, client, project, nights):
-    write_fields(RunFields(pr=7, testbed="desk", date=night(9)["date"]), nights / "n1")
+    write_fields(RunFields(pr=7, testbed="desk", date=meta_of_night(9)["date"]), nights / "n1")
     assert "[4/4] n1: stored" in nightbench("import", nights, "--testbed", "rack").out
     (run,) = client.runs(project, pr=7)
-    assert (run.commit, run.testbed, run.date) == (sha(1), "rack", night(9)["date"])
+    assert (run.commit, run.testbed, run.date) == (sha(1), "rack", meta_of_night(9)["date"])
 
 
 def test_archives_are_snapshots_and_loose_files_are_named(nightbench, client, project, nights):

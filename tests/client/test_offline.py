@@ -3,17 +3,17 @@
 import pytest
 
 from nightbench_schemas.report import Report
-from tests.client.helpers import case_id, night, write_run
+from tests.client.helpers import case_id, meta_of_night, write_run
 
 
 @pytest.fixture
 def nights(tmp_path):
     """Four nights; `op3` is half as fast on the last."""
-    return [write_run(tmp_path / f"n{n}", {"op3": 0.8} if n == 4 else {}, **night(n)) for n in range(1, 5)]
+    return [write_run(tmp_path / f"n{n}", {"op3": 0.8} if n == 4 else {}, **meta_of_night(n)) for n in range(1, 5)]
 
 
 def test_show_counts(nightbench, tmp_path):
-    folder = write_run(tmp_path / "run", failing=["op1"], **night(1))
+    folder = write_run(tmp_path / "run", failing=["op1"], **meta_of_night(1))
     summary = nightbench("show", folder, "--json").json
     assert summary["tests"] == {"total": 12, "passed": 11, "failed": 1, "skipped": 0}
     assert (summary["benchmarks"]["total"], summary["environment"], summary["warnings"]) == (
@@ -78,7 +78,7 @@ def test_diff_takes_a_projects_settings(nightbench, nights, tmp_path):
 
 def test_diff_names_what_it_leaves_out(nightbench, nights, tmp_path):
     (tmp_path / "empty").mkdir()
-    other = write_run(tmp_path / "other", testbed="Other GPU", **night(3))
+    other = write_run(tmp_path / "other", testbed="Other GPU", **meta_of_night(3))
     outcome = nightbench("diff", "empty", other, nights[3], "--json")
     assert outcome.json["status"] == "inconclusive"
     assert "empty holds no results" in outcome.err

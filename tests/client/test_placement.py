@@ -7,8 +7,8 @@ from nightbench.ci import Job
 from nightbench.placement import commit_under_test, place
 from nightbench_schemas.errors import NightbenchError
 from nightbench_schemas.meta import Meta, RunFields
-from tests.client.helpers import sha
 from tests.support.git import Repository
+from tests.support.nights import sha
 
 URL = "https://ci.example/42"
 

@@ -1,4 +1,4 @@
-from tests.client.helpers import case_id, night, write_run
+from tests.client.helpers import case_id, meta_of_night, write_run
 
 
 def declare(client, project, **release):
@@ -32,7 +32,7 @@ def test_failures_and_regressions_are_listed_and_exit_with_1(
     store(4, {"op3": 0.8}, failing=["op5"])
     store(4, dirty=True)
     declare(client, project)
-    candidate, last = night(4)["commit"], night(2)["commit"]
+    candidate, last = meta_of_night(4)["commit"], meta_of_night(2)["commit"]
 
     shown = nightbench(
         "signoff", candidate[:8], "--since", last, "--markdown", tmp_path / "a" / "notes.md", status=1

@@ -9,7 +9,9 @@ import pytest
 
 from nightbench import Client, ServiceError
 from nightbench_schemas.errors import NightbenchError
-from tests.client.helpers import night, sha, write_run
+from tests.client.helpers import meta_of_night as night
+from tests.client.helpers import write_run
+from tests.support.nights import sha
 from tests.support.servers import free_port
 
 LOST = "the service answers, and the connection drops"

@@ -5,12 +5,13 @@ from datetime import UTC, datetime
 import pytest
 
 from nightbench_schemas.meta import Commit
-from tests.client.helpers import night, pull_request_variables, sha, write_run
+from tests.client.helpers import meta_of_night, pull_request_variables, write_run
+from tests.support.nights import sha
 
 
 def test_an_upload_prints_its_links_and_is_safe_to_repeat(nightbench, client, project, store, tmp_path):
     store(1)
-    folder = write_run(tmp_path / "run", **night(2))
+    folder = write_run(tmp_path / "run", **meta_of_night(2))
     first, again = nightbench("upload", folder).out, nightbench("upload", folder, "--project", project).out
     newest, _ = client.runs(project)
     assert f"Stored as run {newest.id}: {newest.url}" in first
@@ -19,7 +20,7 @@ def test_an_upload_prints_its_links_and_is_safe_to_repeat(nightbench, client, pr
 
 
 def test_options_override_the_files_and_the_job(nightbench, client, tmp_path):
-    folder = write_run(tmp_path / "run", **night(1, branch="main"))
+    folder = write_run(tmp_path / "run", **meta_of_night(1, branch="main"))
     options = ["--commit", sha(171).upper(), "--branch", "fix", "--pr", 9, "--testbed", "rack 2", "--note", ""]
     env = pull_request_variables(tmp_path, 7, sha(1), sha(2))
     receipt = nightbench("upload", folder, *options, "--date", "2026-03-01 08:00 +08:00", "--json", env=env).json
@@ -63,7 +64,7 @@ def test_a_shallow_clone_is_uploaded_with_advice(nightbench, client, repo, tmp_p
 
 
 def test_files_archives_and_shards_form_one_run(nightbench, client, tmp_path):
-    folder = write_run(tmp_path / "run", **night(1))
+    folder = write_run(tmp_path / "run", **meta_of_night(1))
     (tmp_path / "tests").mkdir()
     shutil.move(folder / "test_results.xml", tmp_path / "tests")
     archive = shutil.make_archive("tests", "zip", "tests")
