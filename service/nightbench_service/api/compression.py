@@ -8,8 +8,8 @@ from starlette_compress import CompressMiddleware, add_compress_type
 
 # Less than this fits in one packet anyway.
 _MIN_COMPRESSED_BYTES = 1000
-# gzip, the slower of the two, takes a few milliseconds for this much.
-CHUNK_BYTES = 2**19
+# Most reports fit in one chunk. gzip, the slower of the two, takes about 10 ms for this much.
+CHUNK_BYTES = 2 * 2**20
 
 
 def add_compression(app: FastAPI) -> None:
