@@ -28,7 +28,8 @@ def nights(tmp_path):
         )
     (folder / "n3").mkdir()
     (folder / "n3" / "meta.json").write_text(json.dumps(meta_of_night(3), default=str))
-    (folder / "n3" / "commits.json").write_text(f"[{commit(3).model_dump_json()}]")
+    untested = commit(3, 2, paths=["kernels/op3.py"])
+    (folder / "n3" / "commits.json").write_text(f"[{untested.model_dump_json()}]")
     return folder
 
 
