@@ -16,7 +16,7 @@ from nightbench_snapshots.formats.meta_json import read_meta
 from nightbench_snapshots.formats.unrecognised import ARCHIVES, diagnose
 from nightbench_snapshots.merge import combine
 from nightbench_snapshots.parsing import json_input
-from nightbench_snapshots.parsing.encoding import as_utf8, wide_encoding
+from nightbench_snapshots.parsing.encoding import as_utf8
 from nightbench_snapshots.parsing.xml_input import Document, find_document
 
 _META, _COMMITS = "meta.json", "commits.json"
@@ -72,7 +72,7 @@ class _Reader:
         # What is named like an archive here was not one, or `unpack` would have opened it.
         must_be_known = base.endswith((".xml", ".json", *ARCHIVES))
         if not must_be_known and not head.startswith((b"<", b"{")):
-            self._log(name, as_utf8(file.data)[0] if wide_encoding(file.data) else file.data)
+            self._log(name, as_utf8(file.data)[0])
             return
         data, guess = as_utf8(file.data)
         if base == _META:

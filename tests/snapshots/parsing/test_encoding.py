@@ -43,3 +43,11 @@ def test_binary_output_does_not_spoil_the_utf8_around_it():
 
 def test_json_from_powershell():
     assert read({"meta.json": '{"note": "größe"}\r\n'.encode("utf-16")}).meta.note == "größe"
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
+def test_a_file_that_is_cut_within_a_character_keeps_its_earlier_cases(encoding):
+    data = suite(case("größe") + case("µs")).encode(encoding)
+    snapshot = read({"r.xml": data[: data.rindex("µ".encode(encoding)[-2:]) + 1]})
+    assert snapshot.cases.id == ["c::größe"]
+    assert snapshot.incomplete
