@@ -27,7 +27,7 @@ ProgressFile = Annotated[Path | None, typer.Option("--progress", help="Append a 
 
 def select(cases: list[str] | None, cases_from: Path | None, tiers: list[str] | None, shard: str | None) -> Selection:
     if cases_from:
-        listed = [line for line in cases_from.read_text(errors="replace").split("\n") if line.strip()]
+        listed = [line for line in cases_from.read_text("utf-8-sig", "replace").split("\n") if line.strip()]
         if not listed:
             raise RunError(f"{cases_from} names no case")
         cases = [*(cases or ()), *listed]
