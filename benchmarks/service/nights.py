@@ -1,6 +1,5 @@
 """As many nights as a benchmark needs, from one real one: each with its own commits, and every time measured anew."""
 
-import hashlib
 import json
 import re
 from datetime import UTC, datetime, timedelta
@@ -9,6 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.service.figures import seconds
+from tests.support.nights import sha
 from tests.support.service import Server
 
 Files = list[tuple[str, tuple[str, bytes]]]
@@ -45,10 +45,6 @@ class Nights:
         files["meta.json"] = json.dumps(self._meta | {"commit": sha(last), "date": date.isoformat()})
         files["commits.json"] = json.dumps(commits)
         return [("files", (name, text.encode())) for name, text in files.items()]
-
-
-def sha(step: int) -> str:
-    return hashlib.sha1(str(step).encode()).hexdigest()
 
 
 def upload(server: Server, files: Files, project: str = PROJECT, **fields: str) -> int:

@@ -4,8 +4,7 @@ import sys
 
 import pytest
 
-from tests.client.helpers import meta_of_night as night
-from tests.client.helpers import write_run
+from tests.client.helpers import meta_of_night, write_run
 from tests.support.nights import sha
 from tests.support.service import NIGHTBENCH
 
@@ -47,7 +46,7 @@ def test_bad_usage_exits_with_2(nightbench, arguments):
 
 
 def test_a_console_without_unicode_still_gets_the_report(tmp_path):
-    nights = [write_run(tmp_path / f"n{n}", {"op3": 0.8} if n == 2 else {}, **night(n)) for n in (0, 1, 2)]
+    nights = [write_run(tmp_path / f"n{n}", {"op3": 0.8} if n == 2 else {}, **meta_of_night(n)) for n in (0, 1, 2)]
     env = os.environ | {"PYTHONIOENCODING": "ascii"}
     done = subprocess.run([*NIGHTBENCH, "diff", *nights], env=env, capture_output=True, check=True)
     assert b"800 ?s" in done.stdout

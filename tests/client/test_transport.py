@@ -9,8 +9,7 @@ import pytest
 
 from nightbench import Client, ServiceError
 from nightbench_schemas.errors import NightbenchError
-from tests.client.helpers import meta_of_night as night
-from tests.client.helpers import write_run
+from tests.client.helpers import meta_of_night, write_run
 from tests.support.nights import sha
 from tests.support.servers import free_port
 
@@ -62,7 +61,7 @@ def proxy(shared_server, project):
 
 def test_an_upload_is_retried_with_back_off_and_stored_once(proxy, project, pauses, tmp_path):
     proxy.faults += [(502, {}), LOST, (503, {}), (429, {"retry-after": "30"})]
-    receipt = proxy.client.upload(project, write_run(tmp_path / "run", **night(1)))
+    receipt = proxy.client.upload(project, write_run(tmp_path / "run", **meta_of_night(1)))
     assert [run.id for run in proxy.client.runs(project)] == [receipt.id]
     assert pauses == [pytest.approx(seconds, rel=0.25) for seconds in (0.5, 1, 2, 30)]
 

@@ -1,7 +1,6 @@
 """A made-up kernel library whose nights can be scripted."""
 
 from datetime import UTC, datetime, timedelta
-from hashlib import sha1
 
 import numpy as np
 
@@ -11,13 +10,10 @@ from nightbench_schemas.verdict_settings import VerdictSettings
 from nightbench_snapshots.build import SnapshotBuilder
 from nightbench_verdicts.fold import judge
 from nightbench_verdicts.state import State
+from tests.support.nights import sha
 
 OPS = ("gemm", "softmax", "rms_norm", "attention", "conv", "scan", "rope", "topk")
 MISMATCH = "AssertionError: Tensor-likes are not close!"
-
-
-def sha(name):
-    return sha1(str(name).encode()).hexdigest()
 
 
 def commit(name, *paths, parents=(), subject=""):
