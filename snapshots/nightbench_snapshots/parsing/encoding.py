@@ -10,8 +10,9 @@ def as_utf8(data: bytes) -> tuple[bytes, str | None]:
 
     Unicode outranks an XML declaration: shells and editors re-encode files without touching the declaration.
     """
-    # Without a byte order mark, this tells UTF-16 and UTF-32 by the NUL beside a first character that is ASCII.
-    unicode = json.detect_encoding(data) if data[:2].isascii() or 0 not in data[:2] else "utf-8"
+    # Without a byte order mark, UTF-16 and UTF-32 are told by the NUL beside a first character that is ASCII.
+    is_binary = 0 in data[:2] and not b"\t" <= data[:4].lstrip(b"\0")[:1] <= b"~"
+    unicode = "utf-8" if is_binary else json.detect_encoding(data)
     if unicode == "utf-8" and data.isascii():
         return data, None
     # Imported here because it is slow to load, and most files are ASCII.
