@@ -9,7 +9,9 @@ INSTALL := $(BIN)/pip install --quiet --constraint constraints.txt --editable
 demo: $(DEMO_INSTALLED)
 	$(BIN)/python samples/demo.py $(if $(PORT),--port $(PORT))
 
+# The tests start hundreds of processes, and where PYTHONDONTWRITEBYTECODE is set each would compile the source again.
 test: $(INSTALLED)
+	$(BIN)/python -m compileall -q */nightbench*/
 	$(BIN)/pytest -n auto --maxprocesses 4 --dist worksteal $(ARGS)
 
 test-lowest: $(INSTALLED)
