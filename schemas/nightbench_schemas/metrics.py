@@ -13,6 +13,9 @@ TIME_METRICS = ("device_busy_ms", "latency_ms")
 COMPILE_METRICS = ("compile_self_ms", "compile_inclusive_ms")
 """The readings of a compiler pass; it is judged on the first."""
 
+KERNELS = "kernels"
+"""The text metric that lists the kernels of a call, as JSON that `kernels.parse_kernels` reads."""
+
 NUMBER_METRICS = (
     *TIME_METRICS,
     *COMPILE_METRICS,
@@ -34,6 +37,7 @@ NUMBER_METRICS = (
     "sm_clock_mhz",
     "memory_clock_mhz",
     "power_w",
+    "peak_memory_bytes",
 )
 
 TEXT_METRICS = (
@@ -47,6 +51,8 @@ TEXT_METRICS = (
     "unverified",
     "unavailable",
     "error",
+    "code_id",
+    KERNELS,
 )
 
 

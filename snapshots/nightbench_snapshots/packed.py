@@ -11,7 +11,7 @@ from nightbench_schemas.snapshot import Cases, Readings, Snapshot
 from nightbench_schemas.summary import Coverage
 from nightbench_snapshots.errors import SnapshotError
 
-PACK_VERSION = 1
+PACK_VERSION = 2
 """Rises when the layout changes, or when the same files would be read differently."""
 
 _MAGIC = b"NBS" + bytes([PACK_VERSION])

@@ -67,7 +67,8 @@ class Maker(random.Random):
         values = {name: self.text() for name in self.several(self.word)}
         for who in self.sample(["k", "torch-ref", "relu_jit", "baseline", "subject"], self.randrange(3)):
             values |= {f"{who}_{name}": self.number() for name in ("latency_ms", *self.sample(NUMBER_METRICS, 3))}
-            values |= {f"{who}_{name}": f"w{self.text()}" for name in self.sample(TEXT_METRICS, 1)}
+            [name], text = self.sample(TEXT_METRICS, 1), f"w{self.text()}"
+            values[f"{who}_{name}"] = json.dumps([{"name": self.word(), "ms": 1.5}]) if name == "kernels" else text
         return values
 
     def meta(self):

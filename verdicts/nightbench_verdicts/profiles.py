@@ -17,7 +17,7 @@ class Profile:
     noise: float
     """The relative standard deviation between runs that is assumed until there is evidence."""
     min_change: float
-    role: Literal["time", "compile", "declared", "host", "error"]
+    role: Literal["time", "compile", "declared", "host", "memory", "error"]
     unit: str = "ms"
     higher_is_better: bool = False
 
@@ -39,6 +39,8 @@ BUILT_IN = (
     Profile(COMPILE_METRICS[0], 0.08, 0.25, "compile"),
     Profile("first_call_ms", 0.15, 0.5, "host"),
     Profile("launch_overhead_ms", 0.06, 0.25, "host"),
+    # Allocations repeat exactly, but a library may choose another workspace.
+    Profile("peak_memory_bytes", 0.005, 0.05, "memory", unit="B"),
     # The largest error doubles when a random input crosses a power of two, so only more than that is news.
     Profile("max_abs_err", 0.2, 2.0, "error", unit=""),
 )

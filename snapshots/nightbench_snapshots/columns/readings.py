@@ -7,15 +7,17 @@ from operator import itemgetter
 import numpy as np
 from numpy.typing import NDArray
 
-from nightbench_schemas.metrics import COMPILE_METRICS, NUMBER_METRICS, TEXT_METRICS, TIME_METRICS
+from nightbench_schemas.metrics import COMPILE_METRICS, KERNELS, NUMBER_METRICS, TEXT_METRICS, TIME_METRICS
 from nightbench_schemas.snapshot import Floats, Readings
 from nightbench_snapshots.columns.dialect import BASELINE_TAG, find_layout
+from nightbench_snapshots.columns.kernel_lists import KernelListChecker
 from nightbench_snapshots.columns.number_columns import NumberParser, Value
 from nightbench_snapshots.columns.rounding import Rounding, resolutions
 from nightbench_snapshots.parsing.numerals import is_blank, is_float, normalise_number
 from nightbench_snapshots.parsing.text import MAX_NAME, plain
 
 _ROUNDED = (*TIME_METRICS, *COMPILE_METRICS)
+_SHORT_TEXTS = tuple(metric for metric in TEXT_METRICS if metric != KERNELS)
 _MAX_CACHED = 2000
 
 
@@ -27,7 +29,8 @@ class _Plan:
         self.implementations = layout.implementations
         self.others = layout.others
         self.numbers, self.number_cells = self._select(layout.cells, NUMBER_METRICS)
-        self.texts, self.text_cells = self._select(layout.cells, TEXT_METRICS)
+        self.texts, self.text_cells = self._select(layout.cells, _SHORT_TEXTS)
+        self.kernel_lists = [(position, row) for position, row, metric in layout.cells if metric == KERNELS]
 
     @staticmethod
     def _select(
@@ -93,18 +96,26 @@ class ReadingsBuilder:
         self._caches: dict[tuple[int, str], _PlanCache] = {}
         self._case = array("i")
         self._implementation: list[str] = []
-        self._numbers, self._texts = _SparseTable(NUMBER_METRICS), _SparseTable(TEXT_METRICS)
+        self._numbers, self._texts = _SparseTable(NUMBER_METRICS), _SparseTable(_SHORT_TEXTS)
+        self._kernel_lists: dict[int, str] = {}
+        self._checker = KernelListChecker()
 
     def add(self, case: int, names: Sequence[str], values: Sequence[Value]) -> dict[str, str]:
         """Takes the readings of a case, and returns its other properties."""
         plan = self._plan(names, values)
+        others: dict[str, str] = {}
         if plan.implementations:
             first_row = len(self._implementation)
             self._implementation += plan.implementations
             self._case.extend([case] * len(plan.implementations))
             self._numbers.extend(first_row, plan.number_cells, plan.numbers(values))
             self._texts.extend(first_row, plan.text_cells, plan.texts(values))
-        others: dict[str, str] = {}
+            for position, row in plan.kernel_lists:
+                name, value = names[position], str(values[position])
+                if value and (text := self._checker.check(name, value)):
+                    self._kernel_lists[first_row + row] = text
+                else:
+                    others[plain(name, MAX_NAME)] = plain(value)
         for position, name in plan.others:
             value = plain(str(values[position]))
             others[name] = _merge_repeated(name, others[name], value) if name in others else value
@@ -139,7 +150,9 @@ class ReadingsBuilder:
             column = np.full(len(readings), None, dtype=object)
             column[rows] = [cleaned[value] for value in values]
             readings.texts[metric] = column.tolist()
-        return readings, parser.warnings()
+        if self._kernel_lists:
+            readings.texts[KERNELS] = [self._kernel_lists.get(row) for row in range(len(readings))]
+        return readings, [*parser.warnings(), *self._checker.warnings()]
 
 
 def _is_message(text: str) -> bool:

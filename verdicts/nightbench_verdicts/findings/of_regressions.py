@@ -19,7 +19,7 @@ from nightbench_verdicts.timing.reasons import Explainer
 
 MOST_UNEXPLAINED = 4
 """Of the ops that got worse with no commit to match, the worst get a finding each, and the rest share the last."""
-_KINDS = {"host": "metric", "error": "accuracy"}
+_KINDS = {"host": "metric", "memory": "metric", "error": "accuracy"}
 
 
 def regressions(run: Run, judged: Judged) -> Iterator[Tracked]:
