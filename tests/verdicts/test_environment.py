@@ -1,5 +1,6 @@
 import pytest
 
+from nightbench_verdicts.environment import different_legs
 from tests.verdicts.lab import Lab, bench_id, findings, sha
 
 
@@ -66,3 +67,22 @@ def test_a_dependency_bump_that_slows_only_the_subject_is_a_suspect():
 def test_on_the_same_commit_the_bump_takes_the_blame():
     report = Lab(packages={"triton": "3.5"}).night(slow={2: 1.2}, packages={"triton": "3.6"}, commit=sha(6), commits=[])
     assert (report.status, report.findings[0].blame) == ("fail", "environment")
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "different"),
+    [
+        ({"torch": "2.1"}, {"torch": "2.10"}, True),
+        ({"compiler": "gcc"}, {"compiler": "clang"}, True),
+        ({"packages.sgl_kernel": "1"}, {"packages.sgl_kernel": "2"}, True),
+        ({"torch": "2.10"}, {"torch": "2.10", "python": "3.12"}, False),
+        (
+            {"hostname": "a", "cpu": "Chip A", "device_index": 0},
+            {"hostname": "b", "cpu": "B", "device_index": 3},
+            False,
+        ),
+        ({"sm_clock_mhz": 1980, "gpus": 8}, {"sm_clock_mhz": 1545, "gpus": 8.0}, False),
+    ],
+)
+def test_legs_differ_in_what_was_chosen_and_not_in_the_machine_that_took_the_job(first, second, different):
+    assert different_legs(first, second) == different_legs(second, first) == different

@@ -1,12 +1,13 @@
 """What a run says about its environment, and how that differs from what was known."""
 
 import math
-import re
 from collections import Counter
+from collections.abc import Mapping
 
 import numpy as np
 
 from nightbench_schemas.base import Model, Scalar
+from nightbench_schemas.legs import PER_RUN, leg_differences
 from nightbench_schemas.report import EnvironmentChange
 from nightbench_schemas.snapshot import Snapshot
 from nightbench_verdicts.columns import Flags
@@ -14,14 +15,6 @@ from nightbench_verdicts.wording import listed, shorten
 
 LOAD_CLOCK = "sm_clock_under_load_mhz"
 MOST_FACTS = 2000
-
-_PER_RUN = re.compile(
-    r"(^|[_.])(host(name)?|node|runner_name|container_id|pid|uuid|serial|pci_bus|device_index|visible_devices"
-    r"|temp(erature)?|utili[sz]ation|load_avg|used|free|date|time(stamp)?|uptime|run_id|job_id|power_draw)($|[_.])"
-    r"|^power_w$",
-    re.IGNORECASE,
-)
-"""Facts that differ on every run, or between the like cards of one testbed."""
 
 _SAMPLED_CLOCKS = ("sm_clock_mhz", "memory_clock_mhz", "mhz_per_cpu", LOAD_CLOCK)
 _LIMITS = ("power_limit_w", "sm_clock_max_mhz")
@@ -46,7 +39,7 @@ class Facts(Model):
 def facts_of(snapshot: Snapshot, ours: Flags) -> Facts:
     """The run's environment: its stable metadata, and the clocks and method of the subject's readings (`ours`)."""
     meta, readings = snapshot.meta, snapshot.readings
-    values = {key: value for key, value in meta.environment.items() if value != "" and not _PER_RUN.search(key)}
+    values = {key: value for key, value in meta.environment.items() if value != "" and not PER_RUN.search(key)}
     if 0 <= _number(values.get("sm_clock_mhz")) < _IDLE_CLOCK_MHZ:
         del values["sm_clock_mhz"]
     clocks = readings.number("sm_clock_mhz")
@@ -76,6 +69,15 @@ def changes_between(before: Facts, after: Facts) -> list[EnvironmentChange]:
         elif "sm_clock_mhz" in keys:
             keys.discard(LOAD_CLOCK)
     return [EnvironmentChange(key=key, before=old[key], after=new[key]) for key in sorted(keys)]
+
+
+def different_legs(first: Mapping[str, Scalar], second: Mapping[str, Scalar]) -> bool:
+    """Whether two runs are different legs of a matrix, so that neither is a rerun of the other.
+
+    Give each run's environment, or `legs.setup_of(meta)` to count its packages too. Versions, images and the GPU tell
+    legs apart. The host, its processor, the card's index and its clocks do not.
+    """
+    return bool(leg_differences(first, second))
 
 
 def describe_changes(changes: list[EnvironmentChange], most: int = 3) -> str:
