@@ -7,6 +7,7 @@ from pathlib import Path
 from nightbench_schemas.limits import Limits
 from nightbench_schemas.snapshot import Snapshot
 from nightbench_schemas.units import plural
+from nightbench_snapshots.assembly import assemble
 from nightbench_snapshots.build import SnapshotBuilder
 from nightbench_snapshots.errors import LimitError, SnapshotError
 from nightbench_snapshots.files import DEFAULT_LIMITS, SnapshotFile, collect, unpack
@@ -18,6 +19,7 @@ from nightbench_snapshots.merge import combine
 from nightbench_snapshots.parsing import json_input
 from nightbench_snapshots.parsing.encoding import as_utf8
 from nightbench_snapshots.parsing.xml_input import Document, find_document
+from nightbench_snapshots.producers import read_measurements
 
 _META, _COMMITS = "meta.json", "commits.json"
 _LATE_XML = re.compile(rb"<\?xml\s|<testsuites?[\s>]")
@@ -72,7 +74,8 @@ class _Reader:
         # What is named like an archive here was not one, or `unpack` would have opened it.
         must_be_known = base.endswith((".xml", ".json", *ARCHIVES))
         if not must_be_known and not head.startswith((b"<", b"{")):
-            self._log(name, as_utf8(file.data)[0])
+            if not self._table(name, data := as_utf8(file.data)[0]):
+                self._log(name, data)
             return
         data, guess = as_utf8(file.data)
         if base == _META:
@@ -139,6 +142,23 @@ class _Reader:
         self._count(name, len(part.cases))
         self.benchmarks.append(part)
         return True
+
+    def _table(self, name: str, data: bytes) -> bool:
+        try:
+            found = read_measurements(name, data[:_HEAD], data, self.limits)
+            if found:
+                table, measurements = found
+                self.benchmarks.append(part := assemble({name: measurements}, {}))
+                part.warnings += table.warnings
+                part.incomplete += table.incomplete
+                self._count(name, len(part.cases))
+        except LimitError:
+            raise
+        except SnapshotError as error:
+            self.unknown.append(str(error))
+            self.notes.incomplete.append(f"{error}.")
+            return True
+        return found is not None
 
     def _log(self, name: str, data: bytes) -> None:
         for report in pass_timing.find_reports(data):
