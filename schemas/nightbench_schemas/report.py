@@ -50,6 +50,19 @@ class Suspect(Model):
     paths: list[str] = []
     """The paths that it touched and that match the finding's cases."""
     score: float = 0
+    reason: str = ""
+    """What points to it."""
+
+
+class Level(Model):
+    """How far one case of a finding got worse."""
+
+    metric: str
+    base: float
+    value: float
+    unit: str = ""
+    noise: float = 0
+    """The relative change within which another reading is at the same level."""
 
 
 class Finding(Model):
@@ -68,15 +81,21 @@ class Finding(Model):
     certainty: Certainty = "observed"
     blame: Blame = "unattributed"
     suspects: list[str] = []
-    """Commits, the most likely first."""
+    """The commits that something points to, the most likely first; then those whose changed paths are unknown."""
     suspect_details: list[Suspect] = []
-    """The first few of `suspects`, described."""
+    """The first few of the commits that something points to, described. Only these are named to a reader."""
+    commit_range: list[str] = []
+    """Every commit that can have brought it, newest first: those after `last_good`, up to `first_bad`."""
     environment_suspects: list[EnvironmentChange] = []
     """What changed in the environment over the same range, such as a dependency's version."""
     evidence: list[str] = []
     """Sentences that a reader can check."""
     change: float | None = None
     """The largest change among its cases."""
+    levels: dict[str, Level] = {}
+    """By case, where readings got worse."""
+    message: str = ""
+    """The first line of the error, or the reason for the skip."""
     first_bad: RunRef = RunRef()
     last_good: RunRef | None = None
     runs: int = 1
@@ -85,6 +104,8 @@ class Finding(Model):
     """Whether it is a reason that this run's status is `fail`."""
     inherited: bool = False
     """In a comparison: the base already had it, so it is not the head's doing."""
+    dormant: bool = False
+    """None of its cases runs any more, so it is listed last."""
 
 
 class Standing(Model):

@@ -21,7 +21,8 @@ def test_diff_keeps_the_commits_of_a_night_without_results():
     empty = replace(snapshot_of({}, 2), commits=[commit(2, "lib/gemm.py", parents=[1])])
     last = replace(snapshot_of(lab.cases(slow={0: 2}), 3), commits=[commit(3, "README.md", parents=[2])])
     report = judge_all([first, empty, last])
-    assert (report.run.number, report.findings[0].suspects) == (2, [sha(2), sha(3)])
+    (finding,) = report.findings
+    assert (report.run.number, finding.suspects, finding.commit_range) == (2, [sha(2)], [sha(3), sha(2)])
 
 
 def test_commits_without_parents_are_taken_as_listed():

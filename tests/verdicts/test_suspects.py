@@ -1,4 +1,6 @@
-from nightbench_verdicts.suspects import Clues, rank_suspects
+import pytest
+
+from nightbench_verdicts.suspects import Clues, name_suspects, rank_suspects
 from tests.verdicts.lab import commit, sha
 
 CLUES = [Clues.of("benchmarks.ops.bench_grouped_gemm::test_bench[nt]", "GroupedGemmOp", "lib.ops.batched")]
@@ -25,3 +27,30 @@ def test_the_ops_own_module_matches_whatever_it_is_called():
 def test_a_subject_breaks_a_tie_and_otherwise_the_newest_leads():
     commits = [commit("new", "a.py"), commit("old", "b.py"), commit("named", "c.py", subject="Speed up grouped GEMM")]
     assert [suspect.sha for suspect in rank_suspects(commits, CLUES)] == [sha("named"), sha("new"), sha("old")]
+
+
+PACKAGING = commit("packaging", ".github/workflows/nightly.yml", "scripts/build_wheel.py", subject="Speed up packaging")
+SHARED, OTHER = commit("shared", "lib/common.cuh"), commit("other", "lib/softmax.py")
+
+
+@pytest.mark.parametrize(
+    ("commits", "known", "named"),
+    [
+        ([PACKAGING], {"code_alone": True}, []),
+        ([PACKAGING, SHARED], {"code_alone": True}, ["shared"]),
+        ([PACKAGING, SHARED], {}, []),
+        ([SHARED, OTHER], {"code_alone": True}, []),
+        ([PACKAGING, SHARED, OTHER], {"measured": True}, ["shared", "other"]),
+        ([SHARED, commit("own", "lib/grouped_gemm.py")], {"measured": True}, ["own"]),
+    ],
+)
+def test_only_a_commit_that_something_points_to_is_a_suspect(commits, known, named):
+    fields = name_suspects(commits, rank_suspects(commits, CLUES), **known)
+    assert fields["suspects"] == [one.sha for one in fields["suspect_details"]] == list(map(sha, named))
+    assert fields["commit_range"] == [one.sha for one in commits]
+
+
+def test_a_commit_without_paths_is_neither_named_nor_ruled_out():
+    commits = [SHARED, commit("unknown")]
+    fields = name_suspects(commits, rank_suspects(commits, CLUES), code_alone=True)
+    assert (fields["suspects"], fields["suspect_details"]) == ([sha("unknown")], [])

@@ -7,6 +7,7 @@ import numpy as np
 
 from nightbench_schemas.units import plural
 from nightbench_verdicts.columns import Flags, where
+from nightbench_verdicts.failures import failure_mode, summarise
 from nightbench_verdicts.ledger import BENCHMARK, COMPILE, KINDS, NEVER, PASSED, SKIPPED, TEST, Ledger
 from nightbench_verdicts.names import module_of
 from nightbench_verdicts.run import Run
@@ -83,6 +84,17 @@ def _accepted_absences(run: Run, ledger: Ledger, missing: Flags, here: Flags) ->
         }
         for row in where(missing | (here & (ledger.outcome == SKIPPED))):
             waived[row] = (ledger.id[row], began.get(int(ledger.serial[row]), run.ref.commit)) in accepted
+    for finding in run.decisions.findings:
+        if finding.kind == "missing" and finding.blame != "rival":
+            rows = where(missing)
+        elif finding.kind == "skipped":
+            mode, messages = failure_mode(finding.message), run.snapshot.cases.message
+            skipped = where(here & (ledger.outcome == SKIPPED))
+            rows = [row for row in skipped if failure_mode(summarise(messages[row])) == mode]
+        else:
+            continue
+        cases = set(finding.cases)
+        waived[[row for row in rows if ledger.id[row] in cases]] = True
     return waived
 
 

@@ -19,10 +19,17 @@ _MACHINE = re.compile(
     r"|(worker|process)\b.{0,40}\bkilled\b|^killed$",
     re.IGNORECASE | re.MULTILINE,
 )
+_DEVICE_FAULT = (
+    r"illegal (memory access|instruction)|device-side assert|misaligned address|unspecified launch failure"
+    r"|memory access fault"
+)
 _KERNEL = re.compile(
     r"not close|mismatched elements|allclose|assert_close|not equal to tolerance|max[_ ]abs[_ ](err|diff)"
-    r"|illegal (memory access|instruction)|device-side assert|misaligned address|unspecified launch failure"
-    r"|memory access fault|differs? from the reference",
+    rf"|{_DEVICE_FAULT}|differs? from the reference",
+    re.IGNORECASE,
+)
+_CRASH = re.compile(
+    rf"{_DEVICE_FAULT}|segmentation fault|segfault|\bsig(segv|abrt|bus|ill|fpe)\b|core dumped|\bcrashed\b",
     re.IGNORECASE,
 )
 _OUT_OF_MEMORY = re.compile(r"total capacity of ([\d.]+) GiB")
@@ -33,6 +40,8 @@ _RIVAL_FUNCTION = re.compile(r"baseline|rival", re.IGNORECASE)
 _SHARED_NAMES = {"torch", "pytorch", "triton", "cuda", "ref", "baseline", "eager", "compile", "jit", "numpy"}
 """Words in rivals' names that also stand for code which the subject runs on."""
 _VARIABLE = re.compile(r"0x[0-9a-f]+|(?<![\w.])/[^\s'\":]+|(?<![a-z\d])[-+]?\d[\d.]*(e[-+]?\d+)?|\b(nan|inf)\b")
+_WORD = re.compile(r"[\w#.+-]+")
+NO_MESSAGE = "no message"
 
 
 @dataclass(frozen=True)
@@ -42,6 +51,7 @@ class Failure:
     """The summary without what differs between cases of one cause."""
     blame: Blame
     evidence: str = ""
+    crashed: bool = False
 
     @property
     def excused(self) -> bool:
@@ -73,16 +83,25 @@ def signature(summary: str) -> str:
     return re.sub(r"#([\s,]+#)+", "#", blanked)[:120]
 
 
+def failure_mode(summary: str) -> str:
+    """What must differ for a case to have failed in a new way: the start of the signature, without words that vary.
+
+    Any word with a digit in it may be a hash, a temporary name or a card's number, which differ from night to night.
+    """
+    return _WORD.sub(lambda word: "#" if re.search(r"[\d#]|^tmp", word[0]) else word[0], signature(summary))[:80]
+
+
 def diagnose(case: FailedCase) -> Failure:
     """Assigns blame from what was raised and where. Source code quoted in the traceback is ignored."""
     raised = [line[1:].strip() for line in case.details.splitlines() if line.startswith("E ")]
     last_line = case.details.strip().rpartition("\n")[2]
-    summary = summarise(case.message) or summarise("\n".join([*raised, last_line])) or "no message"
+    summary = summarise(case.message) or summarise("\n".join([*raised, last_line])) or NO_MESSAGE
     said = "\n".join([case.message, *raised] if case.message or raised else [last_line])[:20_000]
     # `pytest.fail` puts this before its message, and every sentence that quotes it already says "failed".
     summary = summary.removeprefix("Failed: ")
     blame, evidence = _attribute(case, said)
-    return Failure(summary, signature(summary), blame, evidence)
+    crashed = case.fault in _KERNEL_FAULTS or bool(_CRASH.search(said))
+    return Failure(summary, signature(summary), blame, evidence, crashed)
 
 
 def _attribute(case: FailedCase, said: str) -> tuple[Blame, str]:

@@ -45,6 +45,8 @@ class Ledger(Table):
     flaked_in: Ints = column(np.int32, 0)
     excused: Flags = column(bool, False)
     """Whether its last failure was a rival's or the machine's."""
+    failure_modes: Texts = column(object, "")
+    """The ways in which it has failed since it last passed, one a line."""
     timed: Flags = column(bool, False)
     """Whether a reading of the subject is expected."""
     missing_since: Ints = column(np.int32, 0)

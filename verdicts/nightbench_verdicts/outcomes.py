@@ -6,13 +6,15 @@ import numpy as np
 
 from nightbench_schemas.report import Verdict
 from nightbench_verdicts.columns import Flags, where
-from nightbench_verdicts.failures import FailedCase, Failure, diagnose, summarise
+from nightbench_verdicts.failures import NO_MESSAGE, FailedCase, Failure, diagnose, failure_mode, summarise
 from nightbench_verdicts.ledger import BENCHMARK, FAILED, NEVER, PASSED, SKIPPED
 from nightbench_verdicts.run import Run
 from nightbench_verdicts.timing.measurements import preferred_times
 from nightbench_verdicts.timing.series import Series
 
 _WHOSE = {"rival": " in a rival", "machine": " because of the machine"}
+MOST_FAILURE_MODES = 8
+"""A case that takes turns between this many ways to fail is news only once for each."""
 
 
 @dataclass(frozen=True)
@@ -27,6 +29,11 @@ class Outcomes:
 
     def rows(self, verdict: Verdict) -> list[int]:
         return [row for row, (given, _) in self.news.items() if given == verdict]
+
+    def flaky_crashes(self, run: Run) -> list[int]:
+        """The cases that ended in a crash, and count as flaky only because the same source passed before."""
+        crashed = (row for row in self.rows("flaky") if row in self.failures and self.failures[row].crashed)
+        return [row for row in crashed if not run.snapshot.cases.flaky[row] and not run.after.experimental[row]]
 
 
 def judge_outcomes(run: Run, history: Series) -> Outcomes:
@@ -50,9 +57,12 @@ def judge_outcomes(run: Run, history: Series) -> Outcomes:
     after.decided[ran], after.decided_in[ran] = np.where(retried, PASSED, after.outcome)[ran], run.ref.number
     after.flaked_in[[row for row, (verdict, _) in news.items() if verdict == "flaky"]] = run.ref.number
     after.excused[ran] = False
+    after.failure_modes[after.decided != FAILED] = ""
     live = (after.outcome == PASSED) | retried
     for row, failure in failures.items():
         after.excused[row] = failure.excused
+        if not retried[row] and (mode := _new_mode(before.failure_modes[row], failure)):
+            after.failure_modes[row] = "\n".join([*before.failure_modes[row].splitlines(), mode][-MOST_FAILURE_MODES:])
         live[row] |= failure.blame == "rival"
     return Outcomes(news, failures, live, timed)
 
@@ -70,6 +80,9 @@ def _news(run: Run, row: int, failure: Failure | None) -> tuple[Verdict, str]:
         return "fixed", "It failed before and now passes."
     whose = _WHOSE.get(failure.blame, "")
     if before.decided[row] == FAILED and (failure.excused or not before.excused[row]):
+        modes = before.failure_modes[row]
+        if modes and failure.excused == before.excused[row] and _new_mode(modes, failure):
+            return "broke", f"It failed before, and now fails in a new way{whose}: {said}."
         return "still_failing", f"It failed before and still fails{whose}: {said}."
     if before.decided[row] == PASSED and same_source and not failure.excused:
         return "flaky", f"It fails on the same source tree that it passed on: {said}."
@@ -77,6 +90,14 @@ def _news(run: Run, row: int, failure: Failure | None) -> tuple[Verdict, str]:
         return "new", f"It fails{whose}, and there is no earlier run: {said}."
     was = {PASSED: "passed before and now fails", NEVER: "fails on its first run"}.get(before.decided[row])
     return "broke", f"It {was or 'now fails for a cause of its own'}{whose}: {said}."
+
+
+def _new_mode(known: str, failure: Failure) -> str:
+    """The failure's mode, unless it is among those known. The machine's failures say nothing of the case."""
+    if failure.blame == "machine" or failure.summary == NO_MESSAGE:
+        return ""
+    mode = failure_mode(failure.summary)
+    return "" if mode in known.splitlines() else mode
 
 
 def _diagnose(run: Run, history: Series, failed: Flags, timed: Flags, has_time: Flags) -> dict[int, Failure]:

@@ -21,6 +21,8 @@ def doubts_about(run: Run, outcomes: Outcomes, time: Judged, findings: list[Find
     faults = sum(one.blame == "machine" and not after.experimental[row] for row, one in outcomes.failures.items())
     if faults:
         doubts.append(f"{plural(faults, 'case')} gave no result because of the machine.")
+    if crashes := outcomes.flaky_crashes(run):
+        doubts.append(f"{plural(len(crashes), 'case')} crashed on a source tree that had passed.")
 
     ours = time.question.now.ours & time.question.now.live
     counted = ours & ~after.experimental[time.question.now.case]

@@ -1,19 +1,23 @@
-"""Ranks commits by how closely the paths that they touched match a finding's cases."""
+"""Ranks commits by how closely their paths match a finding's cases, and names those that something points to."""
 
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
+from typing import Any
 
 from nightbench_schemas.meta import Commit
 from nightbench_schemas.report import Suspect
 from nightbench_verdicts.names import function_of, module_of
+from nightbench_verdicts.wording import listed
 
 MATCH = 0.5
 """A score from which a commit is said to have touched a case's code."""
 PATHS_UNKNOWN = 0.01
 """The score of a commit without paths: above one that touched no code, below one that touched any."""
 _ANY_CODE = 0.04
+MOST_SUSPECTS = 100
+MOST_DESCRIBED = 5
 
 _FILLER = {"test", "tests", "bench", "benchmark", "benchmarks", "bm", "op", "ops", "kernel", "kernels", "src", "init"}
 _FILLER |= {"fwd", "bwd", "forward", "backward"}
@@ -22,6 +26,10 @@ _BUILD = re.compile(r"(^|/)(requirements[^/]*|constraints[^/]*|cmakelists)\.txt$
 _HARNESS = re.compile(r"(^|/)(tests?|bench\w*|examples?)/|(^|/)(test|bench)_", re.IGNORECASE)
 _TIMER = re.compile(r"(^|/)(conftest|bench(mark)?(_base|_?utils?)?|harness|tim(er|ing)|profiler?)\.\w+$", re.IGNORECASE)
 _SET_UP = re.compile(r"docker|workflows/|gitlab-ci|(pyproject|nightbench)\.toml$|setup\.py$|\.lock$", re.IGNORECASE)
+_SOURCE = re.compile(
+    r"\.(pyx?|cuh?|c|cc|cpp|cxx|h|hh|hpp|inl|hip|ptx|s|cl|metal|mlir|td|rs|go|jl|mojo)$", re.IGNORECASE
+)
+_TOOLING = re.compile(r"(^|/)(\.\w+|ci|scripts?|tools?|packaging|release)/", re.IGNORECASE)
 _WORD = re.compile(r"[A-Z]+(?![a-z])\d*|[A-Z]?[a-z][a-z\d]*")
 
 
@@ -109,10 +117,41 @@ def rank_suspects(commits: Sequence[Commit], clues: Iterable[Clues]) -> list[Sus
         paths = sorted(commit.paths, key=lambda path: -scores[path])
         score = sum(weight * scores[path] for weight, path in zip((1, 0.2), paths, strict=False))
         score = score if paths else PATHS_UNKNOWN
-        if score and any(name <= words(commit.subject) for clue in distinct for name in clue.names):
-            score += 0.1
+        named = score and any(name <= words(commit.subject) for clue in distinct for name in clue.names)
         matching = [path for path in paths[:5] if scores[path] >= MATCH]
-        suspects.append(
-            Suspect(sha=commit.sha, subject=commit.subject, author=commit.author, paths=matching, score=round(score, 3))
-        )
+        reason = f"touched {listed(matching, 2)}" if matching else "names the code in its subject" if named else ""
+        about = {"sha": commit.sha, "subject": commit.subject, "author": commit.author}
+        suspects.append(Suspect(**about, paths=matching, score=round(score + 0.1 * named, 3), reason=reason))
     return sorted(suspects, key=lambda suspect: -suspect.score)
+
+
+def is_source(path: str) -> bool:
+    """Whether a file is the library's code, and not its tests, documents, build or tooling."""
+    return (
+        bool(_SOURCE.search(path)) and _parse(path).weight == 1 and not (_SET_UP.search(path) or _TOOLING.search(path))
+    )
+
+
+def name_suspects(
+    commits: Sequence[Commit], ranked: Sequence[Suspect], *, code_alone: bool = False, measured: bool = False
+) -> dict[str, Any]:
+    """A finding's `commit_range`, `suspects` and `suspect_details`, from its commits and their ranking.
+
+    Where no path or subject points to any, two more things can. If the `code_alone` changed, and only one commit
+    changed its source, it is that one. If an A/B `measured` the commits as the cause, it is one of them.
+    """
+    pointed = [suspect for suspect in ranked if suspect.reason or suspect.paths]
+    unknown = {commit.sha for commit in commits if not commit.paths}
+    sources = {commit.sha for commit in commits if any(map(is_source, commit.paths))}
+    if not pointed and measured:
+        reason = "is among the commits that were measured as the cause"
+        pointed = [one.model_copy(update={"reason": reason}) for one in ranked if one.sha in sources or not sources]
+    elif not pointed and code_alone and len(sources) == 1 and not unknown:
+        reason = "is the only one that changed source code"
+        pointed = [one.model_copy(update={"reason": reason}) for one in ranked if one.sha in sources]
+    shas = dict.fromkeys([*(one.sha for one in pointed), *(one.sha for one in ranked if one.sha in unknown)])
+    return {
+        "commit_range": [commit.sha for commit in commits],
+        "suspects": list(shas)[:MOST_SUSPECTS],
+        "suspect_details": pointed[:MOST_DESCRIBED],
+    }

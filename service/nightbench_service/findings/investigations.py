@@ -1,50 +1,73 @@
 """What investigations add to the findings that they are about."""
 
 from collections.abc import Sequence
-from itertools import takewhile
 
 from sqlalchemy import Connection, select
 
-from nightbench_schemas.api import TrackedFinding
 from nightbench_schemas.investigation import Investigation
-from nightbench_schemas.report import Suspect
+from nightbench_schemas.report import Finding, Report, Suspect
+from nightbench_schemas.units import short_hash
 from nightbench_service.db.rows import all_rows
 from nightbench_service.db.tables import InvestigationRow
 
 
-def attach_investigations(connection: Connection, project_id: int, findings: Sequence[TrackedFinding]) -> None:
-    """They are matched by testbed, case and first bad commit, which a replay leaves as they are."""
-    commits = {finding.first_bad.commit for finding in findings if finding.first_bad.commit}
-    query = select(InvestigationRow).where(
-        InvestigationRow.project_id == project_id, InvestigationRow.first_bad.in_(commits)
-    )
-    rows = all_rows(connection, query.order_by(InvestigationRow.id)) if commits else []
-    for finding in findings:
-        place = finding.testbed, finding.kind, finding.first_bad.commit
-        own = [row for row in rows if (row.testbed, row.kind, row.first_bad) == place]
+class Investigations:
+    """Those of some findings. They are matched by testbed, case and first bad commit, which a replay leaves alone."""
+
+    def __init__(self, connection: Connection, project_id: int, findings: Sequence[Finding]) -> None:
+        commits = {finding.first_bad.commit for finding in findings if finding.first_bad.commit}
+        query = select(InvestigationRow).where(
+            InvestigationRow.project_id == project_id, InvestigationRow.first_bad.in_(commits)
+        )
+        self._rows = all_rows(connection, query.order_by(InvestigationRow.id)) if commits else []
+
+    def of(self, testbed: str, finding: Finding) -> Investigation | None:
+        place = testbed, finding.kind, finding.first_bad.commit
+        own = [row for row in self._rows if (row.testbed, row.kind, row.first_bad) == place]
+        if finding.last_good and finding.last_good.commit == finding.first_bad.commit:
+            # What changed between two runs of a commit is not what that commit changed.
+            own = [row for row in own if row.last_good == row.first_bad]
         # Findings can be grouped otherwise after a replay; that of the worst case then speaks for the finding.
-        if row := next((row for case in finding.cases for row in own if case in row.cases), None):
-            _apply(finding, Investigation.model_validate(row.account))
+        row = next((row for case in finding.cases for row in own if case in row.cases), None)
+        return Investigation.model_validate(row.account) if row else None
 
 
-def _apply(finding: TrackedFinding, investigation: Investigation) -> None:
-    finding.investigation = investigation
+def inform_report(connection: Connection, project_id: int, report: Report) -> bool:
+    """Corrects the report's findings by what has been measured since. Returns whether any had been investigated."""
+    investigations = Investigations(connection, project_id, report.findings)
+    found = [(one, known) for one in report.findings if (known := investigations.of(report.testbed, one))]
+    for finding, investigation in found:
+        inform(finding, investigation)
+    return bool(found)
+
+
+def inform(finding: Finding, investigation: Investigation) -> None:
+    """Corrects the finding's certainty, blame and commits. A commit that was measured good is no longer named."""
     if investigation.state == "environment":
         finding.certainty, finding.blame = "confirmed", "environment"
-    if investigation.state not in ("bisecting", "confirmed"):
-        return
-    finding.certainty = "confirmed"
-    finding.blame = "rival" if finding.blame == "rival" else "kernel"
-    cases = set(finding.cases)
-    culprits = [culprit for culprit in investigation.culprits if not cases.isdisjoint(culprit.cases)]
-    pinned = {
-        culprit.commit: Suspect(sha=culprit.commit, subject=culprit.subject, author=culprit.author, score=1)
-        for culprit in culprits
-        if culprit.commit
-    }
-    possible = {sha for culprit in culprits for sha in culprit.candidates}
-    ranked = sorted(finding.suspects, key=lambda sha: sha not in possible)
-    finding.suspects = list(dict.fromkeys([*pinned, *ranked]))
-    described = pinned | {suspect.sha: suspect for suspect in finding.suspect_details}
-    # The details describe the first suspects, so they end where one is not described.
-    finding.suspect_details = [described[sha] for sha in takewhile(described.__contains__, finding.suspects)]
+        _narrow(finding, [], [])
+    elif investigation.state == "not_reproduced":
+        finding.blame = "unattributed" if finding.blame == "kernel" else finding.blame
+        _narrow(finding, [], [])
+    elif investigation.state in ("bisecting", "confirmed"):
+        finding.certainty = "confirmed"
+        finding.blame = "rival" if finding.blame == "rival" else "kernel"
+        cases = set(finding.cases)
+        culprits = [culprit for culprit in investigation.culprits if not cases.isdisjoint(culprit.cases)]
+        pinned = {
+            one.commit: Suspect(sha=one.commit, subject=one.subject, author=one.author, score=1, reason="was bisected")
+            for one in culprits
+            if one.commit
+        }
+        if candidates := list(dict.fromkeys(sha for culprit in culprits for sha in culprit.candidates)):
+            _narrow(finding, candidates, list(pinned.values()))
+
+
+def _narrow(finding: Finding, candidates: list[str], pinned: list[Suspect]) -> None:
+    """Leaves only the commits that measurements have not cleared, which makes suspects of them all."""
+    cleared = tuple(short_hash(one.sha) for one in finding.suspect_details if one.sha not in candidates)
+    finding.evidence = [sentence for sentence in finding.evidence if not sentence.startswith(cleared)]
+    left = {one.sha: one for one in finding.suspect_details if one.sha in candidates}
+    finding.suspect_details = list(({one.sha: one for one in pinned} | left).values())
+    ranked = [*(one.sha for one in pinned), *(sha for sha in finding.suspects if sha in candidates), *candidates]
+    finding.suspects, finding.commit_range = list(dict.fromkeys(ranked)), candidates

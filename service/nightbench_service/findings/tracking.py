@@ -16,7 +16,7 @@ from nightbench_service.db.rows import all_rows
 from nightbench_service.db.tables import AbsenceRow, FindingRow, HistoryRow, TriageRow
 from nightbench_service.db.tables.base import now
 from nightbench_service.errors import NotFoundError
-from nightbench_service.findings.investigations import attach_investigations
+from nightbench_service.findings.investigations import Investigations, inform
 from nightbench_service.history.runs import current_project
 from nightbench_service.projects import StoredProject
 from nightbench_service.service import Service
@@ -92,7 +92,11 @@ def describe_findings(
     )
     decisions = [Triage.model_validate(row.as_dict()) for row in all_rows(connection, standing.order_by(TriageRow.id))]
     described = [_described(service, project, row, decisions) for row in rows]
-    attach_investigations(connection, project.id, described)
+    investigations = Investigations(connection, project.id, described)
+    for finding in described:
+        if investigation := investigations.of(finding.testbed, finding):
+            finding.investigation = investigation
+            inform(finding, investigation)
     return described
 
 

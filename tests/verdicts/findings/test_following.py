@@ -86,3 +86,46 @@ def test_reruns_that_look_alike_still_get_their_own_ids():
     lab = Lab(commit=sha("same"), date=None)
     lab.night(slow={0: 1.5})
     assert len({finding.id for finding in lab.night(slow={0: 3}).findings}) == 2
+
+
+@pytest.mark.parametrize(("factor", "closing"), [(1, "recovered"), (0.6, "settled"), (4, "settled"), (2, None)])
+def test_a_restart_keeps_a_regression_only_at_its_bad_level(factor, closing):
+    lab = Lab()
+    (opened,) = lab.nights(2, slow={0: 2})[0].findings
+    assert lab.night(slow={0: factor}, restart=True).closed.get(opened.id) == closing
+    assert len(lab.night(slow={0: factor}).findings) == (closing is None)
+    assert lab.night(slow={0: min(factor, 1)}).findings == []
+
+
+def test_a_fix_is_seen_when_the_timing_method_changes_with_it():
+    lab = Lab(properties={"ours_timing": "events"})
+    (opened,) = lab.night(slow={0: 2}).findings
+    assert lab.night(properties={"ours_timing": "cupti"}).closed[opened.id] == "recovered"
+
+
+@pytest.mark.parametrize("gone", [{"without": [bench_id(0)]}, {"edit": {bench_id(0): {"outcome": "skipped"}}}])
+def test_a_finding_sinks_while_its_cases_do_not_run(gone):
+    lab = Lab()
+    worst, mild = lab.night(slow={0: 30, 1: 1.2}).findings
+    listed = lab.night(slow={0: 30, 1: 1.2}, **gone).findings
+    assert (listed[0].id, listed[-1].id, listed[-1].dormant) == (mild.id, worst.id, True)
+    assert listed[-1].title.endswith("(no longer runs)")
+    first = lab.night(slow={0: 30, 1: 1.2}).findings[0]
+    assert (first.id, first.title, first.dormant) == (worst.id, worst.title, False)
+
+
+def test_a_case_that_still_runs_speaks_for_its_finding():
+    lab = Lab()
+    lab.night(slow={0: 30, 8: 1.2})
+    (finding,) = findings(lab.night(slow={8: 1.2}, without=[bench_id(0)]), "regression")
+    assert (finding.cases[0], finding.change, finding.dormant) == (bench_id(8), pytest.approx(0.2, abs=0.03), False)
+
+
+def test_a_case_that_fails_in_a_new_way_is_news_once():
+    lab = Lab(tests=2)
+    messages = ["ValueError: job 3fa9c1 is off by 1", "ValueError: job b77e02 is off by 25", "KeyError: 'scale'"]
+    reports = [lab.night(edit={check_id(0): failing(message)}) for message in [*messages, *messages[1:]]]
+    assert [report.status for report in reports] == ["fail", "pass", "fail", "pass", "pass"]
+    assert "in a new way" in case(reports[2], check_id(0)).reason
+    assert [finding.message for finding in reports[2].findings] == [messages[2], messages[0]]
+    assert list(lab.night().closed.values()) == ["recovered"] * 2

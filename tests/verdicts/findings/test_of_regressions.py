@@ -10,7 +10,7 @@ def test_cases_are_grouped_by_the_commit_that_touched_them_or_else_by_op():
         [bench_id(9), bench_id(1)],
     ]
     first = report.findings[0]
-    assert first.suspects == [sha("both"), sha("misc"), sha("docs")]
+    assert (first.suspects, set(first.commit_range)) == ([sha("both")], {sha("both"), sha("misc"), sha("docs")})
     assert first.suspect_details[0].paths == ["lib/gemm.py", "lib/conv.py"]
     assert (first.first_bad.commit, first.last_good.commit, first.blame) == (sha(7), sha(6), "kernel")
     assert first.title.startswith("test_conv[4] slowed from ")

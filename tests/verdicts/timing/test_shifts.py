@@ -90,7 +90,7 @@ def test_losing_a_suite_wide_gain_is_not_a_shift_that_passed():
 def test_a_shift_suspects_the_timer_first():
     commits = [commit("kernel", "lib/gemm.py"), commit("docs", "README.md"), commit("timer", "benchmarks/conftest.py")]
     (shift,) = Lab().night(slow=2, rivals=2, commits=commits).findings
-    assert shift.suspects == [sha("timer"), sha("kernel"), sha("docs")]
+    assert (shift.suspects, len(shift.commit_range)) == ([sha("timer")], 3)
 
 
 def test_a_disturbed_run_blames_the_machine_and_stays_out_of_the_history():

@@ -10,18 +10,19 @@ import numpy as np
 from nightbench_schemas.ab import AbCase, AbResult
 from nightbench_schemas.decisions import Decisions
 from nightbench_schemas.meta import Commit
-from nightbench_schemas.report import CaseReport, Finding, Report
+from nightbench_schemas.report import CaseReport, Finding, Level, Report
 from nightbench_schemas.snapshot import Snapshot
 from nightbench_schemas.units import format_change, format_value, plural
 from nightbench_schemas.verdict_settings import VerdictSettings
 from nightbench_verdicts.ab.intervals import Estimate, decide_again
 from nightbench_verdicts.ab.thresholds import min_changes
 from nightbench_verdicts.compare import compare
-from nightbench_verdicts.findings.opening import MOST_DESCRIBED, MOST_SUSPECTS, grouped
+from nightbench_verdicts.findings.acceptance import is_accepted
+from nightbench_verdicts.findings.opening import grouped
 from nightbench_verdicts.names import name_of
 from nightbench_verdicts.state import State
 from nightbench_verdicts.status import conclude
-from nightbench_verdicts.suspects import Clues, rank_suspects
+from nightbench_verdicts.suspects import Clues, name_suspects, rank_suspects
 from nightbench_verdicts.wording import describe
 
 _WORK = ("flops", "bytes")
@@ -50,10 +51,13 @@ def report_ab(
         _judge_by_interval(row, case, min_change)
 
     slower = sorted((row for row, _ in timed if row.verdict == "regressed"), key=lambda row: -(row.change or 0))
+    standing = []
     for row in slower:
-        if (row.id, report.run.commit) in decisions.accepted:
+        alone = Finding(id="", kind="regression", title="", levels=_levels([row]), first_bad=report.run)
+        if is_accepted(decisions, alone, row.id, paired=True):
             row.reason = f"{row.reason.removesuffix('.')}; this has been accepted."
-    standing = [row for row in slower if (row.id, report.run.commit) not in decisions.accepted]
+        else:
+            standing.append(row)
     faults = conclude(report.findings, [], Counter())[2]
     doubts = [reason for reason in report.reasons if reason not in faults] + result.incomplete
     if 2 * (unclear := sum(row.verdict == "inconclusive" for row, _ in timed)) > len(timed):
@@ -106,6 +110,16 @@ def _describe_change(row: CaseReport) -> str:
     return f"{format_value(row.base)} to {format_value(row.value)} ({format_change(row.change)})"
 
 
+def _levels(rows: list[CaseReport]) -> dict[str, Level]:
+    return {
+        row.id: Level(
+            metric=row.metric or "", base=row.base, value=row.value, unit=row.unit or "", noise=row.noise or 0
+        )
+        for row in rows
+        if row.base is not None and row.value is not None
+    }
+
+
 def _regression(report: Report, rows: list[CaseReport], commits: Sequence[Commit]) -> Finding:
     """One finding for these regressed cases, which are sorted with the worst first."""
     worst, cases = rows[0], [row.id for row in rows]
@@ -118,8 +132,8 @@ def _regression(report: Report, rows: list[CaseReport], commits: Sequence[Commit
         cases=cases,
         certainty="confirmed",
         blame="kernel",
-        suspects=[suspect.sha for suspect in suspects[:MOST_SUSPECTS]],
-        suspect_details=list(suspects[:MOST_DESCRIBED]),
+        **name_suspects(commits, suspects, measured=True),
+        levels=_levels(rows),
         evidence=[f"{name_of(row.id)}: {row.reason}" for row in rows[:_MOST_EXAMPLES]],
         change=worst.change,
         first_bad=report.run,

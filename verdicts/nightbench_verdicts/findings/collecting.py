@@ -3,9 +3,11 @@
 import hashlib
 import math
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from nightbench_verdicts.findings.following import Closing, Follower, is_accepted
+from nightbench_schemas.decisions import Decisions
+from nightbench_verdicts.findings.acceptance import is_accepted
+from nightbench_verdicts.findings.following import Closing, Follower
 from nightbench_verdicts.findings.tracked import Tracked
 from nightbench_verdicts.run import Run
 
@@ -38,23 +40,25 @@ class Collected:
 def collect(run: Run, follower: Follower, earlier: list[Tracked], opened: Iterable[Tracked]) -> Collected:
     kept: list[Tracked] = []
     closed: dict[str, Closing] = {}
+    # An accepted finding is judged again from the run that opened it, so it only ever meets the new ones.
+    of_earlier = replace(run.decisions, findings=())
     for tracked in earlier:
         result = follower.follow(tracked)
         if not isinstance(result, Tracked):
             closed[tracked.finding.id] = result
-        elif left := _without_accepted(run, result):
+        elif left := _without_accepted(of_earlier, result):
             kept.append(left)
         else:
             closed[tracked.finding.id] = "accepted"
     taken = {tracked.finding.id for tracked in earlier}
     accepted: list[Tracked] = []
     excused: set[int] = set()
-    for tracked in opened:
+    for tracked in map(follower.with_noise, opened):
         while tracked.finding.id in taken:
             # The same commit and date again, which only reruns without a time of day have.
             tracked = tracked.updated(id=hashlib.sha256(tracked.finding.id.encode()).hexdigest()[:12])
         taken.add(tracked.finding.id)
-        left = _without_accepted(run, tracked)
+        left = _without_accepted(_for_new(run, tracked), tracked)
         if tracked.finding.gating:
             excused |= {one.serial for one in tracked.members} - {one.serial for one in (left.members if left else ())}
         if left is None:
@@ -62,7 +66,14 @@ def collect(run: Run, follower: Follower, earlier: list[Tracked], opened: Iterab
             closed[tracked.finding.id] = "accepted"
         elif rest := _continue_drifts(left, kept):
             kept.append(rest)
-    kept.sort(key=lambda tracked: (-importance(tracked), -tracked.finding.first_bad.number, tracked.finding.id))
+    kept.sort(
+        key=lambda tracked: (
+            tracked.dormant,
+            -importance(tracked),
+            -tracked.finding.first_bad.number,
+            tracked.finding.id,
+        )
+    )
     stale = [tracked for tracked in kept[MOST_OPEN:] if tracked.finding.runs > 1 and not tracked.finding.gating]
     closed |= {tracked.finding.id: "removed" for tracked in stale}
     return Collected([tracked for tracked in kept if tracked.finding.id not in closed], closed, accepted, excused)
@@ -72,27 +83,39 @@ def importance(tracked: Tracked) -> float:
     """A rank by kind, plus 15 for each e-fold of a slowdown, and a little for the number of cases.
 
     What fails this run gains 20. So a fresh failure comes first, unless a kernel is over ten times slower: that stays
-    on top however old. What is a rival's, or experimental, counts half.
+    on top however old. What is a rival's, or experimental, counts half. Cases that vanished are news
+    on their first night, and afterwards only if a file was lost.
     """
     finding = tracked.finding
     rank = _RANKS[finding.kind] + tracked.weight + math.log(len(tracked.members) or 1)
     if finding.kind == "regression":
-        rank += 15 * min(tracked.members[0].gap, 5)
+        rank += 15 * min(tracked.running_first[0].gap, 5)
     if finding.gating:
         rank += 20
     elif finding.kind == "shift" and finding.runs > 1:
         rank -= 35
+    elif tracked.watch == "absent" and finding.runs > 1:
+        rank -= 15
     if finding.certainty == "insufficient":
         rank -= 5
     return round(rank / 2 if finding.blame == "rival" or tracked.experimental else rank, 6)
 
 
-def _without_accepted(run: Run, tracked: Tracked) -> Tracked | None:
-    if not run.decisions.accepted:
+def _for_new(run: Run, tracked: Tracked) -> Decisions:
+    """A shift has no level. One between two runs of a commit comes on top of the shift that was accepted there."""
+    good = tracked.finding.last_good
+    if tracked.watch != "shift" or not (good and run.log.same_tree(good.number)):
+        return run.decisions
+    return replace(run.decisions, findings=tuple(one for one in run.decisions.findings if one.id == tracked.finding.id))
+
+
+def _without_accepted(decisions: Decisions, tracked: Tracked) -> Tracked | None:
+    if not (decisions.accepted or decisions.findings):
         return tracked
+    finding = tracked.shown()
     if not tracked.members:
-        return None if is_accepted(run, tracked, "") else tracked
-    members = [member for member in tracked.members if not is_accepted(run, tracked, member.id)]
+        return None if is_accepted(decisions, finding, "") else tracked
+    members = [member for member in tracked.members if not is_accepted(decisions, finding, member.id)]
     return tracked.model_copy(update={"members": members}) if members else None
 
 

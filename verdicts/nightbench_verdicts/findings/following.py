@@ -19,14 +19,8 @@ from nightbench_verdicts.timing.series import label_of
 Closing = Literal["recovered", "accepted", "removed", "settled"]
 Progress = Closing | Literal["holds", "unknown"]
 
-
-def is_accepted(run: Run, tracked: Tracked, case: str) -> bool:
-    """Whether triage accepted this case, under its present id or one that it is renamed to later."""
-    accepted, commit = run.decisions.accepted, tracked.finding.first_bad.commit
-    if not accepted:
-        return False
-    later = (new for new, old in run.decisions.aliases.items() if old == case)
-    return any((name, commit) in accepted for name in (case, *later))
+_MOST_NOISE = math.log(4)
+"""However wild a case is, a reading over four times another is not at the same level."""
 
 
 @dataclass(frozen=True)
@@ -48,12 +42,12 @@ class Follower:
             return self._follow_shift(tracked)
         progress = [self._progress(tracked, member) for member in tracked.members]
         members = [
-            self._renamed(member)
+            self._updated(tracked, member)
             for member, state in zip(tracked.members, progress, strict=True)
             if state in ("holds", "unknown")
         ]
         if not members:
-            closings: tuple[Closing, ...] = ("recovered", "accepted", "removed")
+            closings: tuple[Closing, ...] = ("recovered", "settled", "accepted", "removed")
             return next(closing for closing in closings if closing in progress)
         if "holds" in progress:
             tracked = tracked.updated(certainty="confirmed")
@@ -64,10 +58,24 @@ class Follower:
             return "recovered"
         # A slowdown that nothing clears the code of waits for a person.
         suspect = tracked.finding.blame == "unattributed" and (tracked.finding.change or 0) > 0
-        if self.shifted or (tracked.finding.runs > SHIFT_PATIENCE and not suspect):
+        if self.shifted or self._restarted or (tracked.finding.runs > SHIFT_PATIENCE and not suspect):
             return "settled"
         held = self.timing.time.movement.cases and not self.timing.time.question.disturbed
         return tracked.updated(certainty="confirmed") if held else tracked
+
+    def with_noise(self, tracked: Tracked) -> Tracked:
+        """A finding that this run opens, with the noise of each of its levels."""
+        if tracked.watch != "level":
+            return tracked
+        members = [
+            member._replace(noise=math.expm1(min(self._thresholds.get(_key(member), 0), _MOST_NOISE)))
+            for member in tracked.members
+        ]
+        return tracked.model_copy(update={"members": members})
+
+    @property
+    def _restarted(self) -> bool:
+        return self.timing.time.question.restart
 
     @cached_property
     def _rows(self) -> dict[int, int]:
@@ -88,13 +96,16 @@ class Follower:
             if not math.isnan(threshold)
         }
 
-    def _renamed(self, member: Member) -> Member:
-        name = self.ledger.id[self._rows[member.serial]]
-        return member if name == member.id else member._replace(id=name)
+    def _updated(self, tracked: Tracked, member: Member) -> Member:
+        """The member under its present id, and with whether it still runs."""
+        ledger, row = self.ledger, self._rows[member.serial]
+        vanished = tracked.watch != "absent" and ledger.missing_since[row] > 0
+        skipped = tracked.watch not in ("absent", "skipped") and ledger.outcome[row] == SKIPPED
+        return member._replace(id=ledger.id[row], idle=bool(vanished or skipped))
 
     def _progress(self, tracked: Tracked, member: Member) -> Progress:
         ledger, row = self.ledger, self._rows.get(member.serial)
-        if is_accepted(self.run, tracked, member.id):
+        if (member.id, tracked.finding.first_bad.commit) in self.run.decisions.accepted:
             return "accepted"
         if row is None or ledger.retired[row] or self.absences.expired[row]:
             return "removed"
@@ -133,8 +144,11 @@ class Follower:
 
         What shifts have moved it by since is taken off first, and their spread is allowed for. Where they scattered so
         widely that they may have moved it by nothing, being back at the good reading itself is enough.
+
+        A reading without a baseline has its whole move put down to the break before it, which would swallow a fix
+        made at the same time. So it is taken as it stands, and after a restart only the bad level keeps the case.
         """
-        key, series = member.serial << 32 | label_of("", member.about), self.timing.series
+        key, series = _key(member), self.timing.series
         profile = next((profile for profile in self.run.profiles if profile.name == member.about), None)
         if profile is None:
             return "removed"
@@ -144,7 +158,17 @@ class Follower:
         change = -change if profile.higher_is_better else change
         offset, blur = series.offset[row] - member.offset, series.blur[row] - member.blur
         noise, half = self._thresholds.get(key, math.log1p(profile.min_change)), member.gap / 2
+        if key not in self._thresholds:
+            if abs(change) < min(half, max(noise, math.log1p(member.noise))):
+                return "recovered"
+            if self._restarted and abs(change - member.gap) > half:
+                return "settled"
         if change - offset < min(half, noise + blur) or (change < min(half, noise) and abs(offset) < 3 * blur):
             return "recovered"
         measured = key in self._thresholds and not self.timing.time.movement.shifted
         return "holds" if measured and change - offset >= half else "unknown"
+
+
+def _key(member: Member) -> int:
+    """The key of the subject's series in the metric that got worse."""
+    return member.serial << 32 | label_of("", member.about)

@@ -49,6 +49,7 @@ def failures(run: Run, outcomes: Outcomes) -> Iterator[Tracked]:
             "blame": failure.blame,
             "certainty": "insufficient" if doubtful else "observed",
             "evidence": evidence,
+            "message": failure.summary,
             "gating": group[0] in broke and not failure.excused and not experimental,
         }
         searched = since and failure.blame != "machine"
@@ -85,7 +86,7 @@ def skips(run: Run, outcomes: Outcomes) -> Iterator[Tracked]:
             run,
             "skipped",
             [member(run, row) for row in group],
-            {"kind": "skipped", "evidence": [why] if why else []},
+            {"kind": "skipped", "evidence": [why] if why else [], "message": why},
             since=since,
             suspects=suspects_for(run, [run.clues(row) for row in group], since),
             predicate="stopped running" + (f": {shorten(why, 120)}" if why else ", as skipped"),

@@ -33,6 +33,7 @@ def rival_failures(run: Run, timing: Timing) -> Iterator[Tracked]:
                 "kind": "failure",
                 "blame": "rival",
                 "evidence": [f"{name} raised {error}", "The subject's results stand."],
+                "message": f"{name} raised {error}",
             },
             since=int(run.before.seen[readings.case[group]].max()),
             predicate=f"could not time the rival {name}: {error}",

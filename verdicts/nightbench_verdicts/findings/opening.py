@@ -9,11 +9,9 @@ from nightbench_schemas.units import plural, short_hash
 from nightbench_verdicts.environment import describe_changes
 from nightbench_verdicts.findings.tracked import Member, Tracked, Watch
 from nightbench_verdicts.run import Run
-from nightbench_verdicts.suspects import PATHS_UNKNOWN, Clues, rank_suspects
-from nightbench_verdicts.wording import listed, shorten
+from nightbench_verdicts.suspects import MOST_SUSPECTS, PATHS_UNKNOWN, Clues, name_suspects, rank_suspects
+from nightbench_verdicts.wording import shorten
 
-MOST_SUSPECTS = 100
-MOST_DESCRIBED = 5
 MOST_EXAMPLES = 3
 MOST_CLUES = 20
 """Suspects are ranked for a finding's first cases, so that one of a thousand cases costs no more."""
@@ -46,7 +44,7 @@ def open_finding(
     suspects: Sequence[Suspect] = (),
     **tracked: Any,
 ) -> Tracked:
-    """A finding that this run opens. `since` is the last good run, after which its suspects lie."""
+    """A finding that this run opens. `since` is the last good run, and `suspects` the commits after it, ranked."""
     ref = run.ref
     # The run's number is left out where anything else names it, as a run that arrives late changes the numbers.
     place = (ref.commit, ref.date and ref.date.isoformat()) if ref.commit or ref.date else ref.number
@@ -54,8 +52,10 @@ def open_finding(
     identity = repr((run.snapshot.meta.testbed_name, finding["kind"], finding.get("blame"), watch, place, first))
     changes = run.log.changes_since(since) if since else []
     evidence = list(finding.pop("evidence", ()))
+    code_alone = not changes and finding.get("blame") in (None, "kernel", "unattributed")
+    commits = name_suspects(run.log.commits_since(since) if since else [], suspects, code_alone=code_alone)
     if suspects:
-        evidence.append(_range(suspects))
+        evidence.append(_range(suspects, commits["suspect_details"]))
     if changes and watch in ("level", "failing", "rival", "rival_error", "skipped", "shift", "once"):
         evidence.append(f"The environment changed since the last good run: {describe_changes(changes, 5)}.")
         finding["environment_suspects"] = changes[:MOST_SUSPECTS]
@@ -65,20 +65,18 @@ def open_finding(
         evidence=evidence,
         first_bad=ref,
         last_good=run.log.ref(since),
-        suspects=[suspect.sha for suspect in suspects[:MOST_SUSPECTS]],
-        suspect_details=list(suspects[:MOST_DESCRIBED]),
+        **commits,
         **finding,
     )
     return Tracked(finding=opened, watch=watch, members=members, **tracked)
 
 
-def _range(suspects: Sequence[Suspect]) -> str:
-    first, count = suspects[0], plural(len(suspects), "commit")
-    if first.paths:
+def _range(suspects: Sequence[Suspect], named: Sequence[Suspect]) -> str:
+    count = plural(len(suspects), "commit")
+    if named:
+        first = named[0]
         subject = f" ({shorten(first.subject, 80)})" if first.subject else ""
-        return (
-            f"{short_hash(first.sha)}{subject}, of {count} since the last good run, touched {listed(first.paths, 2)}."
-        )
+        return f"{short_hash(first.sha)}{subject}, of {count} since the last good run, {first.reason}."
     if all(suspect.score == PATHS_UNKNOWN for suspect in suspects):
         return "It is not known which paths have changed since the last good run."
     return f"No path in the {count} since the last good run points to it."

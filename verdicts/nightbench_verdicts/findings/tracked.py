@@ -3,7 +3,7 @@
 from typing import Literal, NamedTuple
 
 from nightbench_schemas.base import Model
-from nightbench_schemas.report import Finding
+from nightbench_schemas.report import Finding, Level
 from nightbench_schemas.units import plural
 from nightbench_verdicts.wording import change_of, describe, journey
 
@@ -30,6 +30,10 @@ class Member(NamedTuple):
     offset: float = 0
     """The series' `offset` and `blur` at the time."""
     blur: float = 0
+    noise: float = 0
+    """The relative change that counted for it at the time."""
+    idle: bool = False
+    """Whether it has vanished or is skipped, so that nothing can show its recovery."""
 
 
 class Tracked(Model):
@@ -49,11 +53,21 @@ class Tracked(Model):
         """A copy with some of the finding's fields replaced."""
         return self.model_copy(update={"finding": self.finding.model_copy(update=changes)})
 
+    @property
+    def running_first(self) -> list[Member]:
+        """The members in the order that a reader gets them. A case that no longer runs does not speak for the rest."""
+        return sorted(self.members, key=lambda member: member.idle)
+
+    @property
+    def dormant(self) -> bool:
+        return bool(self.members) and all(member.idle for member in self.members)
+
     def shown(self) -> Finding:
-        cases, change = [member.id for member in self.members], self.finding.change
+        members, evidence = self.running_first, self.finding.evidence
+        cases, change = [member.id for member in members], self.finding.change
         if self.watch in ("shift", "once") or not cases:
             title = self.predicate
-        elif note := (worst := self.members[0]).note:
+        elif note := (worst := members[0]).note:
             if worst.value is not None:
                 note = f"{note} {journey(worst.good, worst.value, worst.unit)}"
                 change = change_of(worst.good, worst.value)
@@ -61,4 +75,13 @@ class Tracked(Model):
             title = f"{describe(cases[:1])} {note}{more}{self.predicate}"
         else:
             title = f"{describe(cases)} {self.predicate}"
-        return self.finding.model_copy(update={"title": title, "cases": cases, "change": change})
+        if self.dormant:
+            title += " (no longer runs)" if len(cases) == 1 else " (they no longer run)"
+            evidence = [*evidence, "Its cases have vanished or are skipped, so nothing shows whether they recovered."]
+        levels = {
+            one.id: Level(metric=one.about, base=one.good, value=one.value, unit=one.unit, noise=one.noise)
+            for one in members
+            if one.value is not None
+        }
+        shown = {"title": title, "cases": cases, "change": change, "evidence": evidence, "levels": levels}
+        return self.finding.model_copy(update=shown | {"dormant": self.dormant})
