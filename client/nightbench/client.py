@@ -105,14 +105,23 @@ class Client(Transport):
         return self.fetch(api.UploadReceipt, "POST", path, data=data, files=parts, repeatable=True)
 
     def add_commits(
-        self, project: str, commits: Sequence[Commit], *, head: str | None = None, date: datetime | None = None
+        self,
+        project: str,
+        commits: Sequence[Commit],
+        *,
+        head: str | None = None,
+        date: datetime | None = None,
+        replace: bool = False,
     ) -> int:
-        """Stores ancestry that has no results, and returns how many commits were new."""
+        """Stores ancestry that has no results, and returns how many commits were new. `replace` mends the graph."""
         path = route("projects", project, "commits")
         added = 0
         for start in range(0, len(commits), COMMITS_A_REQUEST):
             body = api.CommitList(commits=list(commits[start : start + COMMITS_A_REQUEST]), head=head, date=date)
-            added += self.fetch(api.CommitReceipt, "POST", path, json=_body(body), repeatable=True).added
+            # An older service refuses a field that it does not know.
+            fields = body.model_dump(mode="json", exclude_none=True, exclude={"replace"})
+            fields |= {"replace": True} if replace else {}
+            added += self.fetch(api.CommitReceipt, "POST", path, json=fields, repeatable=True).added
         return added
 
     def commit(self, project: str, sha: str) -> Commit:
@@ -155,6 +164,10 @@ class Client(Transport):
 
     def run(self, run: int) -> api.RunDetail:
         return self.fetch(api.RunDetail, "GET", route("runs", run))
+
+    def change_run(self, run: int, *, date: datetime) -> api.RunDetail:
+        """Repairs a run's date."""
+        return self.fetch(api.RunDetail, "PATCH", route("runs", run), json=_body(api.RunChange(date=date)))
 
     def report(self, run: int, *, verdicts: Sequence[Verdict] = ()) -> Report:
         """A run against its history, with every case or only those that have one of `verdicts`."""

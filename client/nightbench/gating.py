@@ -47,12 +47,15 @@ def print_gate(gate: GateReport) -> None:
     # Rich is slow to import, and `--json` has no use for it.
     from nightbench.views import print_report, print_status
 
-    for run, report in zip(gate.runs, gate.reports, strict=True):
-        print_report(report)
-        say(f"\n{run.url}\n")
+    # The gate's own status comes first: a run can pass while the gate fails, on another testbed or an earlier run.
     print_status(gate.status, f"for commit {short_hash(gate.commit, long=True)}")
     for reason in gate.reasons:
         say(f"- {reason}")
+    if gate.newer_commit:
+        say(f"The pull request has a newer commit, {short_hash(gate.newer_commit, long=True)}, whose result counts.")
+    for run, report in zip(gate.runs, gate.reports, strict=True):
+        say(f"\nRun {run.id}: {run.url}")
+        print_report(report)
 
 
 def write_files(project: str, gate: GateReport, markdown: Path | None, junit: Path | None) -> None:

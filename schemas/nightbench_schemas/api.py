@@ -84,10 +84,18 @@ class CommitList(StrictModel):
     head: Sha | None = None
     date: Moment | None = None
     """When these commits were the head of their branch; now, if absent."""
+    replace: StrictBool = False
+    """Mends the graph: these parents stand, whatever is stored."""
 
 
 class CommitReceipt(Model):
     added: int
+    warnings: list[str] = []
+
+
+class RunChange(StrictModel):
+    date: Moment = Field(examples=["2026-04-03T02:00:00Z"])
+    """When it was measured."""
 
 
 class RunIdentity(Model):
@@ -228,3 +236,5 @@ class Gate(Model):
     """Whether results are still awaited, so that asking again may give another answer."""
     runs: list[Run] = []
     """The newest run of the commit on each testbed."""
+    newer_commit: str | None = None
+    """The pull request's newest commit that has results, if that is another one."""

@@ -120,3 +120,13 @@ def test_github_is_left_alone_unless_asked_and_needs_a_token(nightbench, quiet_n
     nightbench("gate", "--commit", sha(3), env={"GITHUB_TOKEN": ACTIONS_TOKEN})
     assert "GITHUB_TOKEN" in nightbench("gate", "--commit", sha(3), "--github", status=2).err
     assert github.requests == []
+
+
+def test_the_first_line_is_the_status_that_it_exits_with(nightbench, store, quiet_nights):
+    store(4, {"op3": 2})
+    assert store(4, {"op3": 2}, note="rerun").status == "pass"
+
+    assert nightbench("gate", "--commit", sha(4), status=1).out.startswith("FAIL")
+    required = ["--testbed", "Absent"]
+    assert nightbench("gate", "--commit", sha(3), *required, status=3).out.startswith("INCONCLUSIVE")
+    assert nightbench("gate", "--commit", sha(3), "--markdown", ".", status=2).out == ""

@@ -102,6 +102,7 @@ _ROUTES = {
         POST /api/v1/projects/{p}/aliases
         POST /api/v1/projects/{p}/findings/{finding}/triage
         DELETE /api/v1/projects/{p}/triage/{decision}
+        PATCH /api/v1/runs/{id}
         POST /api/v1/runs/{id}/triage
         POST /api/v1/runs/{id}/findings/{key}/triage
         POST /{p}/aliases

@@ -2,7 +2,7 @@
 
 import heapq
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 
 from nightbench_schemas.meta import Commit
 
@@ -10,10 +10,13 @@ Lookup = Callable[[str], Commit | None]
 
 MAX_RANGE = 1000
 """The most commits that are read on each side, since a lookup may be a database query."""
+SHORTEST_SHA = 7
+"""A shorter start of a hash is too likely to be another commit's as well."""
+FULL_SHA = 40
 
 
 def graph_of(commits: Iterable[Commit]) -> Lookup:
-    """A function that finds a commit by hash or unique prefix. Of two entries for one commit, the first is kept."""
+    """A function that finds a commit by any form of its hash. Of two entries for one commit, the first is kept."""
     known: dict[str, Commit] = {}
     for commit in commits:
         known.setdefault(commit.sha, commit)
@@ -21,7 +24,9 @@ def graph_of(commits: Iterable[Commit]) -> Lookup:
     def lookup(sha: str) -> Commit | None:
         if sha in known:
             return known[sha]
-        matches = [commit for full, commit in known.items() if full.startswith(sha)]
+        if short := next((form for form in reversed(short_forms(sha)) if form in known), None):
+            return known[short]
+        matches = [commit for full, commit in known.items() if full.startswith(sha)] if len(sha) < FULL_SHA else []
         return matches[0] if len(matches) == 1 else None
 
     return lookup
@@ -30,6 +35,40 @@ def graph_of(commits: Iterable[Commit]) -> Lookup:
 def same_commit(first: str | None, second: str | None) -> bool:
     """Whether two hashes, either of which may be shortened, name one commit."""
     return bool(first and second and (first.startswith(second) or second.startswith(first)))
+
+
+def short_forms(sha: str) -> list[str]:
+    return [sha[:length] for length in range(SHORTEST_SHA, min(len(sha), FULL_SHA))]
+
+
+def hashes_in(commits: Iterable[Commit]) -> set[str]:
+    return {sha for commit in commits for sha in (commit.sha, *commit.parents)}
+
+
+def longest_forms(hashes: Iterable[str]) -> dict[str, str]:
+    """For each short hash that is the start of just one commit among these, the longest form of it."""
+    longest: dict[str, str | None] = {}
+    full: str | None = None
+    rival: str | None = None
+    for sha in sorted(set(hashes), reverse=True):
+        # In this order a short hash comes right after all that start with it.
+        if full and len(sha) < FULL_SHA and full.startswith(sha):
+            longest[sha] = None if rival and rival.startswith(sha) else full
+        else:
+            rival, full = full, sha
+    return {short: long for short, long in longest.items() if long}
+
+
+def renamed(commits: Iterable[Commit], names: Mapping[str, str]) -> list[Commit]:
+    """The commits, with each hash among `names` replaced."""
+    return [
+        commit
+        if names.keys().isdisjoint((commit.sha, *commit.parents))
+        else commit.model_copy(
+            update={"sha": names.get(commit.sha, commit.sha), "parents": [names.get(p, p) for p in commit.parents]}
+        )
+        for commit in commits
+    ]
 
 
 def commits_between(lookup: Lookup, base: str | None, head: str | None) -> list[Commit]:

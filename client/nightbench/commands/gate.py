@@ -39,11 +39,12 @@ def gate(
     with Client(url) as client:
         answer = client.gate(project, commit, testbeds=testbed or (), pr=number, wait=wait)
         result = with_reports(client, answer, every_case=as_json or junit is not None)
+    # Whatever can still end in an error comes before the status is printed.
+    write_files(project, result, markdown, junit)
     if as_json:
         print_json(result)
     else:
         print_gate(result)
-    write_files(project, result, markdown, junit)
     if repository:
         post_to_github(repository, project, result, number)
     raise typer.Exit(EXIT_STATUS[result.status])

@@ -31,6 +31,7 @@ from nightbench_service.api.etag import ETagMiddleware
 from nightbench_service.api.problems import Renderer, answer_errors, document_errors, problem_response
 from nightbench_service.api.tasks import PERIODIC_TASKS
 from nightbench_service.history.replay import expire_other_engines
+from nightbench_service.ingest.repairs import mend_earlier_versions
 from nightbench_service.links import API
 from nightbench_service.periodic import PeriodicTask
 from nightbench_service.service import Service
@@ -64,6 +65,7 @@ def create_api(
 ) -> FastAPI:
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
+        mend_earlier_versions(service)
         expire_other_engines(service)
         with periodic.running(service, tasks):
             yield

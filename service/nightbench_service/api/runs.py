@@ -4,16 +4,18 @@ from pathlib import PurePosixPath
 from typing import Annotated
 from urllib.parse import quote
 
-from fastapi import APIRouter, Path, Query, Response
+from fastapi import APIRouter, Depends, Path, Query, Response
 
-from nightbench_schemas.api import CaseDetail, Page, Run, RunDetail
+from nightbench_schemas.api import CaseDetail, Page, Run, RunChange, RunDetail
 from nightbench_schemas.base import Text
 from nightbench_schemas.meta import MAX_NUMBER
 from nightbench_schemas.report import CaseReport, Report
-from nightbench_service.api.dependencies import Paged, ReadProject, ReadRun, RunPath, ServiceDep
+from nightbench_service.api.dependencies import Paged, ReadProject, ReadRun, RunPath, RunRule, ServiceDep
 from nightbench_service.api.filters import from_query
 from nightbench_service.history import originals, runs
 from nightbench_service.history.runs import RunFilter
+from nightbench_service.ingest import repairs
+from nightbench_service.projects import StoredProject
 from nightbench_service.reporting import reports
 from nightbench_service.reporting.reports import CaseFilter
 
@@ -35,6 +37,17 @@ def list_runs(
 @router.get("/runs/{id}")
 def get_run(service: ServiceDep, project: ReadRun, run_id: RunPath) -> RunDetail:
     return runs.get_run(service, project, run_id)
+
+
+@router.patch("/runs/{id}")
+def change_run(
+    service: ServiceDep,
+    project: Annotated[StoredProject, Depends(RunRule("triage"))],
+    run_id: RunPath,
+    change: RunChange,
+) -> RunDetail:
+    """Repairs a wrong date. The run moves to its place, and those around it are judged again."""
+    return repairs.change_run(service, project, run_id, change)
 
 
 @router.get("/runs/{id}/report", response_model=Report)

@@ -1,6 +1,7 @@
 """A project's commit graph, as far as uploads have told it."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from datetime import datetime
 from graphlib import CycleError, TopologicalSorter
 from typing import Any
@@ -13,15 +14,15 @@ from nightbench_service.db.database import upsert
 from nightbench_service.db.rows import all_rows, not_null
 from nightbench_service.db.tables import CommitRow, RunRow
 from nightbench_service.errors import InvalidError, NotFoundError
-from nightbench_service.history.ordering import first_key, moved, position_of
+from nightbench_service.history.claims import Authority, Claims
+from nightbench_service.history.ordering import first_key, moved, position_of, run_time
 from nightbench_service.history.staleness import mark_stale
 from nightbench_service.service import Service
+from nightbench_verdicts.ancestry import FULL_SHA, graph_of, hashes_in, short_forms
 
-_BATCH = 500
+_BATCH = 5000
 # A second's worth of generations: a commit further than this before a date cannot be pushed back by it.
 _MAX_GENERATIONS = 10**6
-_SHORTEST_SHA = 7
-FULL_SHA = 40
 
 
 class Graph:
@@ -29,12 +30,21 @@ class Graph:
 
     def __init__(self, connection: Connection, project_id: int, extra: Iterable[Commit] = ()) -> None:
         self._connection, self._project_id = connection, project_id
-        self._extra = {commit.sha: commit for commit in extra}
+        self._extra = graph_of(extra)
         self._rows: dict[str, CommitRow | None] = {}
 
     def get(self, sha: str) -> Commit | None:
-        row = self.row(sha)
-        return Commit.model_validate(row.description) if row and row.description else self._extra.get(sha)
+        """The commit that has this hash, in any of its forms."""
+        row = self.row(sha) or self._row_of_other_form(sha)
+        return _described(row) or self._extra(sha)
+
+    def stored(self, sha: str) -> Commit | None:
+        """The commit that is stored under exactly this hash."""
+        return _described(self.row(sha))
+
+    def position(self, sha: str) -> int | None:
+        row = self.row(sha) or self._row_of_other_form(sha)
+        return row.position if row else None
 
     def row(self, sha: str) -> CommitRow | None:
         if sha not in self._rows:
@@ -42,41 +52,93 @@ class Graph:
         return self._rows[sha]
 
     def load(self, shas: Iterable[str]) -> None:
-        for batch in _batches([sha for sha in shas if sha not in self._rows]):
+        for batch in batches([sha for sha in shas if sha not in self._rows]):
             query = select(CommitRow).where(CommitRow.project_id == self._project_id, CommitRow.sha.in_(batch))
             self._rows |= dict.fromkeys(batch) | {row.sha: row for row in all_rows(self._connection, query)}
 
+    def _row_of_other_form(self, sha: str) -> CommitRow | None:
+        """A pull request's hashes need not have the length of its target's."""
+        ours = select(CommitRow).where(CommitRow.project_id == self._project_id).limit(2)
+        rows = all_rows(self._connection, ours.where(CommitRow.sha.in_(short_forms(sha))))
+        if not rows and len(sha) < FULL_SHA:
+            rows = all_rows(self._connection, ours.where(starts_with(CommitRow.sha, sha)))
+        return rows[0] if len(rows) == 1 else None
+
+
+@dataclass(frozen=True)
+class Recorded:
+    added: int
+    """How many commits were new."""
+    warnings: list[str]
+
 
 def record_commits(
-    connection: Connection, project_id: int, commits: Sequence[Commit], head: str | None, date: datetime
-) -> int:
+    connection: Connection,
+    project_id: int,
+    commits: Sequence[Commit],
+    head: str | None,
+    date: datetime,
+    authority: Authority,
+) -> Recorded:
     """Adds what a snapshot of this date says of the graph, and moves the runs that this reorders.
 
-    Returns how many commits were new. The project must be locked.
+    The project must be locked.
     """
-    graph = Graph(connection, project_id)
-    listed = {sha for commit in commits for sha in (commit.sha, *commit.parents)}
+    graph, listed = Graph(connection, project_id), hashes_in(commits)
     graph.load(listed)
-    described = {}
-    for commit in commits:
-        known = graph.get(commit.sha)
-        if (whole := _completed(known, commit)) != known:
-            described[commit.sha] = whole
-    added = sum(graph.get(sha) is None for sha in described)
+    claims = Claims(graph.stored, commits, head, authority)
+    added = sum(graph.stored(sha) is None for sha in claims.changed)
 
     seeds = dict.fromkeys(listed | ({head} if head and graph.row(head) else set()), position_of(date))
-    for sha, run in _runs_at(connection, project_id, [sha for sha in listed if graph.row(sha) is None]):
-        seeds[sha] = min(seeds[sha], position_of(run.date))
-    positions = _positions(graph, described, seeds)
+    for sha, first in _first_runs(connection, project_id, [sha for sha in listed if graph.row(sha) is None]).items():
+        seeds[sha] = min(seeds[sha], position_of(first))
+    while True:
+        try:
+            positions = _positions(graph, claims, seeds)
+            break
+        except CycleError as error:
+            circle = error.args[1]
+            first_runs = ({head: date} if head else {}) | _first_runs(connection, project_id, circle)
+            claims.break_circle(circle, first_runs.get)
 
-    changed = {
-        sha: position
-        for sha, position in positions.items()
-        if sha in described or (row := graph.row(sha)) is None or row.position != position
-    }
+    changed = {sha: position for sha, position in positions.items() if _is_news(graph, claims, sha, position)}
     if changed:
-        _store(connection, project_id, {sha: described.get(sha) or graph.get(sha) for sha in changed}, changed)
-    return added
+        store_commits(connection, project_id, {sha: claims.get(sha) for sha in changed}, changed)
+    return Recorded(added, claims.warnings())
+
+
+def reposition(connection: Connection, project_id: int, freed: Callable[[CommitRow], bool], date: datetime) -> None:
+    """Works out every position anew, which reads the whole graph.
+
+    A position only ever falls as more is learnt, so a wrong early date stays in it. The `freed` commits forget theirs,
+    and are taken to have existed at `date`.
+    """
+    rows = {row.sha: row for row in all_rows(connection, select(CommitRow).where(CommitRow.project_id == project_id))}
+    commits = {sha: _described(row) for sha, row in rows.items()}
+    positions = {sha: position_of(date) if freed(row) else row.position for sha, row in rows.items()}
+    runs = _runs_at(connection, project_id, list(rows))
+    for sha, run in runs:
+        positions[sha] = min(positions[sha], position_of(run_time(run.date, run.received_at)))
+    claims = Claims(commits.get, (), None, "complete")
+    while True:
+        try:
+            _push_back({sha: commit.parents for sha in rows if (commit := claims.get(sha))}, positions)
+            break
+        except CycleError as error:
+            claims.break_circle(error.args[1], _first_runs(connection, project_id, error.args[1]).get)
+    misplaced = {
+        sha for sha, run in runs if run.sort_key != moved(run.sort_key, positions[sha])
+    } | claims.changed.keys()
+    changed = {sha: positions[sha] for sha, row in rows.items() if positions[sha] != row.position or sha in misplaced}
+    if changed:
+        earliest = min(min(position, rows[sha].position) for sha, position in changed.items())
+        store_commits(connection, project_id, {sha: claims.get(sha) for sha in changed}, changed)
+        mark_stale(connection, RunRow.project_id == project_id, RunRow.sort_key > first_key(earliest))
+
+
+def pushed_back_by(date: datetime) -> Callable[[CommitRow], bool]:
+    """Tells the commits whose position a snapshot of this date may have set."""
+    return lambda row: 0 <= position_of(date) - row.position < _MAX_GENERATIONS
 
 
 def expand_sha(connection: Connection, project_id: int, prefix: str, *, pull_requests: bool = True) -> str | None:
@@ -88,7 +150,7 @@ def expand_sha(connection: Connection, project_id: int, prefix: str, *, pull_req
     found: set[str] = set()
     runs = (RunRow.project_id == project_id) & (true() if pull_requests else RunRow.pr.is_(None))
     for column, ours in ((CommitRow.sha, CommitRow.project_id == project_id), (RunRow.commit, runs)):
-        for condition in (starts_with(column, prefix), column.in_(_short_forms(prefix))):
+        for condition in (starts_with(column, prefix), column.in_(short_forms(prefix))):
             found.update(filter(None, connection.scalars(select(column).where(ours, condition).distinct().limit(10))))
     if len(prefix) >= FULL_SHA and prefix in found:
         return prefix
@@ -108,11 +170,7 @@ def get_commit(service: Service, project_id: int, prefix: str) -> Commit:
 
 def is_commit(sha: str) -> ColumnElement[bool]:
     """Selects the runs of a commit, also those that gave only a short hash of it."""
-    return RunRow.commit.in_([sha, *_short_forms(sha)])
-
-
-def _short_forms(sha: str) -> list[str]:
-    return [sha[:length] for length in range(_SHORTEST_SHA, len(sha))]
+    return RunRow.commit.in_([sha, *short_forms(sha)])
 
 
 def starts_with(
@@ -122,14 +180,11 @@ def starts_with(
     return (column >= prefix) & (column < prefix + "g")
 
 
-def _completed(known: Commit | None, told: Commit) -> Commit:
-    """A shallow clone tells a commit without its parents or paths; a later, deeper one fills them in."""
-    if known is None:
-        return told
-    return known.model_copy(update={name: value for name, value in told if value and not getattr(known, name)})
+def _described(row: CommitRow | None) -> Commit | None:
+    return Commit.model_validate(row.description) if row and row.description else None
 
 
-def _positions(graph: Graph, described: dict[str, Commit], seeds: dict[str, int]) -> dict[str, int]:
+def _positions(graph: Graph, claims: Claims, seeds: dict[str, int]) -> dict[str, int]:
     """The position of each seed, and of every ancestor that it may push back."""
     positions: dict[str, int] = {}
     for sha, seed in seeds.items():
@@ -137,7 +192,7 @@ def _positions(graph: Graph, described: dict[str, Commit], seeds: dict[str, int]
     floors = {
         sha: position - _MAX_GENERATIONS
         for sha, position in positions.items()
-        if _is_news(graph, described, sha, position)
+        if _is_news(graph, claims, sha, position)
     }
     parents: dict[str, list[str]] = {}
     # The earliest first, so that each commit is reached once, by the seed that can push it furthest.
@@ -146,29 +201,30 @@ def _positions(graph: Graph, described: dict[str, Commit], seeds: dict[str, int]
         sha, floor = pending.pop()
         if sha in parents:
             continue
-        commit = described.get(sha) or graph.get(sha)
+        commit = claims.get(sha)
         parents[sha] = commit.parents if commit else []
         for parent in parents[sha]:
             if parent not in positions and (row := graph.row(parent)):
                 positions[parent] = row.position
             if positions[parent] > floor:
                 pending.append((parent, floor))
-    try:
-        parents_first = list(TopologicalSorter(parents).static_order())
-    except CycleError as error:
-        raise InvalidError(f"commit {error.args[1][0]} is listed as its own ancestor") from None
-    for sha in reversed(parents_first):
-        for parent in parents.get(sha, ()):
-            positions[parent] = min(positions[parent], positions[sha] - 1)
+    _push_back(parents, positions)
     return positions
 
 
-def _is_news(graph: Graph, described: dict[str, Commit], sha: str, position: int) -> bool:
+def _push_back(parents: dict[str, list[str]], positions: dict[str, int]) -> None:
+    """Puts each commit before its children. Raises `CycleError`, having changed nothing, if that cannot be done."""
+    for sha in reversed(list(TopologicalSorter(parents).static_order())):
+        for parent in parents.get(sha, ()):
+            positions[parent] = min(positions[parent], positions[sha] - 1)
+
+
+def _is_news(graph: Graph, claims: Claims, sha: str, position: int) -> bool:
     row = graph.row(sha)
-    return sha in described or row is None or position < row.position
+    return sha in claims.changed or row is None or position < row.position
 
 
-def _store(
+def store_commits(
     connection: Connection, project_id: int, commits: dict[str, Commit | None], positions: dict[str, int]
 ) -> None:
     rows: list[dict[str, Any]] = [
@@ -190,13 +246,19 @@ def _store(
     mark_stale(connection, RunRow.project_id == project_id, RunRow.sort_key > first_key(min(positions.values())))
 
 
+def _first_runs(connection: Connection, project_id: int, shas: list[str]) -> dict[str, datetime]:
+    """When each of these commits was first measured on a branch."""
+    dates = [(run_time(run.date, run.received_at), sha) for sha, run in _runs_at(connection, project_id, shas)]
+    return {sha: date for date, sha in sorted(dates, reverse=True)}
+
+
 def _runs_at(connection: Connection, project_id: int, shas: list[str]) -> list[tuple[str, RunRow]]:
     """The branches' runs of these commits, each after its commit."""
-    query = select(RunRow).options(load_only(RunRow.commit, RunRow.date, RunRow.sort_key))
+    query = select(RunRow).options(load_only(RunRow.commit, RunRow.date, RunRow.received_at, RunRow.sort_key))
     query = query.where(RunRow.project_id == project_id, RunRow.pr.is_(None))
-    runs = (run for batch in _batches(shas) for run in all_rows(connection, query.where(RunRow.commit.in_(batch))))
+    runs = (run for batch in batches(shas) for run in all_rows(connection, query.where(RunRow.commit.in_(batch))))
     return [(not_null(run.commit), run) for run in runs]
 
 
-def _batches(shas: list[str]) -> Iterator[list[str]]:
+def batches(shas: list[str]) -> Iterator[list[str]]:
     return (shas[start : start + _BATCH] for start in range(0, len(shas), _BATCH))

@@ -24,6 +24,11 @@ def date_of(position: int) -> datetime:
     return datetime.min.replace(tzinfo=UTC) + timedelta(microseconds=max(position - earliest, 0))
 
 
+def run_time(date: datetime, received_at: datetime) -> datetime:
+    """The date that orders a run. None was made after it arrived, so a fast clock does not outrank later runs."""
+    return min(date, received_at)
+
+
 def sort_key(position: int, date: datetime, started: datetime, run_id: int) -> str:
     return f"{first_key(position)}{first_key(position_of(date))}{first_key(position_of(started))}{run_id:010}"
 
@@ -33,5 +38,10 @@ def first_key(position: int) -> str:
     return f"{position:0{_WIDTH}}"
 
 
+def within_position(key: str) -> str:
+    """What orders the runs that share a position."""
+    return key[_WIDTH:]
+
+
 def moved(key: str, position: int) -> str:
-    return first_key(position) + key[_WIDTH:]
+    return first_key(position) + within_position(key)

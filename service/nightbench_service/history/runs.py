@@ -16,6 +16,7 @@ from nightbench_service.db.rows import all_rows, first_row
 from nightbench_service.db.tables import RunRow
 from nightbench_service.errors import NotFoundError
 from nightbench_service.history.commits import expand_sha, is_commit
+from nightbench_service.history.ordering import within_position
 from nightbench_service.history.originals import list_files
 from nightbench_service.history.replay import refresh_project, refresh_run
 from nightbench_service.projects import StoredProject, project_by_id
@@ -80,7 +81,7 @@ def refreshed(service: Service, project: StoredProject, runs: list[RunRow]) -> l
 def runs_of_commit(connection: Connection, project_id: int, sha: str, *conditions: ColumnElement[bool]) -> list[RunRow]:
     """The runs of a commit, given by its full hash, the newest first."""
     rows = all_rows(connection, select(RunRow).where(RunRow.project_id == project_id, is_commit(sha), *conditions))
-    return sorted(rows, key=lambda run: (run.date, run.sort_key), reverse=True)
+    return sorted(rows, key=lambda run: within_position(run.sort_key), reverse=True)
 
 
 def branches_first(runs: list[RunRow]) -> list[RunRow]:

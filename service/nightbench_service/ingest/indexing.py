@@ -1,39 +1,83 @@
 """What a run's snapshot decides about it: its identity, its summary and its place."""
 
-from datetime import UTC, datetime
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
 
 from sqlalchemy import Connection
 
 from nightbench_schemas.snapshot import Snapshot
 from nightbench_service.db.tables import RunRow
+from nightbench_service.errors import InvalidError
+from nightbench_service.history.claims import Authority
 from nightbench_service.history.commits import Graph, record_commits
+from nightbench_service.history.hashes import adopt_hashes, lengthen_stored
 from nightbench_service.history.histories import move_run
-from nightbench_service.history.ordering import position_of, sort_key
+from nightbench_service.history.ordering import position_of, run_time, sort_key
+from nightbench_service.history.pulls import lineage_of, order_pull_request
 from nightbench_service.history.runs import fetch_run
 from nightbench_service.projects import StoredProject
+from nightbench_verdicts.ancestry import graph_of
+
+# A local time that is taken for UTC is up to 14 hours ahead.
+_CLOCK_TOLERANCE = timedelta(days=1)
 
 
-def index_run(connection: Connection, project: StoredProject, run: RunRow, snapshot: Snapshot, uploads: int) -> int:
+@dataclass(frozen=True)
+class Indexed:
+    awaited: int
+    """How many uploads the run still lacks."""
+    warnings: list[str]
+    """Where its ancestry contradicts the project's."""
+
+
+def stated_date(snapshot: Snapshot) -> datetime | None:
+    return snapshot.meta.date or _started(snapshot)
+
+
+def refuse_future(date: datetime | None, arrival: datetime) -> None:
+    if date and date > arrival + _CLOCK_TOLERANCE:
+        raise InvalidError(
+            f"date: {date:%Y-%m-%d %H:%M} UTC is in the future for what arrived at {arrival:%Y-%m-%d %H:%M}."
+            " Check the clock of the machine that measured, or give the right date"
+        )
+
+
+def index_run(
+    connection: Connection,
+    project: StoredProject,
+    run: RunRow,
+    snapshot: Snapshot,
+    uploads: int,
+    authority: Authority = "complete",
+) -> Indexed:
     """Makes a run's columns, its place in history and the commit graph agree with its snapshot.
 
-    `uploads` is how many it was merged from. Returns how many are still awaited.
+    `uploads` is how many it was merged from.
     """
-    meta = snapshot.meta
+    meta, summary = snapshot.meta, snapshot.summary()
     awaited = max((meta.shards or 0) - uploads, 0)
-    started = datetime.fromtimestamp(snapshot.started_at, UTC) if snapshot.started_at else None
-    date = meta.date or started or run.received_at
-    position = position_of(date)
+    date = stated_date(snapshot) or run.received_at
+    if date > run.received_at + _CLOCK_TOLERANCE:
+        warning = f"Its date, {date:%Y-%m-%d}, was in the future when it arrived, so it is dated by its arrival."
+        summary.warnings = [*summary.warnings, warning]
+        date = run.received_at
+    time = run_time(date, run.received_at)
+    position, warnings, extra = position_of(time), [], {}
     # A pull request's ancestry stays with it: whoever opens one must not be able to reorder a branch's history.
     if meta.pr is None:
-        record_commits(connection, project.id, snapshot.commits, meta.commit, date)
+        commits = adopt_hashes(connection, project.id, snapshot.commits, meta.commit)
+        warnings = record_commits(connection, project.id, commits, meta.commit, time, authority).warnings
         if meta.commit and (commit := Graph(connection, project.id).row(meta.commit)):
             position = commit.position
-    head = next((commit for commit in snapshot.commits if commit.sha == meta.commit), None)
+    else:
+        lengthen_stored(connection, project.id, [meta.commit] if meta.commit else [], meta.pr)
+        extra = {"lineage": lineage_of(snapshot)}
+    head = graph_of(snapshot.commits)(meta.commit) if meta.commit else None
     move_run(
         connection,
         fetch_run(connection, run.id),
         **meta.model_dump(include={"commit", "dirty", "pr", "base_branch", "merge_base", "shards", "run_url", "note"}),
-        sort_key=sort_key(position, date, started or date, run.id),
+        sort_key=sort_key(position, time, run_time(_started(snapshot) or time, run.received_at), run.id),
         testbed=meta.testbed_name,
         tree=meta.tree or (head.tree if head else None),
         branch=meta.branch or (None if meta.pr else run.branch or project.settings.default_branch),
@@ -41,6 +85,12 @@ def index_run(connection: Connection, project: StoredProject, run: RunRow, snaps
         awaited_shards=awaited,
         subset=bool(meta.subset),
         suites=meta.suites,
-        summary={**snapshot.summary().model_dump(mode="json"), "packages": meta.packages},
+        summary={**summary.model_dump(mode="json"), "packages": meta.packages, **extra},
     )
-    return awaited
+    if meta.pr is not None:
+        order_pull_request(connection, project.id, meta.pr)
+    return Indexed(awaited, warnings)
+
+
+def _started(snapshot: Snapshot) -> datetime | None:
+    return datetime.fromtimestamp(snapshot.started_at, UTC) if snapshot.started_at else None

@@ -10,7 +10,7 @@ from itertools import islice
 from typing import Any
 
 import orjson
-from sqlalchemy import Connection, insert, select
+from sqlalchemy import Connection, insert, select, update
 
 from nightbench_schemas.api import CommitList, CommitReceipt, UploadFields, UploadReceipt
 from nightbench_schemas.base import DEFAULT_TESTBED
@@ -22,12 +22,14 @@ from nightbench_service.db.tables import RunRow, UploadRow
 from nightbench_service.db.tables.base import now
 from nightbench_service.errors import ConflictError, ForbiddenError, InvalidError
 from nightbench_service.events import AnnounceRun, InvestigateRun
-from nightbench_service.history.commits import FULL_SHA, expand_sha, record_commits
+from nightbench_service.history.claims import Authority
+from nightbench_service.history.commits import expand_sha, record_commits, reposition
+from nightbench_service.history.hashes import adopt_hashes
 from nightbench_service.history.originals import Original, current_uploads, snapshot_of_upload, store_originals
 from nightbench_service.history.replay import BATCH, Replay
 from nightbench_service.history.runs import current_run, fetch_run
 from nightbench_service.ingest.heap import return_free_pages
-from nightbench_service.ingest.indexing import index_run
+from nightbench_service.ingest.indexing import index_run, refuse_future, stated_date
 from nightbench_service.outbox import enqueue
 from nightbench_service.projects import StoredProject, lock_or_create_project
 from nightbench_service.service import Service
@@ -35,6 +37,7 @@ from nightbench_snapshots.files import SnapshotFile, unpack
 from nightbench_snapshots.merge import merge
 from nightbench_snapshots.packed import PACK_VERSION, pack
 from nightbench_snapshots.read import read_files
+from nightbench_verdicts.ancestry import FULL_SHA, hashes_in, longest_forms, same_commit
 
 RUN_EVENTS = (InvestigateRun, AnnounceRun)
 """What follows every upload that is not an import."""
@@ -82,21 +85,29 @@ def ingest(
         advice, large = _advice(upload.snapshot), sum(file.size for file in upload.originals) > _LARGE_BYTES
         if large:
             return_free_pages()
-        project, run_id, created = _commit(service, principal, project_name, upload, within)
+        project, run_id, created, warnings = _commit(service, principal, project_name, upload, within)
         del upload  # Its memory is free before the next upload is read.
         if large:
             return_free_pages()
     receipt = _receipt(service, project, run_id, created=created)
-    receipt.warnings += advice
+    receipt.warnings += warnings + advice
     return receipt
 
 
 def ingest_commits(service: Service, project_name: str, ancestry: CommitList) -> CommitReceipt:
-    """Keeps the commits of a night that has no results, as suspects for the next that has."""
+    """Keeps the commits of a night that has no results, as suspects for the next that has; or mends the graph."""
+    refuse_future(ancestry.date, now())
+    date = min(ancestry.date or now(), now())
     with service.database.write() as connection:
         project = lock_or_create_project(connection, project_name, {})
-        added = record_commits(connection, project.id, ancestry.commits, ancestry.head, ancestry.date or now())
-    return CommitReceipt(added=added)
+        commits = adopt_hashes(connection, project.id, ancestry.commits, ancestry.head)
+        head = next((commit.sha for commit in commits if same_commit(commit.sha, ancestry.head)), ancestry.head)
+        authority: Authority = "replace" if ancestry.replace else "correct"
+        recorded = record_commits(connection, project.id, commits, head, date, authority)
+        if ancestry.replace:
+            listed = hashes_in(commits)
+            reposition(connection, project.id, lambda row: row.sha in listed, date)
+    return CommitReceipt(added=recorded.added, warnings=[] if ancestry.replace else recorded.warnings)
 
 
 def _prepare(service: Service, principal: Principal, sent: Iterable[SnapshotFile], fields: UploadFields) -> _Upload:
@@ -109,6 +120,7 @@ def _prepare(service: Service, principal: Principal, sent: Iterable[SnapshotFile
         raise InvalidError(f"the upload holds no results: {causes or f'it has {names}'}")
     packed = pack(snapshot)
     snapshot.meta = snapshot.meta.overridden(fields)
+    refuse_future(stated_date(snapshot), now())
     originals = [Original.of(file) for file in files]
     identity = [sorted((file.name, file.sha256) for file in originals), _fields(snapshot.meta)]
     digest = hashlib.sha256(orjson.dumps(identity, option=orjson.OPT_SORT_KEYS)).hexdigest()
@@ -117,23 +129,35 @@ def _prepare(service: Service, principal: Principal, sent: Iterable[SnapshotFile
 
 def _commit(
     service: Service, principal: Principal, project_name: str, upload: _Upload, within: Within | None
-) -> tuple[StoredProject, int, bool]:
-    """The upload's project and run, and whether it is new."""
+) -> tuple[StoredProject, int, bool, list[str]]:
+    """The upload's project and run, whether it is new, and warnings about its ancestry."""
     meta = upload.snapshot.meta
     with service.database.write() as connection:
         settings = {"default_branch": meta.branch} if meta.branch in _TRUNKS and meta.pr is None else {}
         project = lock_or_create_project(connection, project_name, settings)
         if meta.pr is None and not principal.may("upload", project.id):
             raise ForbiddenError("this token uploads for pull requests only, and the upload names none: send `pr`")
-        stored = select(UploadRow.run_id).where(UploadRow.project_id == project.id, UploadRow.digest == upload.digest)
-        known = connection.scalar(stored)
-        run_id = known or _store(connection, project, upload)
+        known = _stored_as(connection, project, upload)
+        run_id, warnings = (known, []) if known else _store(connection, project, upload)
         if within:
             within(connection, project, run_id)
-    return project, run_id, known is None
+    return project, run_id, known is None, warnings
 
 
-def _store(connection: Connection, project: StoredProject, upload: _Upload) -> int:
+def _stored_as(connection: Connection, project: StoredProject, upload: _Upload) -> int | None:
+    """The run that already holds this upload. A shard that another has replaced since is new again."""
+    same = (UploadRow.project_id == project.id, UploadRow.digest == upload.digest)
+    found = connection.execute(select(UploadRow.id, UploadRow.run_id).where(*same)).first()
+    if found is None:
+        return None
+    upload_id, run_id = found
+    if upload.snapshot.meta.shard is None or upload_id in {row.id for row in current_uploads(connection, run_id)}:
+        return run_id
+    connection.execute(update(UploadRow).where(*same).values({UploadRow.digest: f"{upload.digest} {upload_id}"}))
+    return None
+
+
+def _store(connection: Connection, project: StoredProject, upload: _Upload) -> tuple[int, list[str]]:
     part = upload.snapshot
     part.meta = _with_full_hashes(connection, project, part)
     run = _run_to_join(connection, project, part.meta) or _new_run(connection, project, part.meta)
@@ -155,13 +179,13 @@ def _store(connection: Connection, project: StoredProject, upload: _Upload) -> i
 
     uploads = current_uploads(connection, run.id)
     snapshot = merge([part if row.id == upload_id else snapshot_of_upload(connection, row) for row in uploads])
-    awaited = index_run(connection, project, run, snapshot, len(uploads))
+    indexed = index_run(connection, project, run, snapshot, len(uploads), "correct")
     list(islice(Replay(connection, project, {run.id: snapshot}).run(run.id), BATCH))
     if not upload.imported:
         for event in RUN_EVENTS:
-            delay = SHARD_PATIENCE if awaited else timedelta(0)
+            delay = SHARD_PATIENCE if indexed.awaited else timedelta(0)
             enqueue(connection, project.id, f"upload {upload_id}", event(run_id=run.id), delay)
-    return run.id
+    return run.id, indexed.warnings
 
 
 def _with_full_hashes(connection: Connection, project: StoredProject, snapshot: Snapshot) -> Meta:
@@ -169,8 +193,8 @@ def _with_full_hashes(connection: Connection, project: StoredProject, snapshot: 
     hashes = {}
     for name in ("commit", "merge_base"):
         if (sha := getattr(snapshot.meta, name)) and len(sha) < FULL_SHA:
-            own = {commit.sha for commit in snapshot.commits if commit.sha.startswith(sha)}
-            hashes[name] = own.pop() if len(own) == 1 else expand(sha) or sha
+            own = longest_forms({sha, *hashes_in(snapshot.commits)}).get(sha, sha)
+            hashes[name] = own if len(own) >= FULL_SHA else expand(own) or own
     return snapshot.meta.model_copy(update=hashes)
 
 
@@ -193,7 +217,7 @@ def _run_to_join(connection: Connection, project: StoredProject, meta: Meta) -> 
         ("branch", run.branch or meta.branch, meta.branch or run.branch),
         ("testbed", testbeds[0], testbeds[-1]),
     ):
-        if stored != sent:
+        if stored != sent and not (name == "commit" and same_commit(run.commit, meta.commit)):
             raise ConflictError(
                 f"run key {meta.run_key!r} belongs to run {run.id}, whose {name} is {stored}, not {sent}:"
                 " give this upload a key of its own"

@@ -15,6 +15,7 @@ from nightbench_service.history.originals import current_uploads, read_upload, s
 from nightbench_service.history.replay import BATCH, refresh_project, refresh_run
 from nightbench_service.history.runs import fetch_run
 from nightbench_service.ingest.indexing import index_run
+from nightbench_service.ingest.repairs import mend_project
 from nightbench_service.projects import StoredProject, lock_project
 from nightbench_service.service import Service
 from nightbench_snapshots.packed import PACK_VERSION, pack
@@ -28,6 +29,7 @@ def reindex_project(service: Service, project: StoredProject, report: Callable[[
     # As many at a time as a replay judges, since a running service starts one after each of these transactions.
     batches = (run_ids[start : start + BATCH] for start in range(0, len(run_ids), BATCH))
     done = sum(_read_again(service, project, batch, report) for batch in batches)
+    mend_project(service, project)
     refresh_project(service, project)
     for run_id in run_ids:
         with service.database.read() as connection:

@@ -11,10 +11,12 @@ from nightbench_schemas.units import short_hash
 from nightbench_service.db.tables import JobRow, RunRow
 from nightbench_service.history.commits import expand_sha
 from nightbench_service.history.judgements import load_report
+from nightbench_service.history.pulls import newest_commit
 from nightbench_service.history.runs import branches_first, current_project, describe_run, refreshed, runs_of_commit
 from nightbench_service.projects import StoredProject
 from nightbench_service.reporting.measuring_jobs import measuring_jobs
 from nightbench_service.service import Service
+from nightbench_verdicts.ancestry import same_commit
 
 _WORST_FIRST: tuple[Status, ...] = ("fail", "inconclusive", "pass")
 
@@ -27,6 +29,7 @@ def gate_commit(
         sha = expand_sha(connection, project.id, ref) or ref
         found = runs_of_commit(connection, project.id, sha, ~RunRow.invalid, *([RunRow.pr == pr] if pr else []))
         jobs = measuring_jobs(connection, project.id, commit=sha, pr=pr)
+        head = newest_commit(connection, project.id, pr) if pr and found else None
     jobs = [job for job in jobs if not testbeds or job.testbed in testbeds]
     by_testbed: dict[str, list[RunRow]] = {}
     for run in branches_first(found):
@@ -50,6 +53,7 @@ def gate_commit(
         status=objections[0][0] if objections else "pass",
         reasons=[reason for _, reason in objections],
         pending=bool(absent) or _is_coming(jobs, newest),
+        newer_commit=None if same_commit(head, sha) else head,
         runs=[describe_run(service, project, run) for run in newest],
     )
 

@@ -31,7 +31,7 @@ def test_it_cannot_add_to_a_branch_or_reorder_one(api, token):
 
 def test_it_cannot_turn_the_gate_or_a_comparison_of_a_branchs_commit(api, token):
     api.upload(night(2, failing=["relu"]))
-    assert api.send(night(2), token=token, pr=5, date="2030-01-01T00:00:00Z").status_code == 201
+    assert api.send(night(2), token=token, pr=5, date="2026-06-01T00:00:00Z").status_code == 201
     for ending in ("a" * 24, "b" * 24):
         assert api.send(night(2), token=token, pr=5, commit=sha(2) + ending).status_code == 201
 

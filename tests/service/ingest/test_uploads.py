@@ -111,13 +111,6 @@ def test_a_failure_while_judging_stores_nothing(api, service, monkeypatch):
     assert stored_rows(service) == {}
 
 
-def test_commits_that_form_a_circle_are_refused(api, service):
-    response = api.send(night(1, commits=[commit(1, 2), commit(2, 1)]))
-
-    assert (response.status_code, stored_rows(service)) == (422, {})
-    assert "its own ancestor" in response.json()["detail"]
-
-
 def test_a_reserved_name_is_no_project(api):
     assert api.send(night(1), "static").status_code == 422
 
@@ -161,6 +154,13 @@ def test_a_shard_sent_anew_replaces_itself_and_another_attempt_is_another_run(ap
     run = api.get(f"/runs/{run_id}")
     assert (run["tests"]["failed"], run["awaited_shards"]) == (0, 1)
     assert api.upload(night(1, ops=OPS[:4]), **key, attempt=2) != run_id
+
+
+def test_a_shard_that_comes_back_after_its_replacement_counts_again(api):
+    sent = [api.send(night(1, failing=failing), run_key="ci-7", shard="0") for failing in (["gemm"], [], ["gemm"]) * 2]
+
+    assert [response.status_code for response in sent] == [201, 201, 201, 200, 201, 201]
+    assert api.get(f"/runs/{sent[0].json()['id']}")["tests"]["failed"] == 1
 
 
 def test_tests_from_a_job_without_a_gpu_join_the_benchmarks(api):
