@@ -10,6 +10,9 @@ UNNAMED = "subject"
 TIME_METRICS = ("device_busy_ms", "latency_ms")
 """A case is judged on the first of these that both sides have."""
 
+RATE_METRICS = {"tflops": "TFLOP/s", "bandwidth_tbs": "TB/s"}
+"""With their units. A case that has no time is judged on these."""
+
 COMPILE_METRICS = ("compile_self_ms", "compile_inclusive_ms")
 """The readings of a compiler pass; it is judged on the first."""
 

@@ -163,6 +163,8 @@ class CaseReport(Model):
     finding: str | None = None
     """The id of the open finding that holds it."""
     renamed_from: str | None = None
+    implementation: str | None = None
+    """The library's own implementation that it is judged on, where that is not simply the report's `subject`."""
     standing: Standing | None = None
     roofline: Roofline | None = None
     metrics: list[MetricChange] = Field(default_factory=list)

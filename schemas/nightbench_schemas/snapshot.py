@@ -61,6 +61,20 @@ class Readings:
     def text(self, metric: str) -> list[str | None]:
         return self.texts.get(metric) or [None] * len(self)
 
+    def take(self, rows: list[int]) -> "Readings":
+        """These rows, without the metrics that none of them has."""
+        numbers = {
+            metric: taken for metric, column in self.numbers.items() if not np.isnan(taken := column[rows]).all()
+        }
+        texts = {metric: [column[row] for row in rows] for metric, column in self.texts.items()}
+        return Readings(
+            self.case[rows],
+            [self.implementation[row] for row in rows],
+            numbers,
+            {metric: column for metric, column in texts.items() if any(text is not None for text in column)},
+            {metric: column[rows] for metric, column in self.resolution.items() if metric in numbers},
+        )
+
 
 @dataclass(eq=False)
 class Snapshot:

@@ -44,11 +44,11 @@ def test_benchmarks_that_pass_without_readings_are_missing():
     assert [(report.status, report.verdict_counts) for report in reports] == [("inconclusive", {"missing": 16})] * 2
 
 
-def test_a_case_that_never_had_the_subject_is_judged_on_its_outcome():
+def test_a_case_that_never_had_the_subject_is_named_and_not_judged_on_a_rival():
     only_rival = {"properties": {"torch_device_busy_ms": 1.0}}
     lab = Lab(runs=2, edit={"jit": only_rival})
     judged = case(lab.night(edit={"jit": {"properties": {"torch_device_busy_ms": 9.0}}}), "jit")
-    assert (judged.verdict, judged.value) == ("unchanged", None)
+    assert (judged.verdict, judged.value) == ("inconclusive", None)
 
 
 def test_a_subset_is_not_judged_on_the_rest_and_the_range_waits_for_them():

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from pydantic import TypeAdapter
 
+from nightbench_schemas.metrics import UNNAMED
 from nightbench_schemas.report import CaseReport
 from nightbench_verdicts.absences import Absences
 from nightbench_verdicts.columns import optional, where
@@ -17,6 +18,7 @@ from nightbench_verdicts.standing import Standings
 from nightbench_verdicts.timing.calls import Call
 from nightbench_verdicts.timing.judge import Judged, Timing
 from nightbench_verdicts.timing.reasons import Explainer
+from nightbench_verdicts.unjudged import Unjudged
 
 Row = dict[str, Any]
 """The fields of a `CaseReport`. They are validated together at the end, which is several times faster."""
@@ -94,6 +96,15 @@ def _add_metric(run: Run, judged: Judged, rows: list[Row]) -> None:
                 row["verdict"], row["reason"] = verdict, explainer.reason(index)
         elif profile.role == "error" and verdict == "regressed" and row["verdict"] == "unchanged":
             row["reason"] = f"It passes, but its {profile.name} grew {explainer.journey(index)}."
+
+
+def add_ownership(run: Run, unjudged: Unjudged, rows: list[Row]) -> None:
+    own = run.ownership.own
+    for row in where((own != "") & (own != run.subject) & (own != UNNAMED)):
+        rows[row]["implementation"] = own[row]
+    for row, reason in unjudged.reasons.items():
+        if rows[row]["verdict"] in ("new", "unchanged"):
+            rows[row] |= {"verdict": "inconclusive", "reason": reason}
 
 
 def add_standings(run: Run, standings: Standings, rows: list[Row]) -> None:

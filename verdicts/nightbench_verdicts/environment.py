@@ -16,6 +16,7 @@ from nightbench_verdicts.wording import listed, shorten
 LOAD_CLOCK = "sm_clock_under_load_mhz"
 MOST_FACTS = 2000
 
+_CPU_KEYS = ("cpu", "cpu_model", "cpu_name", "cpu.model", "cpu.name", "cpu.brand_raw", "processor", "cpu_caches")
 _SAMPLED_CLOCKS = ("sm_clock_mhz", "memory_clock_mhz", "mhz_per_cpu", LOAD_CLOCK)
 _LIMITS = ("power_limit_w", "sm_clock_max_mhz")
 _CLOCK_JITTER = 0.03
@@ -69,6 +70,11 @@ def changes_between(before: Facts, after: Facts) -> list[EnvironmentChange]:
         elif "sm_clock_mhz" in keys:
             keys.discard(LOAD_CLOCK)
     return [EnvironmentChange(key=key, before=old[key], after=new[key]) for key in sorted(keys)]
+
+
+def cpu_model(facts: Facts) -> str:
+    """The processor as last stated, or "". Google Benchmark does not name it, so its caches stand for it."""
+    return next((" ".join(str(facts.values[key]).split()) for key in _CPU_KEYS if key in facts.values), "")
 
 
 def different_legs(first: Mapping[str, Scalar], second: Mapping[str, Scalar]) -> bool:

@@ -31,6 +31,7 @@ from nightbench_verdicts.state import State
 from nightbench_verdicts.status import conclude, doubts_about
 from nightbench_verdicts.timing.judge import Timing, judge_timing
 from nightbench_verdicts.timing.measurements import measure
+from nightbench_verdicts.unjudged import Unjudged, find_unjudged
 
 ENGINE_VERSION = 7
 """Raised whenever a state or a report could come out differently, so that cached ones are made again."""
@@ -87,6 +88,7 @@ class Judgement:
     timing: Timing
     roofs: Rooflines
     standings: Standings
+    unjudged: Unjudged
     absences: Absences
     findings: Collected
 
@@ -118,6 +120,7 @@ class Judgement:
         """The run's report. `doubts` are further reasons why the run cannot pass."""
         run, time = self.run, self.timing.time
         rows = cases.case_rows(run, self.outcomes, self.timing)
+        cases.add_ownership(run, self.unjudged, rows)
         cases.add_standings(run, self.standings, rows)
         cases.add_rooflines(run, self.roofs, rows)
         by_serial = cases.add_missing(run, self.ledger, self.absences, rows)
@@ -129,7 +132,12 @@ class Judgement:
 
         findings = [tracked.shown() for tracked in self.findings.open]
         counts = Counter(row["verdict"] for row in rows)
-        doubts = [*doubts_about(run, self.outcomes, time, findings), *self.absences.doubts, *doubts]
+        doubts = [
+            *doubts_about(run, self.outcomes, time, findings),
+            *self.absences.doubts,
+            *self.unjudged.doubts,
+            *doubts,
+        ]
         status, headline, reasons = conclude(findings, doubts, counts)
         # Readings may be judged against an older run than the last, and the environment may have changed in between.
         baseline = run.ref.number - 1
@@ -181,9 +189,10 @@ def examine(
         *of_outcomes.flaky(run, outcomes),
         *of_outcomes.skips(run, outcomes),
     ]
+    unjudged = find_unjudged(run, now, outcomes.timed)
     ledger = run.after.join(run.absent)
-    absences = find_absences(run, ledger, outcomes.timed, restart=restart)
+    absences = find_absences(run, ledger, unjudged.read, restart=restart)
     opened += of_outcomes.missing(run, ledger, absences)
     follower = Follower(run, ledger, timing, absences, any(tracked.watch == "shift" for tracked in shifts))
     findings = collect(run, follower, state.notes.findings, opened)
-    return Judgement(run, ledger, outcomes, timing, roofs, ranks, absences, findings)
+    return Judgement(run, ledger, outcomes, timing, roofs, ranks, unjudged, absences, findings)

@@ -49,6 +49,10 @@ class Ledger(Table):
     """The ways in which it has failed since it last passed, one a line."""
     timed: Flags = column(bool, False)
     """Whether a reading of the subject is expected."""
+    clocked: Flags = column(bool, False)
+    """Whether that reading is a time, and not just a rate or a declared metric."""
+    implementation: Texts = column(object, "")
+    """Whose readings its history holds."""
     missing_since: Ints = column(np.int32, 0)
     retired: Flags = column(bool, False)
     """Whether it is gone and no longer expected."""

@@ -1,14 +1,15 @@
 """What is assumed of each metric before its history is known, and the thresholds that settings give each case."""
 
-import re
 from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
 
-from nightbench_schemas.metrics import COMPILE_METRICS, TIME_METRICS, Metric
+from nightbench_schemas.case_ids import without_labels
+from nightbench_schemas.metrics import COMPILE_METRICS, RATE_METRICS, TIME_METRICS, Metric
 from nightbench_schemas.verdict_settings import VerdictSettings
 from nightbench_verdicts.columns import Flags, Floats, Texts
+from nightbench_verdicts.names import matcher
 
 
 @dataclass(frozen=True)
@@ -20,6 +21,8 @@ class Profile:
     role: Literal["time", "compile", "declared", "host", "memory", "error"]
     unit: str = "ms"
     higher_is_better: bool = False
+    is_rate: bool = False
+    """Whether it stands in for a time, and so is judged only in a case that has none."""
 
     @property
     def gates(self) -> bool:
@@ -28,6 +31,9 @@ class Profile:
 
 
 MIN_CHANGE = 0.02
+MIN_CHANGE_OF_GUESS = 0.5
+"""For a case that is only guessed to be the library's, on the run after a shift. It then has no rival to control it, a
+level of one reading and no known noise, so a smaller move cannot be put down to the code."""
 WALL_CLOCK_NOISE = 0.03
 """Assumed instead of a time's own figure when the host's clock took it: schedulers and caches are less steady."""
 
@@ -43,6 +49,10 @@ BUILT_IN = (
     Profile("peak_memory_bytes", 0.005, 0.05, "memory", unit="B"),
     # The largest error doubles when a random input crosses a power of two, so only more than that is news.
     Profile("max_abs_err", 0.2, 2.0, "error", unit=""),
+    *(
+        Profile(name, 0.012, MIN_CHANGE, "declared", unit, higher_is_better=True, is_rate=True)
+        for name, unit in RATE_METRICS.items()
+    ),
 )
 
 
@@ -71,16 +81,9 @@ class CaseRules:
 def apply_rules(settings: VerdictSettings, ids: Texts, experimental: Flags) -> CaseRules:
     rules = CaseRules(np.full(len(ids), np.nan), np.full(len(ids), np.nan), experimental.copy())
     for rule in settings.rules:
-        matches = _matcher(rule.pattern).fullmatch
-        rows = [row for row, case in enumerate(ids) if matches(case)]
+        matches = matcher(rule.pattern).fullmatch
+        rows = [row for row, case in enumerate(ids) if matches(case) or matches(without_labels(case))]
         for name, values in vars(rules).items():
             if (value := getattr(rule, name)) is not None:
                 values[rows] = value
     return rules
-
-
-def _matcher(pattern: str) -> re.Pattern[str]:
-    """Compiles a rule's pattern. Brackets are literal, as ids are full of them, and no pattern backtracks."""
-    first, *rest = (re.escape(part).replace(r"\?", ".") for part in pattern.split("*"))
-    inner = "".join(f"(?>.*?{part})" for part in rest[:-1])
-    return re.compile(first + inner + (f".*{rest[-1]}" if rest else ""), re.DOTALL)

@@ -13,18 +13,20 @@ from nightbench_schemas.verdict_settings import VerdictSettings
 from nightbench_verdicts import renames
 from nightbench_verdicts.ancestry import same_commit
 from nightbench_verdicts.columns import Flags, Texts
-from nightbench_verdicts.environment import changes_between, facts_of
+from nightbench_verdicts.environment import changes_between, cpu_model, facts_of
 from nightbench_verdicts.ledger import KINDS, OUTCOMES, Ledger
-from nightbench_verdicts.profiles import CaseRules, Profile, apply_rules, profiles_for
+from nightbench_verdicts.ownership import Ownership, assign
+from nightbench_verdicts.profiles import MIN_CHANGE_OF_GUESS, CaseRules, Profile, apply_rules, profiles_for
 from nightbench_verdicts.runlog import Entry, RunLog
 from nightbench_verdicts.state import Notes, State
-from nightbench_verdicts.subject import infer_subject, is_subject
+from nightbench_verdicts.subject import is_subject
 from nightbench_verdicts.suspects import Clues
 
 
 @dataclass(frozen=True)
 class Run:
     snapshot: Snapshot
+    """With a further case for each further implementation that the library owns."""
     settings: VerdictSettings
     decisions: Decisions
     ref: RunRef
@@ -33,6 +35,9 @@ class Run:
     notes: Notes
     """What carries over to the next run, as far as it is known before judging."""
     subject: str | None
+    ownership: Ownership
+    previous_cpu: str
+    """The CPU model as it was known before this run."""
     implementations: Texts
     """For each of the snapshot's readings: the rival's name, or "" for the subject."""
     profiles: list[Profile]
@@ -61,12 +66,23 @@ def match_to_history(
 ) -> Run:
     meta, notes = snapshot.meta, state.notes
     ref = RunRef(commit=meta.commit, date=meta.date, number=state.runs + 1)
-    subject = meta.subject or settings.subject or infer_subject(snapshot, notes.subject, set(state.series.name))
+    metrics, rivals = meta.metrics | settings.metrics, set(state.series.name)
+    owners = assign(
+        snapshot,
+        meta.subject or settings.subject,
+        metrics,
+        previous=notes.subject,
+        ledger=state.ledger,
+        known_rivals=rivals,
+    )
+    snapshot, subject, ours = owners.snapshot, owners.subject, owners.ours
     names = np.array(snapshot.readings.implementation, object)
-    ours = is_subject(names, subject)
     present = _describe(snapshot, ours, ref.number)
     rules = apply_rules(settings, present.id, present.experimental)
     present.experimental = rules.experimental
+    if any(tracked.finding.kind == "shift" and tracked.finding.runs == 1 for tracked in notes.findings):
+        alone = np.bincount(snapshot.readings.case, minlength=len(present)) == 1
+        rules.min_change[alone & ~is_subject(owners.own, subject) & np.isnan(rules.min_change)] = MIN_CHANGE_OF_GUESS
     before, absent = _match(state.ledger, present, decisions, whole=not (meta.subset or snapshot.incomplete))
 
     after = before.copy()
@@ -75,7 +91,9 @@ def match_to_history(
     # A case that fails early records no properties, and is still the same case.
     after.op = np.where(present.op == "", before.op, present.op)
     after.work = np.where(present.work == "", before.work, present.work)
-    new = np.flatnonzero(before.serial == 0)
+    after.implementation = np.where(owners.own == "", before.implementation, owners.own)
+    # When the whole subject changes places with a rival, all of history starts again instead.
+    new = np.flatnonzero((before.serial == 0) | (_handed_over(owners, before) & (subject not in rivals)))
     after.serial[new] = notes.serials + 1 + np.arange(len(new))
 
     facts = facts_of(snapshot, ours)
@@ -92,6 +110,7 @@ def match_to_history(
         "subject": subject,
         "serials": notes.serials + len(new),
         "facts": notes.facts.updated(facts),
+        "first_cpu": notes.first_cpu or cpu_model(facts),
         "ceilings": meta.ceilings or notes.ceilings,
     }
     return Run(
@@ -102,13 +121,24 @@ def match_to_history(
         log=RunLog([*notes.log, entry]),
         notes=notes.model_copy(update=carried),
         subject=subject,
+        ownership=owners,
+        previous_cpu=cpu_model(notes.facts),
         implementations=np.where(ours, "", names),
-        profiles=profiles_for(meta.metrics | settings.metrics),
+        profiles=profiles_for(metrics),
         rules=rules,
         before=before,
         after=after,
         absent=absent,
     )
+
+
+def _handed_over(owners: Ownership, before: Ledger) -> Flags:
+    """The cases whose history is that of an implementation which is still there, and is now a rival."""
+    readings = owners.snapshot.readings
+    former = np.array(readings.implementation, object) == before.implementation[readings.case]
+    still_there = np.bincount(readings.case[former & ~owners.ours], minlength=len(before)) > 0
+    handed: Flags = still_there & (owners.own != "")
+    return handed
 
 
 def _describe(snapshot: Snapshot, ours: Flags, number: int) -> Ledger:

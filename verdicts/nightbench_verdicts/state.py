@@ -27,6 +27,8 @@ class Notes(Model):
     serials: int = 0
     """How many cases have been given a serial number."""
     facts: Facts = Facts()
+    first_cpu: str = ""
+    """The first CPU model that a run stated."""
     ceilings: Ceilings | None = None
     """The latest that a run measured."""
     log: list[Entry] = []

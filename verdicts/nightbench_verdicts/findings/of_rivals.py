@@ -9,6 +9,7 @@ from nightbench_verdicts.failures import signature, summarise
 from nightbench_verdicts.findings.opening import grouped, member, open_finding
 from nightbench_verdicts.findings.tracked import Tracked
 from nightbench_verdicts.run import Run
+from nightbench_verdicts.subject import place_in
 from nightbench_verdicts.timing.judge import Timing
 from nightbench_verdicts.timing.measurements import texts
 from nightbench_verdicts.wording import listed
@@ -43,7 +44,7 @@ def rival_failures(run: Run, timing: Timing) -> Iterator[Tracked]:
     lost = {
         case: left
         for case, names in timing.lost.items()
-        if (left := [name for name in names if (case, name) not in explained])
+        if (left := [name for name in names if (case, name) not in explained and place_in(run.subject, name) is None])
     }
     if lost:
         counts = Counter(name for case in sorted(lost, key=ids.__getitem__) for name in lost[case])

@@ -4,6 +4,7 @@
 # ruff: noqa: RUF009
 
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass
 from decimal import Decimal, InvalidOperation
 
@@ -12,8 +13,10 @@ import numpy as np
 from nightbench_schemas.metrics import TIME_METRICS, UNNAMED
 from nightbench_schemas.snapshot import Readings
 from nightbench_verdicts.columns import Flags, Floats, Ints, Texts, column
+from nightbench_verdicts.environment import cpu_model
 from nightbench_verdicts.profiles import WALL_CLOCK_NOISE, Profile
 from nightbench_verdicts.run import Run
+from nightbench_verdicts.subject import is_timed
 from nightbench_verdicts.timing.series import Conditions, label_of, series_key
 
 _WALL_CLOCKS = ("wall", "cpu", "host", "perf", "real")
@@ -59,22 +62,32 @@ def texts(readings: Readings, metric: str) -> Texts:
 
 
 def measure(run: Run, live: Flags, impossible: Flags) -> Measurements:
-    """`live` is by case, and `impossible` by reading. Rivals are only timed; other metrics are the subject's."""
+    """`live` is by case, and `impossible` by reading. Rivals have times and rates; other metrics are the subject's."""
     readings, environment = run.snapshot.readings, run.snapshot.meta.environment
     every = Measurements.blank(len(readings))
     every.case, every.reading = readings.case.astype(np.int64), np.arange(len(readings))
     every.name = run.implementations
     parts = []
+    has_time = np.zeros(len(run.after), bool)
+    has_time[readings.case[every.ours & is_timed(readings)]] = True
     for index, profile in enumerate(run.profiles):
         values = readings.number(profile.name)
         usable = (np.abs(values) < _LARGEST) & (values > 0 if profile.role == "time" else every.ours)
+        if profile.is_rate:
+            usable = (values >= 0) & (values < _LARGEST) & ~has_time[every.case]
         if usable.any():
             part = every.take(usable)
             part.value = values[usable]
             part.resolution = np.nan_to_num(readings.resolution.get(profile.name, every.resolution)[usable])
-        elif profile.role in ("declared", "error"):
-            part = _from_properties(run, profile)
         else:
+            part = Measurements()
+        if profile.is_rate:
+            part = part.join(
+                _from_properties(run, profile, [row for row in run.ownership.untimed if not has_time[row]])
+            )
+        elif profile.role in ("declared", "error"):
+            part = part.join(_from_properties(run, profile, range(len(run.after))))
+        if not len(part):
             continue
         part.metric[:], part.assumed[:] = index, profile.noise
         if profile.role == "time":
@@ -94,8 +107,30 @@ def measure(run: Run, live: Flags, impossible: Flags) -> Measurements:
         parts.append(part)
     joined = Measurements().join(*parts)
     joined.live = live[joined.case]
+    _name_the_cpu(run, joined)
     # Sorted by key, a case's rivals are in one order whatever the file's was.
     return joined.take(np.unique(joined.key, return_index=True)[1])
+
+
+def on_host(run: Run, now: Measurements) -> Flags:
+    """The measurements that the host's clock took. Where no method is stated, those of a run without a GPU."""
+    no_gpu = "gpu" not in run.notes.facts.values
+    always = np.array([one.role in ("compile", "host") or (one.is_rate and no_gpu) for one in run.profiles])
+    methods = {one for one in set(now.timing) if one.lower().startswith(_WALL_CLOCKS) or (no_gpu and not one)}
+    by_method = np.fromiter(map(methods.__contains__, now.timing), bool, len(now))
+    rows: Flags = always[now.metric] | (by_method & (now.metric == TIME_METRICS.index("latency_ms")))
+    return rows
+
+
+def _name_the_cpu(run: Run, now: Measurements) -> None:
+    """Makes the CPU model part of the host's timing methods, so that times from two models are not compared.
+
+    The first model goes unnamed, since readings from before any was stated may well be its own.
+    """
+    if model := cpu_model(run.notes.facts):
+        rows = on_host(run, now)
+        place = "" if model == run.notes.first_cpu else f" on {model}"
+        now.timing[rows] = [f"{method or 'wall-clock'}{place}" for method in now.timing[rows]]
 
 
 def _sampling_error(readings: Readings, metric: str) -> Floats:
@@ -107,17 +142,28 @@ def _sampling_error(readings: Readings, metric: str) -> Floats:
     return np.where(np.isfinite(error) & (error > 0), error, 0.0)
 
 
-def _from_properties(run: Run, profile: Profile) -> Measurements:
-    own, unnamed, bare = f"{run.subject}_{profile.name}", f"{UNNAMED}_{profile.name}", profile.name
+def _from_properties(run: Run, profile: Profile, cases: Iterable[int]) -> Measurements:
+    metric, owners, properties = profile.name, run.ownership, run.snapshot.cases.properties
+    own = {name: f"{name or run.subject}_{metric}" for name in set(owners.own)}
+    unnamed, names = f"{UNNAMED}_{metric}", owners.own.tolist()
     found = [
-        (row, text)
-        for row, properties in enumerate(run.snapshot.cases.properties)
-        if properties and (text := properties.get(own) or properties.get(bare) or properties.get(unnamed))
+        (row, "", text)
+        for row in cases
+        if (given := properties[row])
+        and (text := given.get(own[names[row]]) or given.get(metric) or given.get(unnamed))
     ]
-    parsed = {text: _parse(text) for text in {text for _, text in found}}
+    if profile.is_rate:
+        found += [
+            (row, rival, text)
+            for row, _, _ in found
+            for rival in owners.untimed[row]
+            if rival not in (names[row], UNNAMED) and (text := properties[row].get(f"{rival}_{metric}"))
+        ]
+    parsed = {text: _parse(text) for text in {text for _, _, text in found}}
     part = Measurements.blank(len(found))
-    part.case[:] = [row for row, _ in found]
-    part.value[:] = [parsed[text][0] for _, text in found]
+    part.case[:] = [row for row, _, _ in found]
+    part.name[:] = [name for _, name, _ in found]
+    part.value[:] = [parsed[text][0] for _, _, text in found]
     # Trailing zeros may have been dropped, so the finest step seen is the writer's.
     part.resolution[:] = min((step for value, step in parsed.values() if math.isfinite(value)), default=0)
     return part.take(np.abs(part.value) < _LARGEST)

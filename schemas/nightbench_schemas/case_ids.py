@@ -1,0 +1,43 @@
+"""What is added to a case's id to keep it apart from its namesakes, and what is taken out because it is chance."""
+
+import re
+
+_LABEL = " @"
+
+_ACCIDENTS = (
+    # Python's default `repr`, and the id of a mock.
+    (re.compile(r"(?<= at )0x[0-9a-fA-F]{6,16}\b|(?<= id=')\d{9,}(?=')"), "0x…"),
+    # Where Linux and macOS put the heap, the stack and mapped memory. Masks such as 0x7fffffffffff are no addresses.
+    (
+        re.compile(r"(?<![0-9a-zA-Z])0x(?:0000)?(?![0-9a-fA-F]*(?:[fF]{8}|0{8}))[5-7f][0-9a-f]{11}(?![0-9a-zA-Z])"),
+        "0x…",
+    ),
+    # Java's default `toString`.
+    (re.compile(r"(?<=[\w;]@)(?=[0-9a-f]*\d)[0-9a-f]{6,8}(?=[\]),])"), "…"),
+    (re.compile(r"pytest-of-[^/\\]+[/\\]+pytest-\d+(?:[/\\]+popen-gw\d+)?"), "pytest-…"),
+    (re.compile(r"/var/folders/[^/]+/[^/]+/T(?=/)"), "/tmp"),
+    # The names that `tempfile`, `mktemp`, Rust's `tempfile` and Go's `t.TempDir` make up.
+    (re.compile(r"(?<=[/\\])(?:tmp[a-z0-9_]{8}|tmp\.[A-Za-z0-9]{10}|\.tmp[A-Za-z0-9]{6})(?![A-Za-z0-9_])"), "tmp…"),
+    (re.compile(r"(?<=/tmp/)([A-Za-z_-]+)\d{8,10}(?=/)"), r"\1…"),
+)
+_CARD = re.compile(r"(?<![a-z])((?:cuda|hip|xpu|npu|gpu):|device(?:_id|_index)?[=:]|type='cuda', index=)(\d+)\b", re.I)
+_SUSPICIOUS = re.compile(r"0x|@|tmp|pytest-of-|/var/folders/| id='")
+
+
+def with_label(case: str, label: str) -> str:
+    """The id of one implementation, package or matrix leg of a case: `gemm[4096] @python=3.11`."""
+    return f"{case}{_LABEL}{label}"
+
+
+def without_labels(case: str) -> str:
+    return case.partition(_LABEL)[0]
+
+
+def steady_id(case: str) -> str:
+    """The id without what differs from run to run by chance: addresses, temporary paths and the number of a card."""
+    if _SUSPICIOUS.search(case):
+        for pattern, replacement in _ACCIDENTS:
+            case = pattern.sub(replacement, case)
+    # Cards are numbered as they appear, so a copy between two stays apart from a copy within one.
+    cards: dict[str, int] = {}
+    return _CARD.sub(lambda match: f"{match[1]}{cards.setdefault(match[2], len(cards))}", case)
