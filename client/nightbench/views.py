@@ -9,6 +9,7 @@ from rich.text import Text
 
 from nightbench.terminal import printable
 from nightbench_publish.highlights import (
+    further_evidence,
     further_reasons,
     is_news,
     notable_cases,
@@ -111,13 +112,14 @@ def print_report(report: Report, *, rows: int | None = ROWS) -> None:
 def _finding(number: int, finding: Finding, *, whole: bool) -> Text:
     if not (whole or is_news(finding)):
         return Text.assemble(text(f"{number}. {one_line(finding.title)}"), text(f" ({standing(finding)})", "dim"))
-    lines = [standing(finding), *finding.evidence[: None if whole else 1]]
+    lines = [standing(finding), *further_evidence(finding)[: None if whole else 1]]
     lines += [
         f"first suspect: {short_hash(suspect.sha, long=True)} {suspect.subject}"
         for suspect in finding.suspect_details[:1]
     ]
     title = text(f"{number}. {one_line(finding.title)}", "bold" if finding.gating else "")
-    return Text.assemble(title, text("".join(f"\n   {one_line(line)}" for line in lines), "dim"))
+    explanation = text(f"\n   {one_line(finding.explanation, 500)}" if finding.explanation else "")
+    return Text.assemble(title, explanation, text("".join(f"\n   {one_line(line)}" for line in lines), "dim"))
 
 
 def _print_rest(screen: Console, count: int, rows: int | None) -> None:

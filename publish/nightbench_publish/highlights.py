@@ -48,6 +48,11 @@ def standing(finding: Finding) -> str:
     return ", ".join(parts)
 
 
+def further_evidence(finding: Finding) -> list[str]:
+    """The evidence without the explanation, which is shown before all else."""
+    return [sentence for sentence in finding.evidence if sentence != finding.explanation]
+
+
 def further_reasons(report: Report) -> list[str]:
     """The causes of the status that neither the headline nor a finding's title gives."""
     said = [report.headline.lower(), *(finding.title.lower() for finding in report.findings)]

@@ -101,17 +101,30 @@ def _findings(findings: Sequence[Finding]) -> str:
 
 def _finding(finding: Finding) -> str:
     line = f"{prose(finding.title)} ({prose(standing(finding))})"
+    if finding.explanation:
+        line = f"{_explanation(finding.explanation)}<br>{line}"
     if finding.suspect_details:
         suspect = finding.suspect_details[0]
         line += f". First suspect: {code(short_hash(suspect.sha, long=True))} {prose(suspect.subject, 100)}"
     return line
 
 
+def _explanation(sentence: str) -> str:
+    """The names between its backticks become code spans, and all else stays text."""
+    # `prose` trims its text, and the spaces around a name have to stay.
+    return "".join(
+        code(part, 120) if place % 2 else part.replace(part.strip(), prose(part))
+        for place, part in enumerate(" ".join(sentence.split()).split("`"))
+    )
+
+
+def _why(case: CaseReport) -> str:
+    reason = prose(case.reason, 200)
+    return f"{_explanation(case.explanation)} {reason}" if case.explanation else reason
+
+
 def _cases(cases: Sequence[CaseReport]) -> str:
-    rows = [
-        [code(case.id, 160), verdict_label(case), *map(prose, readings(case)), prose(case.reason, 200)]
-        for case in cases
-    ]
+    rows = [[code(case.id, 160), verdict_label(case), *map(prose, readings(case)), _why(case)] for case in cases]
     return table(["case", "verdict", "base", "now", "change", "why"], rows, numbers=(2, 3, 4))
 
 

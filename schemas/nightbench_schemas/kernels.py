@@ -1,5 +1,6 @@
 """The kernels that one call launches, as the property `<implementation>_kernels` lists them."""
 
+from collections.abc import Sequence
 from functools import cache
 from typing import Annotated
 
@@ -39,6 +40,30 @@ class Kernel(Model):
     """How many times one call launches it; a mean, if that varies."""
     ms: Annotated[float, Field(ge=0)] | None = None
     """The time of those launches together."""
+
+
+class KernelPair(Model):
+    """A kernel of a call beside its counterpart in the base. One that was added or is gone has none."""
+
+    name: str
+    """Without namespaces and arguments."""
+    launch: int | None = None
+    """Its number among the launches of that name, if there are several."""
+    before: Kernel | None = None
+    after: Kernel | None = None
+    changed: list[str] = []
+    """The fields that differ, apart from `ms`; `name` for one without a counterpart."""
+
+    @property
+    def label(self) -> str:
+        return self.name if self.launch is None else f"{self.name} (launch {self.launch})"
+
+
+def shares_of_time(kernels: Sequence[Kernel | None]) -> list[float | None]:
+    """Each one's part of the time that they take together."""
+    times = [kernel.ms if kernel else None for kernel in kernels]
+    total = sum(filter(None, times))
+    return [time / total if time is not None and total else None for time in times]
 
 
 @cache

@@ -6,6 +6,7 @@ from pydantic import Field
 
 from nightbench_schemas.base import CaseKind, Model, Moment, Outcome, Scalar
 from nightbench_schemas.ceilings import Ceilings
+from nightbench_schemas.kernels import KernelPair
 
 Status = Literal["pass", "fail", "inconclusive"]
 Verdict = Literal[
@@ -25,6 +26,8 @@ Verdict = Literal[
 Certainty = Literal["confirmed", "observed", "insufficient"]
 """Measured again or held on later runs; seen once; too little evidence."""
 Blame = Literal["kernel", "rival", "machine", "environment", "unattributed"]
+Code = Literal["same", "changed"]
+"""How the machine code and launch settings of a case's kernels compare with its base's."""
 
 
 class RunRef(Model):
@@ -41,6 +44,13 @@ class EnvironmentChange(Model):
     """An environment key, or `packages.<name>`."""
     before: Scalar | None
     after: Scalar | None
+
+
+class Difference(Model):
+    what: str
+    """A property's name; a kernel's name and one of its fields; or `kernel`, for one added, gone or replaced."""
+    before: Scalar | list[int] | None
+    after: Scalar | list[int] | None
 
 
 class Suspect(Model):
@@ -76,6 +86,8 @@ class Finding(Model):
     More may be added.
     """
     title: str
+    explanation: str | None = None
+    """What differs from the base in its worst case, in one sentence. It is also the first of `evidence`."""
     cases: list[str] = []
     """The worst first."""
     certainty: Certainty = "observed"
@@ -168,6 +180,14 @@ class CaseReport(Model):
     standing: Standing | None = None
     roofline: Roofline | None = None
     metrics: list[MetricChange] = Field(default_factory=list)
+    code: Code | None = None
+    """None where either side does not record it."""
+    explanation: str | None = None
+    """What differs from its base, in one sentence. Names stand between backticks."""
+    differences: list[Difference] = Field(default_factory=list)
+    """Its kernels and properties against its base, the most telling first."""
+    kernels: list[KernelPair] = Field(default_factory=list)
+    """Its kernels beside the base's, if they changed or its reading did."""
 
 
 class Report(Model):

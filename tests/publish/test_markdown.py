@@ -83,3 +83,13 @@ def test_a_gate_without_runs_says_why():
     text = gate_markdown("kernels", gate, reports)
     assert "waiting" in text
     assert "- No results have arrived." in text
+
+
+def test_a_regression_leads_with_its_explanation_and_names_stay_text():
+    explanation = "`<img> @team | k` now spills: registers 255 → 32."
+    finding = Finding(id="1", kind="regression", title="It slowed", explanation=explanation)
+    slower = case("a").model_copy(update={"explanation": explanation})
+    html = PARSER.render(report_markdown(Report(status="fail", findings=[finding], cases=[slower])))
+    shown = "<code>&lt;img&gt; @team | k</code> now spills: registers 255 → 32."
+    assert f"<li>{shown}<br>It slowed" in html
+    assert f"<td>{shown} It is slower.</td>" in html

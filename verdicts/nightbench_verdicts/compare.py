@@ -66,7 +66,9 @@ def _pinned(state: State, base: Snapshot) -> State:
         "facts": facts_of(base, ours),
         "findings": [tracked.updated(inherited=True) for tracked in state.notes.findings if tracked.watch != "shift"],
     }
-    return State(state.notes.model_copy(update=notes), state.ledger, series, Series())
+    return State(
+        state.notes.model_copy(update=notes), state.ledger, series, Series(), state.versions.pinned(state.runs)
+    )
 
 
 def across(base: Snapshot, head: Snapshot, settings: VerdictSettings = DEFAULT_SETTINGS) -> Report:

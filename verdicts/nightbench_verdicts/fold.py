@@ -15,6 +15,8 @@ from nightbench_schemas.verdict_settings import VerdictSettings
 from nightbench_verdicts import cases
 from nightbench_verdicts.absences import Absences, find_absences
 from nightbench_verdicts.ancestry import commits_between, graph_of
+from nightbench_verdicts.differences.differ import Differ
+from nightbench_verdicts.differences.explaining import Explanations
 from nightbench_verdicts.findings import of_outcomes
 from nightbench_verdicts.findings.collecting import Collected, collect
 from nightbench_verdicts.findings.following import Follower
@@ -86,6 +88,7 @@ class Judgement:
     """The run's cases, then those that it lacks."""
     outcomes: Outcomes
     timing: Timing
+    explanations: Explanations
     roofs: Rooflines
     standings: Standings
     unjudged: Unjudged
@@ -110,10 +113,13 @@ class Judgement:
         notes = {
             "log": run.log.bounded(set(np.unique(runs).tolist()), int(starts.min(initial=run.ref.number))),
             "findings": self.findings.open,
+            "property_changes": self.explanations.differ.change_log,
             "centres": timing.centres,
             "shifted_in": timing.shifted_in,
         }
-        return State(run.notes.model_copy(update=notes), ledger, series, before_shift)
+        versions = self.explanations.versions()
+        versions = versions.take(np.isin(versions.serial, ledger.serial))
+        return State(run.notes.model_copy(update=notes), ledger, series, before_shift, versions)
 
     @np.errstate(all="ignore")
     def report(self, doubts: Sequence[str] = ()) -> Report:
@@ -121,6 +127,7 @@ class Judgement:
         run, time = self.run, self.timing.time
         rows = cases.case_rows(run, self.outcomes, self.timing)
         cases.add_ownership(run, self.unjudged, rows)
+        self.explanations.add_to(rows)
         cases.add_standings(run, self.standings, rows)
         cases.add_rooflines(run, self.roofs, rows)
         by_serial = cases.add_missing(run, self.ledger, self.absences, rows)
@@ -177,12 +184,13 @@ def examine(
     roofs = rooflines(run)
     now = measure(run, outcomes.live, roofs.impossible)
     timing = judge_timing(run, state, now, restart=restart)
+    explanations = Explanations(Differ(run, state.versions, now), timing)
     ranks = standings(run, now)
     metrics = (timing.time, *timing.others)
     shifts = [tracked for judged in metrics for tracked in shift(run, judged)]
     opened = [
         *shifts,
-        *(tracked for judged in metrics for tracked in regressions(run, judged)),
+        *(tracked for judged in metrics for tracked in regressions(run, judged, explanations)),
         *impossible(run, roofs),
         *rival_failures(run, timing),
         *of_outcomes.failures(run, outcomes),
@@ -195,4 +203,4 @@ def examine(
     opened += of_outcomes.missing(run, ledger, absences)
     follower = Follower(run, ledger, timing, absences, any(tracked.watch == "shift" for tracked in shifts))
     findings = collect(run, follower, state.notes.findings, opened)
-    return Judgement(run, ledger, outcomes, timing, roofs, ranks, unjudged, absences, findings)
+    return Judgement(run, ledger, outcomes, timing, explanations, roofs, ranks, unjudged, absences, findings)

@@ -7,6 +7,8 @@ from nightbench_schemas import codec
 from nightbench_schemas.base import Model
 from nightbench_schemas.ceilings import Ceilings
 from nightbench_schemas.errors import NightbenchError
+from nightbench_verdicts.differences.properties import ChangeLog
+from nightbench_verdicts.differences.versions import Versions
 from nightbench_verdicts.environment import Facts
 from nightbench_verdicts.findings.tracked import Tracked
 from nightbench_verdicts.ledger import Ledger
@@ -33,6 +35,7 @@ class Notes(Model):
     """The latest that a run measured."""
     log: list[Entry] = []
     findings: list[Tracked] = []
+    property_changes: ChangeLog = {}
     centres: list[float] = []
     """How far the median case moved on each recent run."""
     shifted_in: int = 0
@@ -48,6 +51,7 @@ class State:
     series: Series = field(default_factory=Series)
     before_shift: Series = field(default_factory=Series)
     """The series as they were before a recent shift, in case it passes."""
+    versions: Versions = field(default_factory=Versions)
 
     @property
     def runs(self) -> int:
@@ -57,7 +61,8 @@ class State:
         return isinstance(other, State) and self.to_bytes() == other.to_bytes()
 
     def to_bytes(self) -> bytes:
-        layouts, arrays = zip(*(table.encode() for table in (self.ledger, self.series, self.before_shift)), strict=True)
+        tables = self.ledger, self.series, self.before_shift, self.versions
+        layouts, arrays = zip(*(table.encode() for table in tables), strict=True)
         header = {"notes": self.notes.model_dump_json(), "tables": layouts}
         return codec.compress(_MAGIC, codec.encode(header, chain(*arrays)), level=1)
 
@@ -65,12 +70,13 @@ class State:
     def from_bytes(cls, data: bytes) -> "State":
         try:
             decoder = codec.Decoder(codec.decompress(_MAGIC, data))
-            ledger, series, before_shift = decoder.header["tables"]
+            ledger, series, before_shift, versions = decoder.header["tables"]
             return cls(
                 Notes.model_validate_json(decoder.header["notes"]),
                 Ledger.decode(ledger, decoder),
                 Series.decode(series, decoder),
                 Series.decode(before_shift, decoder),
+                Versions.decode(versions, decoder),
             )
         except codec.VersionError as error:
             raise StateError("the stored verdict state is not in this version's format") from error

@@ -17,6 +17,7 @@ from nightbench_schemas.verdict_settings import VerdictSettings
 from nightbench_verdicts.ab.intervals import Estimate, decide_again
 from nightbench_verdicts.ab.thresholds import min_changes
 from nightbench_verdicts.compare import compare
+from nightbench_verdicts.differences.sentences import SAME_CODE
 from nightbench_verdicts.findings.acceptance import is_accepted
 from nightbench_verdicts.findings.opening import grouped
 from nightbench_verdicts.names import name_of
@@ -25,7 +26,7 @@ from nightbench_verdicts.status import conclude
 from nightbench_verdicts.suspects import Clues, name_suspects, rank_suspects
 from nightbench_verdicts.wording import describe
 
-_WORK = ("flops", "bytes")
+_NOT_TIMES = ("flops", "bytes", "n_kernels", "peak_memory_bytes")
 _MOST_EXAMPLES = 3
 
 
@@ -84,7 +85,7 @@ def _with_times_of(head: Snapshot, base: Snapshot) -> Snapshot:
     shared = [key for key in ours if key in theirs]
     target, source = (np.array([side[key] for key in shared], int) for side in (ours, theirs))
     numbers = {name: column.copy() for name, column in base.readings.numbers.items()}
-    for name in numbers.keys() - _WORK:
+    for name in numbers.keys() - _NOT_TIMES:
         given = head.readings.number(name)[source]
         both = ~np.isnan(given + numbers[name][target])
         numbers[name][target[both]] = given[both]
@@ -104,6 +105,8 @@ def _judge_by_interval(row: CaseReport, case: AbCase, min_change: float) -> None
     row.reason = f"It went from {_describe_change(row)}; the interval is {interval}."
     found = Estimate(case.base, case.value, case.rounds, case.low, case.high)
     row.verdict = decide_again(case.verdict, found, min_change)
+    if row.verdict in ("regressed", "improved") and row.code == "same":
+        row.explanation = row.explanation or SAME_CODE
 
 
 def _describe_change(row: CaseReport) -> str:
@@ -124,6 +127,7 @@ def _regression(report: Report, rows: list[CaseReport], commits: Sequence[Commit
     """One finding for these regressed cases, which are sorted with the worst first."""
     worst, cases = rows[0], [row.id for row in rows]
     suspects = rank_suspects(commits, [Clues.of(row.id, row.op or "", "") for row in rows[:_MOST_EXAMPLES]])
+    examples = [f"{name_of(row.id)}: {row.reason}" for row in rows[:_MOST_EXAMPLES]]
     identity = repr((report.testbed, report.run.commit, worst.op, worst.experimental))
     finding = Finding(
         id=hashlib.sha256(identity.encode()).hexdigest()[:12],
@@ -131,10 +135,11 @@ def _regression(report: Report, rows: list[CaseReport], commits: Sequence[Commit
         title=f"{describe(cases)} slowed{', the worst' if len(rows) > 1 else ''} from {_describe_change(worst)}",
         cases=cases,
         certainty="confirmed",
-        blame="kernel",
+        blame="unattributed" if all(row.code == "same" for row in rows) else "kernel",
+        explanation=worst.explanation,
         **name_suspects(commits, suspects, measured=True),
         levels=_levels(rows),
-        evidence=[f"{name_of(row.id)}: {row.reason}" for row in rows[:_MOST_EXAMPLES]],
+        evidence=[worst.explanation, *examples] if worst.explanation else examples,
         change=worst.change,
         first_bad=report.run,
         last_good=report.baseline,

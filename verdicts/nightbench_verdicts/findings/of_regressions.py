@@ -7,6 +7,7 @@ import numpy as np
 from nightbench_schemas.report import Blame
 from nightbench_schemas.units import plural
 from nightbench_verdicts.columns import where
+from nightbench_verdicts.differences.explaining import Explanations
 from nightbench_verdicts.environment import describe_changes
 from nightbench_verdicts.findings.opening import MOST_EXAMPLES, grouped, member, open_finding, suspects_for
 from nightbench_verdicts.findings.tracked import Tracked
@@ -22,7 +23,7 @@ MOST_UNEXPLAINED = 4
 _KINDS = {"host": "metric", "memory": "metric", "error": "accuracy"}
 
 
-def regressions(run: Run, judged: Judged) -> Iterator[Tracked]:
+def regressions(run: Run, judged: Judged, explanations: Explanations) -> Iterator[Tracked]:
     """Cases share a finding if they share their range and the commit that touched their code, or else their op."""
     calls, now, past = judged.calls, judged.question.now, judged.question.past
     worse = where(calls.among(Call.WORSE) & now.ours)
@@ -57,10 +58,19 @@ def regressions(run: Run, judged: Judged) -> Iterator[Tracked]:
             spill = {row for group in rest[MOST_UNEXPLAINED - 1 :] for row in group}
             groups += [*rest[: MOST_UNEXPLAINED - 1], [row for row in alike if row in spill]]
         for rows in filter(None, groups):
-            yield _regression(run, explainer, rows, min(since[row] for row in rows), together, bool(gradual[rows[0]]))
+            first = min(since[row] for row in rows)
+            yield _regression(run, explainer, explanations, rows, first, together, bool(gradual[rows[0]]))
 
 
-def _regression(run: Run, explainer: Explainer, rows: list[int], since: int, together: bool, gradual: bool) -> Tracked:
+def _regression(
+    run: Run,
+    explainer: Explainer,
+    explanations: Explanations,
+    rows: list[int],
+    since: int,
+    together: bool,
+    gradual: bool,
+) -> Tracked:
     calls, now, past, profile = explainer.calls, explainer.now, explainer.past, explainer.profile
     worst, movement = rows[0], explainer.movement
     verb = "drifted" if gradual else "slowed" if profile.role in ("time", "compile") else "went"
@@ -78,6 +88,7 @@ def _regression(run: Run, explainer: Explainer, rows: list[int], since: int, tog
             gap=float(calls.change[row] - calls.centre[row]),
             offset=float(past.offset[row]),
             blur=float(past.blur[row]),
+            explanation=explanations.of(now.case[row]).explanation or "",
         )
         for row in rows
     ]
@@ -93,6 +104,10 @@ def _regression(run: Run, explainer: Explainer, rows: list[int], since: int, tog
     blame: Blame = "kernel" if touched or calls.control[worst] >= 0 or not changes else "unattributed"
     if run.log.same_tree(since):
         blame = "environment" if changes else "unattributed"
+    if profile.role == "time":
+        blame = explanations.blame(
+            [now.case[row] for row in rows], blame, changed_environment=bool(changes) and not touched
+        )
     thin = calls.runs[worst] < 3 and calls.change[worst] < 1.5 * calls.threshold[worst]
     finding = {
         "kind": _KINDS.get(profile.role, "regression"),

@@ -34,6 +34,8 @@ class Member(NamedTuple):
     """The relative change that counted for it at the time."""
     idle: bool = False
     """Whether it has vanished or is skipped, so that nothing can show its recovery."""
+    explanation: str = ""
+    """What differed from its base."""
 
 
 class Tracked(Model):
@@ -75,6 +77,8 @@ class Tracked(Model):
             title = f"{describe(cases[:1])} {note}{more}{self.predicate}"
         else:
             title = f"{describe(cases)} {self.predicate}"
+        if explanation := next((member.explanation for member in members[:1]), "") or None:
+            evidence = [explanation, *evidence]
         if self.dormant:
             title += " (no longer runs)" if len(cases) == 1 else " (they no longer run)"
             evidence = [*evidence, "Its cases have vanished or are skipped, so nothing shows whether they recovered."]
@@ -84,4 +88,4 @@ class Tracked(Model):
             if one.value is not None
         }
         shown = {"title": title, "cases": cases, "change": change, "evidence": evidence, "levels": levels}
-        return self.finding.model_copy(update=shown | {"dormant": self.dormant})
+        return self.finding.model_copy(update=shown | {"dormant": self.dormant, "explanation": explanation})

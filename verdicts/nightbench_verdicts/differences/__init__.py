@@ -1,0 +1,1 @@
+"""What differs between a case and its base: its kernels and its properties."""
