@@ -224,6 +224,8 @@ class TrackedFinding(Finding):
     issue_url: str | None = None
     triage: list[Triage] = []
     investigation: Investigation | None = None
+    withdrawn: bool = False
+    """History no longer shows it, as when its only run was marked invalid. It is `removed`, and in no list."""
 
 
 class Gate(Model):

@@ -57,7 +57,7 @@ def seed_triage(api, runs, project="kernels"):
     api.post(f"/runs/{runs['night 2']}/triage", {"action": "invalidate", "note": "The card was shared."})
     undone = api.post(f"/runs/{runs['night 4']}/triage", {"action": "break"})
     api.call("DELETE", f"/projects/{project}/triage/{undone['id']}")
-    api.post(f"/projects/{project}/aliases", {"old": bench_id("matmul"), "new": bench_id("gemm")})
+    api.post(f"/projects/{project}/aliases", {"old": "a::b", "new": bench_id("gemm")})
 
 
 def seed_work(api, project="kernels", worker="bench-01", testbed="NVIDIA H200"):

@@ -9,6 +9,7 @@ from nightbench_schemas.report import Finding, Report, Suspect
 from nightbench_schemas.units import short_hash
 from nightbench_service.db.rows import all_rows
 from nightbench_service.db.tables import InvestigationRow
+from nightbench_service.history.judgements import load_report
 
 
 class Investigations:
@@ -30,6 +31,13 @@ class Investigations:
         # Findings can be grouped otherwise after a replay; that of the worst case then speaks for the finding.
         row = next((row for case in finding.cases for row in own if case in row.cases), None)
         return Investigation.model_validate(row.account) if row else None
+
+
+def is_investigated(connection: Connection, project_id: int, run_id: int) -> bool:
+    """Whether an investigation bears on the run's report. Without any in the project, the report is not opened."""
+    if connection.scalar(select(InvestigationRow.id).where(InvestigationRow.project_id == project_id).limit(1)) is None:
+        return False
+    return inform_report(connection, project_id, load_report(connection, run_id, cases=False))
 
 
 def inform_report(connection: Connection, project_id: int, report: Report) -> bool:

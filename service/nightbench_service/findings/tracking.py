@@ -12,11 +12,12 @@ from nightbench_schemas.jobs import MISSED_NIGHT
 from nightbench_schemas.report import Finding
 from nightbench_schemas.triage import Triage
 from nightbench_service.db.paging import Paging
-from nightbench_service.db.rows import all_rows
-from nightbench_service.db.tables import AbsenceRow, FindingRow, HistoryRow, TriageRow
+from nightbench_service.db.rows import all_rows, first_row, not_null
+from nightbench_service.db.tables import AbsenceRow, FindingRow, FormerFindingRow, HistoryRow, RunRow
 from nightbench_service.db.tables.base import now
 from nightbench_service.errors import NotFoundError
 from nightbench_service.findings.investigations import Investigations, inform
+from nightbench_service.findings.scopes import Decided, standing_decisions
 from nightbench_service.history.runs import current_project
 from nightbench_service.projects import StoredProject
 from nightbench_service.service import Service
@@ -78,32 +79,55 @@ def list_findings(
 
 def get_finding(service: Service, project: StoredProject, finding_id: str) -> TrackedFinding:
     with current_project(service, project) as connection:
-        rows = read_findings(connection, select(_with_missed_nights(project)).filter_by(id=finding_id))
-        if not rows:
-            raise NotFoundError(f"project {project.name!r} has no finding {finding_id!r}")
-        return describe_findings(service, connection, project, rows)[0]
+        return describe_findings(service, connection, project, [fetch_finding(connection, project, finding_id)])[0]
+
+
+def fetch_finding(connection: Connection, project: StoredProject, finding_id: str) -> FindingRecord:
+    """The id of a former finding leads to the one that continues it, or else to its own record."""
+    query = select(FormerFindingRow).where(FormerFindingRow.project_id == project.id, FormerFindingRow.id == finding_id)
+    former = first_row(connection, query)
+    wanted = former.successor if former and former.successor else finding_id
+    if rows := read_findings(connection, select(_with_missed_nights(project)).filter_by(id=wanted)):
+        return rows[0]
+    if former is None:
+        raise NotFoundError(f"project {project.name!r} has no finding {finding_id!r}")
+    fields = former.as_dict() | {"state": "removed", "rank": 0, "finding": former.finding | {"withdrawn": True}}
+    for name in ("opened_run_id", "last_run_id"):
+        fields[name] = connection.scalar(select(RunRow.id).where(RunRow.id == fields[name]))
+    return FindingRecord._make(fields.get(name) for name in FindingRecord._fields)
 
 
 def describe_findings(
     service: Service, connection: Connection, project: StoredProject, rows: Sequence[FindingRecord]
 ) -> list[TrackedFinding]:
-    standing = select(TriageRow).where(
-        TriageRow.project_id == project.id, TriageRow.kind.is_not(None), TriageRow.undone_at.is_(None)
-    )
-    decisions = [Triage.model_validate(row.as_dict()) for row in all_rows(connection, standing.order_by(TriageRow.id))]
-    described = [_described(service, project, row, decisions) for row in rows]
-    investigations = Investigations(connection, project.id, described)
-    for finding in described:
-        if investigation := investigations.of(finding.testbed, finding):
-            finding.investigation = investigation
-            inform(finding, investigation)
+    lineages = lineages_of(connection, rows)
+    decisions = standing_decisions(connection, project.id)
+    investigations = Investigations(connection, project.id, [one for lineage in lineages for one in lineage])
+    described = []
+    for row, lineage in zip(rows, lineages, strict=True):
+        finding = _described(service, project, row, decisions_about(row, lineage, decisions))
+        finding.investigation = next(filter(None, (investigations.of(row.testbed, one) for one in lineage)), None)
+        if finding.investigation:
+            inform(finding, finding.investigation)
+        described.append(finding)
     return described
 
 
-def concerns(decision: Triage, testbed: str, finding: Finding) -> bool:
-    """Whether a decision is about this finding: ids of runs and findings play no part, so that it survives a replay."""
-    same = (decision.testbed, decision.kind, decision.first_bad) == (testbed, finding.kind, finding.first_bad.commit)
-    return same and (decision.cases == finding.cases or not set(decision.cases).isdisjoint(finding.cases))
+def lineages_of(connection: Connection, rows: Sequence[FindingRecord]) -> list[list[Finding]]:
+    """Each finding as its latest report has it, followed by the former ones that it continues."""
+    lineages = {row.id: [Finding.model_validate(row.finding)] for row in rows}
+    for former in all_rows(connection, select(FormerFindingRow).where(FormerFindingRow.successor.in_(lineages))):
+        lineages[not_null(former.successor)].append(Finding.model_validate(former.finding))
+    return list(lineages.values())
+
+
+def decisions_about(row: FindingRecord, lineage: list[Finding], decisions: list[Decided]) -> list[Decided]:
+    own = [decision for decision in decisions if decision.concerns(row.testbed, lineage)]
+    if row.kind == MISSED_NIGHT:
+        # Having no commit and no cases, these differ only in when they were open.
+        return [each for each in own if row.opened_at <= each.row.at <= (row.closed_at or each.row.at)]
+    # A finding can have become worse than what was accepted, as when a shard is sent again.
+    return [each for each in own if each.row.action != "accept" or row.state == "accepted" or each.covered(lineage[0])]
 
 
 def _with_missed_nights(project: StoredProject) -> Subquery:
@@ -114,13 +138,12 @@ def _with_missed_nights(project: StoredProject) -> Subquery:
     return of_runs.union_all(select(*columns).where(AbsenceRow.project_id == project.id)).subquery()
 
 
-def _described(service: Service, project: StoredProject, row: FindingRecord, decisions: list[Triage]) -> TrackedFinding:
+def _described(
+    service: Service, project: StoredProject, row: FindingRecord, decisions: list[Decided]
+) -> TrackedFinding:
     url = service.links.finding(project.name, row.id)
     finding = TrackedFinding.model_validate({**row.finding, **row._asdict(), "project": project.name, "url": url})
-    finding.triage = [decision for decision in decisions if concerns(decision, row.testbed, finding)]
-    if finding.kind == MISSED_NIGHT:
-        # Having no commit and no cases, these differ only in when they were open.
-        finding.triage = [each for each in finding.triage if row.opened_at <= each.at <= (row.closed_at or each.at)]
+    finding.triage = [Triage.model_validate(decision.row.as_dict()) for decision in decisions]
     latest = {decision.action: decision for decision in finding.triage}
     finding.acknowledged = "acknowledge" in latest
     if (mute := latest.get("mute")) and mute.until and mute.until > now():

@@ -9,7 +9,7 @@ from nightbench_schemas.snapshot import Snapshot
 from nightbench_service.db.rows import all_rows, first_row, one_row
 from nightbench_service.db.tables import JudgementRow, RunRow
 from nightbench_service.history.commits import Graph
-from nightbench_service.history.decisions import load_decisions
+from nightbench_service.history.decisions import StandingDecisions
 from nightbench_service.history.judgements import load_part
 from nightbench_service.history.originals import snapshot_of_run
 from nightbench_service.projects import StoredProject
@@ -26,21 +26,22 @@ class Engine:
     def __init__(self, connection: Connection, project: StoredProject, testbed: str) -> None:
         self._connection, self._project = connection, project
         self._settings = project.settings.verdicts
-        self._decisions = load_decisions(connection, project.id, testbed)
+        self._decisions = StandingDecisions(connection, project.id, testbed)
 
     def judge(self, state: State, previous: RunRow | None, run: RunRow, snapshot: Snapshot) -> tuple[State, Report]:
         commits = self._commits(previous, run, snapshot)
-        return judge(state, snapshot, commits, self._settings, self._decisions, restart=run.breaks_history)
+        decisions = self._decisions.for_run(run, previous)
+        return judge(state, snapshot, commits, self._settings, decisions, restart=run.breaks_history)
 
     def compare(self, base: RunRow, head: RunRow, snapshot: Snapshot) -> Report:
         state, base_snapshot = self.state_after(base), snapshot_of_run(self._connection, base.id)
         commits = self._commits(base, head, snapshot)
-        return compare(state, base_snapshot, snapshot, commits, self._settings, self._decisions)
+        return compare(state, base_snapshot, snapshot, commits, self._settings, self._decisions.for_run(head))
 
     def compare_ab(self, result: AbResult, base: Snapshot, head: Snapshot) -> Report:
         graph = Graph(self._connection, self._project.id, head.commits)
         commits = commits_between(graph.get, result.base, result.head)
-        return report_ab(result, base, head, commits, self._settings, self._decisions)
+        return report_ab(result, base, head, commits, self._settings, self._decisions.for_commit(result.head))
 
     def state_after(self, run: RunRow | None) -> State:
         """The state once `run`, which must be up to date, is folded in: the nearest one kept, replayed from there."""

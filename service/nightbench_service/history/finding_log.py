@@ -10,8 +10,12 @@ from sqlalchemy import Connection, delete, insert, select
 from nightbench_schemas.report import Finding, Report
 from nightbench_service.db.rows import all_rows
 from nightbench_service.db.tables import FindingRow, HistoryRow, RunRow
+from nightbench_service.history.former_findings import keep_former, pass_on
 from nightbench_service.history.judgements import load_report
 from nightbench_service.projects import StoredProject
+
+# Lists of several testbeds are merged by rank, and there too a dormant finding comes after all others.
+_DORMANT_RANK = 100_000
 
 
 def finding_id(project: str, testbed: str, branch: str, key: str) -> str:
@@ -32,10 +36,8 @@ def log_findings(
     keys = [finding.id for finding in (*report.findings, *report.accepted)]
     ids = {key: finding_id(project.name, history.testbed, history.branch, key) for key in keys}
     affected = (FindingRow.history_id == history.id) & (FindingRow.last_number >= number - 1)
-    before = {
-        row.key: row.as_dict()
-        for row in all_rows(connection, select(FindingRow).where(affected, FindingRow.opened_number < number))
-    }
+    earlier = all_rows(connection, select(FindingRow).where(affected))
+    before = {row.key: row.as_dict() for row in earlier if row.opened_number < number}
     connection.execute(delete(FindingRow).where(affected))
     connection.execute(delete(FindingRow).where(FindingRow.id.in_(ids.values())))
 
@@ -53,10 +55,13 @@ def log_findings(
         rows[key] = before.get(key, opened) | last | dict.fromkeys(closed) | {"id": ids[key], "state": "open"}
     if rows:
         connection.execute(insert(FindingRow), list(rows.values()))
+    keep_former(connection, history, run, earlier, staying={row["id"] for row in rows.values()})
+    pass_on(connection, history, run, previous, report, ids)
 
 
 def _listed(run: RunRow, number: int, findings: list[Finding]) -> Iterator[tuple[str, dict[str, Any]]]:
     """Each finding's key, and its columns if this is the last report to list it."""
-    for rank, finding in enumerate(findings):
+    for place, finding in enumerate(findings):
+        rank = place + _DORMANT_RANK * finding.dormant
         columns = {"key": finding.id, "kind": finding.kind, "rank": rank, "finding": finding.model_dump(mode="json")}
         yield finding.id, columns | {"last_run_id": run.id, "last_number": number}

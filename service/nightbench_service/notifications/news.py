@@ -90,9 +90,10 @@ def _announcing(service: Service, project: StoredProject, finding: TrackedFindin
 def _finding(service: Service, project: StoredProject, wanted: str) -> TrackedFinding | None:
     """None when a replay has done away with it."""
     try:
-        return get_finding(service, project, wanted)
+        finding = get_finding(service, project, wanted)
     except NotFoundError:
         return None
+    return None if finding.withdrawn else finding
 
 
 def _run(service: Service, run_id: int) -> RunRow | None:

@@ -8,6 +8,7 @@ from nightbench_schemas.report import CaseReport, Report, Verdict
 from nightbench_schemas.snapshot import Readings, Snapshot
 from nightbench_service.db.paging import Paging
 from nightbench_service.errors import NotFoundError
+from nightbench_service.findings.investigations import inform_report, is_investigated
 from nightbench_service.history.judgements import load_part, load_report
 from nightbench_service.history.originals import snapshot_of_run
 from nightbench_service.history.runs import current_run
@@ -41,15 +42,17 @@ class CaseFilter(Model):
 
 def get_report(service: Service, project: StoredProject, run_id: int, *, cases: bool = True) -> Report:
     with current_run(service, project, run_id) as (connection, _):
-        return load_report(connection, run_id, cases=cases)
+        report = load_report(connection, run_id, cases=cases)
+        inform_report(connection, project.id, report)
+        return report
 
 
 def get_report_json(service: Service, project: StoredProject, run_id: int, wanted: CaseFilter, *, cases: bool) -> bytes:
-    """Unless it is filtered, a report is sent as it was stored."""
-    if wanted and cases:
-        return filtered_json(get_report(service, project, run_id), wanted, cases=cases)
+    """Unless it is filtered or one of its findings has been investigated, a report is sent as it was stored."""
     with current_run(service, project, run_id) as (connection, _):
-        return load_part(connection, run_id, "report" if cases else "overview")
+        if not (wanted and cases) and not is_investigated(connection, project.id, run_id):
+            return load_part(connection, run_id, "report" if cases else "overview")
+    return filtered_json(get_report(service, project, run_id, cases=cases), wanted, cases=cases)
 
 
 def filtered_json(report: Report, wanted: CaseFilter, *, cases: bool) -> bytes:

@@ -9,7 +9,9 @@ from nightbench_publish.text import one_line
 from nightbench_schemas.signoff import CaseNote, Cell, ExpectedSkip
 from nightbench_service.db.rows import all_rows
 from nightbench_service.db.tables import RunRow, TriageRow
+from nightbench_service.history.decisions import load_scopes
 from nightbench_service.signoff.evidence import Tested, is_toolkit
+from nightbench_verdicts.failures import FailedCase, diagnose, failure_mode
 
 
 def fill_cell(cell: Cell, tested: Tested, skips: Sequence[ExpectedSkip]) -> None:
@@ -41,8 +43,17 @@ def fill_cell(cell: Cell, tested: Tested, skips: Sequence[ExpectedSkip]) -> None
 
 
 def _accepted_failures(tested: Tested) -> set[str]:
-    """The cases whose failure was accepted and that have not broken anew since."""
-    accepted = {case for decision in acceptances(tested.connection, tested.run, "failure") for case in decision.cases}
+    """The cases that fail in a way that was accepted, and that have not broken anew since."""
+    cases, decisions = tested.snapshot.cases, acceptances(tested.connection, tested.run, "failure")
+    modes = {
+        (case, failure_mode(scope.finding.message))
+        for scope in load_scopes(tested.connection, decisions)
+        for case in scope.finding.cases
+    }
+    accepted = {case for decision in decisions if not decision.scopes for case in decision.cases}
+    for case, outcome, message, details in zip(cases.id, cases.outcome, cases.message, cases.details, strict=True):
+        if outcome == "failed" and (case, failure_mode(diagnose(FailedCase(message, details)).summary)) in modes:
+            accepted.add(case)
     return accepted - {
         case for finding in tested.report.findings if finding.kind == "failure" for case in finding.cases
     }

@@ -1,5 +1,8 @@
+from datetime import UTC, datetime
+
 import pytest
 
+from nightbench_service.findings import tracking
 from tests.support.nights import OPS, bench_id, night, sha
 from tests.support.service import make_token
 
@@ -39,8 +42,9 @@ def test_decisions_are_recorded_with_who_and_when_and_survive_a_replay(api, serv
     assert [(item["by"], bool(item["at"])) for item in after["triage"]] == [("ada", True)] * 3
 
 
-def test_a_mute_ends_by_itself_and_a_link_must_be_http(api, finding):
-    api.post(f"{finding}/triage", {"action": "mute", "until": "2020-01-01T00:00:00Z"})
+def test_a_mute_ends_by_itself_and_a_link_must_be_http(api, finding, monkeypatch):
+    api.post(f"{finding}/triage", {"action": "mute", "until": "2999-01-01T00:00:00Z"})
+    monkeypatch.setattr(tracking, "now", lambda: datetime(3000, 1, 1, tzinfo=UTC))
 
     assert api.get(finding)["muted_until"] is None
     assert (
@@ -104,3 +108,36 @@ def test_an_alias_carries_a_history_across_a_rename(api, runs):
     points = api.get("/projects/kernels/history", case=bench_id("select_largest"))["items"]
 
     assert [point["commit"] for point in points] == [sha(number) for number in range(7, 0, -1)]
+
+
+def test_deciding_twice_records_once(api, runs, finding):
+    key = api.get(finding)["key"]
+    for path, decision in (
+        (f"{finding}/triage", {"action": "acknowledge"}),
+        (f"{finding}/triage", {"action": "mute", "until": "2999-01-01T00:00:00Z"}),
+        (f"{finding}/triage", {"action": "link", "url": "https://example.org/1"}),
+        (f"/runs/{runs[5]}/findings/{key}/triage", {"action": "accept"}),
+        (f"{finding}/triage", {"action": "accept"}),
+        (f"/runs/{runs[0]}/triage", {"action": "invalidate"}),
+        (f"/runs/{runs[1]}/triage", {"action": "break"}),
+        ("/projects/kernels/aliases", {"old": bench_id("topk"), "new": bench_id("conv")}),
+    ):
+        assert api.post(path, decision) == api.post(path, decision), decision
+    assert len(api.get("/projects/kernels/triage")["items"]) == 7
+
+    for number in (2, 1):
+        api.post(f"{finding}/triage", {"action": "link", "url": f"https://example.org/{number}"})
+    assert api.get(finding)["issue_url"] == "https://example.org/1"
+
+
+def test_a_mute_into_the_past_and_an_alias_of_an_unknown_case_are_refused(api, finding):
+    aliases, known = "/projects/kernels/aliases", bench_id("gemm")
+    for path, decision, cause in (
+        (f"{finding}/triage", {"action": "mute", "until": "2020-01-01T00:00:00Z"}, "until: 2020-01-01"),
+        (aliases, {"old": "no::such", "new": known}, "old: no run of kernels has a case 'no::such'"),
+        (aliases, {"old": known, "new": "no::such"}, "new: no run"),
+        (aliases, {"old": known, "new": bench_id("conv"), "testbed": "B200"}, "on 'B200'"),
+    ):
+        response = api.request("POST", path, json=decision)
+        assert (response.status_code, cause in response.json()["detail"]) == (422, True)
+    assert api.get("/projects/kernels/triage")["items"] == []

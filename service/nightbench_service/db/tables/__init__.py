@@ -16,6 +16,7 @@ from nightbench_service.db.tables.projects import CommitRow, ProjectRow, TokenRo
 from nightbench_service.db.tables.runs import (
     BlobRow,
     FindingRow,
+    FormerFindingRow,
     HistoryRow,
     JudgementRow,
     RunRow,
@@ -32,6 +33,7 @@ __all__ = [
     "BlobRow",
     "CommitRow",
     "FindingRow",
+    "FormerFindingRow",
     "HistoryRow",
     "InvestigationRow",
     "JobRow",

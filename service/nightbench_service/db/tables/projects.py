@@ -63,5 +63,7 @@ class TriageRow(Base):
     url: Mapped[str | None]
     undone_by: Mapped[str | None]
     undone_at: Mapped[datetime | None]
+    # For a decision about a finding, each a `Scope`; null where no report holds the finding.
+    scopes: Mapped[list[dict[str, Any]] | None] = mapped_column(JSON(none_as_null=True))
 
     __table_args__ = (Index(None, "project_id", "action"),)

@@ -154,3 +154,29 @@ class FindingRow(Base):
         Index(None, "history_id", "last_number"),
         Index(None, "history_id", "state"),
     )
+
+
+class FormerFindingRow(Base):
+    """See `nightbench_service.history.former_findings`."""
+
+    __tablename__ = "former_findings"
+
+    id: Mapped[str] = mapped_column(primary_key=True)
+    project_id: Mapped[int] = owner("projects")
+    testbed: Mapped[str]
+    branch: Mapped[str]
+    key: Mapped[str]
+    kind: Mapped[str]
+    finding: Mapped[dict[str, Any]] = mapped_column(JSON)
+    opened_run_id: Mapped[int]
+    opened_at: Mapped[datetime]
+    last_run_id: Mapped[int]
+    closed_at: Mapped[datetime]
+    # The sort keys of its first and last run.
+    first_key: Mapped[str]
+    last_key: Mapped[str]
+    # The findings of its kind and time that shared a case with it.
+    alongside: Mapped[list[str]] = mapped_column(JSON)
+    successor: Mapped[str | None] = mapped_column(index=True)
+
+    __table_args__ = (Index(None, "project_id", "last_key"),)
