@@ -103,8 +103,8 @@ def _finding(finding: TrackedFinding, *, closed: bool) -> str:
     facts = [f"put down to the {finding.blame}"] if finding.blame not in ("kernel", "unattributed") else []
     if finding.investigation and finding.investigation.commit:
         facts.append(f"bisected to {short_hash(finding.investigation.commit)}")
-    elif finding.suspects and not facts:
-        facts.append(f"first suspect {short_hash(finding.suspects[0])}")
+    elif finding.suspect_details and not facts:
+        facts.append(f"first suspect {short_hash(finding.suspect_details[0].sha)}")
     return f"{text} ({', '.join(facts)})" if facts else text
 
 

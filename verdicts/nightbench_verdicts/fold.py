@@ -113,6 +113,7 @@ class Judgement:
         notes = {
             "log": run.log.bounded(set(np.unique(runs).tolist()), int(starts.min(initial=run.ref.number))),
             "findings": self.findings.open,
+            "issued": self.findings.issued,
             "property_changes": self.explanations.differ.change_log,
             "centres": timing.centres,
             "shifted_in": timing.shifted_in,

@@ -36,6 +36,8 @@ class Notes(Model):
     log: list[Entry] = []
     findings: list[Tracked] = []
     property_changes: ChangeLog = {}
+    issued: list[str] = []
+    """The ids that findings were given at the last run's commit and date."""
     centres: list[float] = []
     """How far the median case moved on each recent run."""
     shifted_in: int = 0

@@ -12,7 +12,9 @@ from nightbench_service.service import Service
 from nightbench_web.exports import ExportTable
 from nightbench_web.sparklines import RUNS, Sparkline, sparkline
 
-_COLUMNS = "id kind title certainty blame change runs first_bad.commit first_bad.date suspects cases evidence"
+_COLUMNS = (
+    "id kind title certainty blame change runs first_bad.commit first_bad.date suspects cases evidence commit_range"
+)
 
 
 @dataclass(frozen=True)

@@ -81,14 +81,14 @@ def triage_run(service: Service, project: StoredProject, who: Principal, run_id:
 
 
 def alias_case(service: Service, project: StoredProject, who: Principal, alias: Alias) -> Triage:
+    """The new id need not be known yet, so that an alias can be made before the rename is merged."""
     if alias.old == alias.new:
         raise ConflictError("a case cannot be an alias of itself")
     cases = [alias.old, alias.new]
     with current_project(service, project) as connection:
-        unknown = _unknown_cases(connection, project, alias.testbed, cases)
-    if unknown:
-        field, there = "old" if unknown[0] == alias.old else "new", f" on {alias.testbed!r}" if alias.testbed else ""
-        raise InvalidError(f"{field}: no run of {project.name}{there} has a case {unknown[0]!r}")
+        if not _has_case(connection, project, alias.testbed, alias.old):
+            there = f" on {alias.testbed!r}" if alias.testbed else ""
+            raise InvalidError(f"old: no run of {project.name}{there} has a case {alias.old!r}")
     with _deciding(service, project) as connection:
         earlier = all_rows(connection, _standing(project.id, "alias").where(TriageRow.testbed == alias.testbed))
         # Of several aliases for one new id, the latest holds.
@@ -155,15 +155,12 @@ def _standing(project_id: int, action: TriageAction) -> Select[TriageRow]:
     return own.where(TriageRow.undone_at.is_(None)).order_by(TriageRow.id)
 
 
-def _unknown_cases(connection: Connection, project: StoredProject, testbed: str | None, cases: list[str]) -> list[str]:
-    """Those that no run has. The search goes from the newest run back, where a renamed case is soon found."""
+def _has_case(connection: Connection, project: StoredProject, testbed: str | None, case: str) -> bool:
+    """The search goes from the newest run back, where a renamed case is soon found."""
     judged = select(RunRow.id).join(JudgementRow).where(RunRow.project_id == project.id, JudgementRow.part == "series")
     judged = judged.where(RunRow.testbed == testbed) if testbed else judged
-    for run_id in connection.scalars(judged.order_by(RunRow.sort_key.desc())).all():
-        points = RunPoints(load_part(connection, run_id, "series"))
-        if not (cases := [case for case in cases if points.point(case) is None]):
-            break
-    return cases
+    runs = connection.scalars(judged.order_by(RunRow.sort_key.desc())).all()
+    return any(RunPoints(load_part(connection, run_id, "series")).point(case) for run_id in runs)
 
 
 def _about(

@@ -12,6 +12,7 @@ from nightbench_schemas.report import Report
 from nightbench_service.db.rows import all_rows
 from nightbench_service.db.tables import RunRow
 from nightbench_service.errors import NotFoundError
+from nightbench_service.findings.investigations import inform_report
 from nightbench_service.history.commits import expand_sha
 from nightbench_service.history.engine import Engine
 from nightbench_service.history.originals import snapshot_of_run
@@ -58,6 +59,7 @@ def compare_refs(
         snapshot = snapshot_of_run(connection, head.id)
         if base.testbed == head.testbed:
             report = Engine(connection, project, head.testbed).compare(base, head, snapshot)
+            inform_report(connection, project.id, report)
         else:
             report = across(snapshot_of_run(connection, base.id), snapshot, project.settings.verdicts)
     return Comparison(describe_run(service, project, base), describe_run(service, project, head), report, shared)

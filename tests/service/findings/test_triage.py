@@ -135,7 +135,6 @@ def test_a_mute_into_the_past_and_an_alias_of_an_unknown_case_are_refused(api, f
     for path, decision, cause in (
         (f"{finding}/triage", {"action": "mute", "until": "2020-01-01T00:00:00Z"}, "until: 2020-01-01"),
         (aliases, {"old": "no::such", "new": known}, "old: no run of kernels has a case 'no::such'"),
-        (aliases, {"old": known, "new": "no::such"}, "new: no run"),
         (aliases, {"old": known, "new": bench_id("conv"), "testbed": "B200"}, "on 'B200'"),
     ):
         response = api.request("POST", path, json=decision)

@@ -73,6 +73,10 @@ def test_an_old_commit_that_is_now_slow_puts_it_down_to_the_environment(fleet, w
     work(fleet, world, scale=0.65)
     (finding,) = fleet.findings()
     assert (finding["investigation"]["state"], finding["blame"], len(fleet.jobs())) == ("environment", "environment", 1)
+    (reported,) = fleet.api.get(f"/runs/{finding['opened_run_id']}/report")["findings"]
+    for shown in (finding, reported):
+        assert (shown["blame"], shown["suspects"], shown["suspect_details"]) == ("environment", [], [])
+        assert "since the last good run, touched" not in " ".join(shown["evidence"])
 
 
 @on_sqlite
@@ -85,7 +89,7 @@ def test_bisection_stops_at_the_budget_with_the_narrowed_range(fleet, world):
     investigation = finding["investigation"]
     assert (investigation["state"], investigation["commit"], investigation["seconds"]) == ("confirmed", None, 180)
     assert investigation["culprits"][0]["candidates"] == [sha(number) for number in (12, 11, 10, 9)]
-    assert set(finding["suspects"][:4]) == set(investigation["culprits"][0]["candidates"])
+    assert set(finding["suspects"]) == set(finding["commit_range"]) == set(investigation["culprits"][0]["candidates"])
     assert "budget of 3 min is spent" in investigation["summary"]
 
 

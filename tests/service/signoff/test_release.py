@@ -224,3 +224,34 @@ def test_a_slowdown_of_everything_that_nothing_explains_holds_a_release(api):
 )
 def test_toolkit_versions_match_by_whole_numbers(version, declared, fits):
     assert is_toolkit(version, declared) is fits
+
+
+@sqlite_only
+def test_accepted_steps_excuse_their_sum_and_no_more(api):
+    for number, factor in enumerate((1, 1, 1, 1.2, 1.5)):
+        api.upload(night(number, slow={"gemm": factor}))
+        if factor > 1:
+            accept(api, "regression")
+    declare(api, last=sha(2))
+    assert signoff(api, 4)["status"] == "pass"
+
+    hidden = api.upload(night(5, slow={"gemm": 6}))
+    api.post(f"/runs/{hidden}/triage", {"action": "break"})
+
+    assert [(found["case"], found["accepted"]) for found in signoff(api, 5)["regressions"]] == [
+        (bench_id("gemm"), False)
+    ]
+
+
+@sqlite_only
+def test_an_accepted_failure_excuses_no_other(api):
+    for number in range(3):
+        api.upload(night(number, failing=["relu"] if number == 1 else ()))
+        if number == 1:
+            accept(api, "failure")
+    rerun = night(2, failing=["relu"], date=FIRST_NIGHT + timedelta(days=2, hours=1))
+    rerun.cases.message[rerun.cases.id.index(check_id("relu"))] = "Segmentation fault"
+    api.upload(rerun)
+    declare(api)
+
+    assert ids(signoff(api, 2)["cells"][0]["failed"]) == [check_id("relu")]

@@ -20,7 +20,7 @@ def test_an_acceptance_covers_its_level_and_nothing_worse(factor, status):
     assert accepting(slow={0: 1.2}).night(slow={0: factor}).status == status
 
 
-@pytest.mark.parametrize("place", [{"commit": sha(7)}, {"commit": None}])
+@pytest.mark.parametrize("place", [{"commit": sha(7)}, {"commit": None}, {"commit": sha(7), "date": None}])
 def test_a_further_step_is_a_new_finding_with_an_id_of_its_own(place):
     lab = accepting(slow={0: 1.2}, **place)
     (accepted,) = lab.night(slow={0: 1.2}, **place).accepted

@@ -35,6 +35,8 @@ class Collected:
     """Those that were accepted as they opened."""
     excused: set[int]
     """The serials of the cases whose change in this run has been accepted."""
+    issued: list[str]
+    """The ids given out at this run's commit and date, which a rerun must not use again."""
 
 
 def collect(run: Run, follower: Follower, earlier: list[Tracked], opened: Iterable[Tracked]) -> Collected:
@@ -50,7 +52,10 @@ def collect(run: Run, follower: Follower, earlier: list[Tracked], opened: Iterab
             kept.append(left)
         else:
             closed[tracked.finding.id] = "accepted"
-    taken = {tracked.finding.id for tracked in earlier}
+    previous = run.log.ref(run.ref.number - 1)
+    alike = previous and (previous.commit, previous.date) == (run.ref.commit, run.ref.date)
+    issued = run.notes.issued[-MOST_OPEN:] if alike else []
+    taken = {*issued, *(tracked.finding.id for tracked in earlier)}
     accepted: list[Tracked] = []
     excused: set[int] = set()
     for tracked in map(follower.with_noise, opened):
@@ -58,6 +63,7 @@ def collect(run: Run, follower: Follower, earlier: list[Tracked], opened: Iterab
             # The same commit and date again, which only reruns without a time of day have.
             tracked = tracked.updated(id=hashlib.sha256(tracked.finding.id.encode()).hexdigest()[:12])
         taken.add(tracked.finding.id)
+        issued.append(tracked.finding.id)
         left = _without_accepted(_for_new(run, tracked), tracked)
         if tracked.finding.gating:
             excused |= {one.serial for one in tracked.members} - {one.serial for one in (left.members if left else ())}
@@ -76,7 +82,9 @@ def collect(run: Run, follower: Follower, earlier: list[Tracked], opened: Iterab
     )
     stale = [tracked for tracked in kept[MOST_OPEN:] if tracked.finding.runs > 1 and not tracked.finding.gating]
     closed |= {tracked.finding.id: "removed" for tracked in stale}
-    return Collected([tracked for tracked in kept if tracked.finding.id not in closed], closed, accepted, excused)
+    return Collected(
+        [tracked for tracked in kept if tracked.finding.id not in closed], closed, accepted, excused, issued
+    )
 
 
 def importance(tracked: Tracked) -> float:
