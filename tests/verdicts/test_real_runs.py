@@ -78,3 +78,21 @@ def test_repeats_are_quiet_until_the_card_is_shared(shared_data, clocks):
     shared = reports[SHARED_ROUND]
     assert (shared.status, having(shared, "regressed")) == ("inconclusive", set())
     assert [finding.kind for finding in shared.findings] == ["shift"]
+
+
+def test_findings_about_cases_that_no_longer_run_do_not_lead_the_newest_night(reports):
+    listed = reports["08-22"].findings
+    assert [finding.dormant for finding in listed] == [finding.runs > 1 for finding in listed]
+    assert [finding.dormant for finding in listed] == sorted(finding.dormant for finding in listed)
+
+
+def test_commits_that_touched_nothing_related_are_no_suspects(reports):
+    named = {
+        one.subject
+        for report in reports.values()
+        for finding in report.findings
+        for one in finding.suspect_details
+        if finding.kind == "regression"
+    }
+    assert named
+    assert not [subject for subject in named if "nightly packaging job" in subject]

@@ -37,8 +37,9 @@ SHARED, OTHER = commit("shared", "lib/common.cuh"), commit("other", "lib/softmax
     ("commits", "known", "named"),
     [
         ([PACKAGING], {"code_alone": True}, []),
-        ([PACKAGING, SHARED], {"code_alone": True}, ["shared"]),
-        ([PACKAGING, SHARED], {}, []),
+        ([SHARED], {"code_alone": True}, ["shared"]),
+        ([SHARED], {}, []),
+        ([PACKAGING, SHARED], {"code_alone": True}, []),
         ([SHARED, OTHER], {"code_alone": True}, []),
         ([PACKAGING, SHARED, OTHER], {"measured": True}, ["shared", "other"]),
         ([SHARED, commit("own", "lib/grouped_gemm.py")], {"measured": True}, ["own"]),

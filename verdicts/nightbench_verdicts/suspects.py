@@ -137,7 +137,7 @@ def name_suspects(
 ) -> dict[str, Any]:
     """A finding's `commit_range`, `suspects` and `suspect_details`, from its commits and their ranking.
 
-    Where no path or subject points to any, two more things can. If the `code_alone` changed, and only one commit
+    Where no path or subject points to any, two more things can. If the `code_alone` changed, by one commit that
     changed its source, it is that one. If an A/B `measured` the commits as the cause, it is one of them.
     """
     pointed = [suspect for suspect in ranked if suspect.reason or suspect.paths]
@@ -146,8 +146,8 @@ def name_suspects(
     if not pointed and measured:
         reason = "is among the commits that were measured as the cause"
         pointed = [one.model_copy(update={"reason": reason}) for one in ranked if one.sha in sources or not sources]
-    elif not pointed and code_alone and len(sources) == 1 and not unknown:
-        reason = "is the only one that changed source code"
+    elif not pointed and code_alone and len(sources) == len(commits) == 1:
+        reason = "changed source code, and nothing else changed"
         pointed = [one.model_copy(update={"reason": reason}) for one in ranked if one.sha in sources]
     shas = dict.fromkeys([*(one.sha for one in pointed), *(one.sha for one in ranked if one.sha in unknown)])
     return {

@@ -75,10 +75,11 @@ def _scopes(connection: sa.Connection, decision: Any) -> Iterator[dict[str, Any]
         _runs.c.commit == decision.first_bad,
         _runs.c.received_at <= decision.at,
     )
+    decided = set(decision.cases)
     for run in connection.execute(there.order_by(_runs.c.id)).all():
         overview = _report(connection, run.id, "overview")
         for finding in [*overview.get("findings", ()), *overview.get("accepted", ())]:
-            cases = [case for case in finding["cases"] if case in set(decision.cases)]
+            cases = [case for case in finding["cases"] if case in decided]
             if finding["kind"] == decision.kind and finding["runs"] == 1 and (cases or not decision.cases):
                 kept = {name: finding[name] for name in _KEPT} | {"cases": cases}
                 if decision.kind in ("failure", "skipped"):

@@ -16,11 +16,12 @@ def timed(op, verdict="unchanged", change=0.0, reach=0.005):
     )
 
 
-def report(*cases, head=None, accepted=(), incomplete=(), **settings):
+def report(*cases, head=None, accepted=(), findings=(), incomplete=(), **settings):
     measured = {case.id: case for case in (*map(timed, OPS), *cases)}
     result = AbResult(base=sha(1), head=sha(2), cases=list(measured.values()), incomplete=incomplete)
     head = head or night(2)
-    return report_ab(result, night(1), head, head.commits, VerdictSettings(**settings), Decisions(frozenset(accepted)))
+    decisions = Decisions(frozenset(accepted), findings=tuple(findings))
+    return report_ab(result, night(1), head, head.commits, VerdictSettings(**settings), decisions)
 
 
 def verdict(found, case=GEMM):
@@ -82,3 +83,9 @@ def test_an_interval_too_wide_for_the_threshold_is_not_unchanged():
 @pytest.mark.parametrize(("reach", "expected"), [(0.008, "unchanged"), (0.02, "inconclusive")])
 def test_a_case_that_ran_out_of_rounds_is_unchanged_only_within_the_threshold(reach, expected):
     assert verdict(report(timed("gemm", "inconclusive", 0.011, reach))) == expected
+
+
+@pytest.mark.parametrize(("change", "status"), [(0.2, "pass"), (0.205, "pass"), (0.3, "fail"), (4, "fail")])
+def test_an_accepted_finding_covers_a_rerun_of_that_size(change, status):
+    accepted = report(timed("gemm", "regressed", 0.2)).findings
+    assert report(timed("gemm", "regressed", change), findings=accepted).status == status

@@ -129,3 +129,8 @@ def test_a_case_that_fails_in_a_new_way_is_news_once():
     assert "in a new way" in case(reports[2], check_id(0)).reason
     assert [finding.message for finding in reports[2].findings] == [messages[2], messages[0]]
     assert list(lab.night().closed.values()) == ["recovered"] * 2
+
+
+def test_cases_that_vanished_sink_after_their_first_night():
+    reports = Lab().nights(2, without=[bench_id(0)])
+    assert [report.findings[0].dormant for report in reports] == [False, True]

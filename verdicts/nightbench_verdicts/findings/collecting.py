@@ -91,8 +91,7 @@ def importance(tracked: Tracked) -> float:
     """A rank by kind, plus 15 for each e-fold of a slowdown, and a little for the number of cases.
 
     What fails this run gains 20. So a fresh failure comes first, unless a kernel is over ten times slower: that stays
-    on top however old. What is a rival's, or experimental, counts half. Cases that vanished are news
-    on their first night, and afterwards only if a file was lost.
+    on top however old. What is a rival's, or experimental, counts half.
     """
     finding = tracked.finding
     rank = _RANKS[finding.kind] + tracked.weight + math.log(len(tracked.members) or 1)
@@ -102,8 +101,6 @@ def importance(tracked: Tracked) -> float:
         rank += 20
     elif finding.kind == "shift" and finding.runs > 1:
         rank -= 35
-    elif tracked.watch == "absent" and finding.runs > 1:
-        rank -= 15
     if finding.certainty == "insufficient":
         rank -= 5
     return round(rank / 2 if finding.blame == "rival" or tracked.experimental else rank, 6)

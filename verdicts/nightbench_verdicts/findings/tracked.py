@@ -62,6 +62,9 @@ class Tracked(Model):
 
     @property
     def dormant(self) -> bool:
+        """Cases that vanished are news on their first night, and afterwards only if a file was lost."""
+        if self.watch == "absent":
+            return self.finding.runs > 1 and not self.weight
         return bool(self.members) and all(member.idle for member in self.members)
 
     def shown(self) -> Finding:
@@ -79,7 +82,7 @@ class Tracked(Model):
             title = f"{describe(cases)} {self.predicate}"
         if explanation := next((member.explanation for member in members[:1]), "") or None:
             evidence = [explanation, *evidence]
-        if self.dormant:
+        if self.dormant and self.watch != "absent":
             title += " (no longer runs)" if len(cases) == 1 else " (they no longer run)"
             evidence = [*evidence, "Its cases have vanished or are skipped, so nothing shows whether they recovered."]
         levels = {
