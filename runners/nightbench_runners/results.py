@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 
 from nightbench_runners.progress import Progress
 from nightbench_schemas.base import CaseKind, Outcome, Scalar
+from nightbench_schemas.case_ids import without_labels
 from nightbench_schemas.meta import Commit, Meta
 from nightbench_schemas.snapshot import Snapshot
 from nightbench_schemas.summary import Coverage
@@ -74,6 +75,9 @@ class Results:
     def snapshot(self, meta: Meta, commits: Iterable[Commit] = ()) -> Snapshot:
         with self._lock:
             attempts, not_run = list(self.attempts), list(self.pending)
+        # A report's `case @implementation` has run if the case has.
+        ran = {each.id for each in attempts}
+        not_run = [case for case in not_run if case == without_labels(case) or without_labels(case) not in ran]
         subject = meta.subject or self.subject
         meta = meta.model_copy(update={"not_run": not_run, "subject": subject})
         unchecked = {each.id: each.outcome for each in attempts if each.kind == "test" and each.outcome != "passed"}

@@ -25,6 +25,11 @@ def setup_of(meta: Meta) -> dict[str, Scalar]:
     return meta.environment | {f"packages.{name}": version for name, version in meta.packages.items()}
 
 
+def is_chosen(key: str) -> bool:
+    """Whether a matrix can set this part of the environment, as it does versions, images and the GPU."""
+    return key.startswith("packages.") or not (PER_RUN.search(key) or _OF_THE_MACHINE.search(key))
+
+
 def leg_differences(first: Mapping[str, Scalar], second: Mapping[str, Scalar]) -> list[str]:
     """The keys that make two environments different legs. One that either side lacks is unknown, and no difference."""
     return sorted(
@@ -32,5 +37,5 @@ def leg_differences(first: Mapping[str, Scalar], second: Mapping[str, Scalar]) -
         for key in first.keys() & second.keys()
         if len({str(first[key]).lower(), str(second[key]).lower()} - {""}) > 1
         and first[key] != second[key]
-        and (key.startswith("packages.") or not (PER_RUN.search(key) or _OF_THE_MACHINE.search(key)))
+        and is_chosen(key)
     )

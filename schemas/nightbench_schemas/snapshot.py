@@ -76,6 +76,17 @@ class Readings:
         )
 
 
+@dataclass(frozen=True)
+class Source:
+    """Where a part of a run comes from, which decides whether its cases are those of another part."""
+
+    file: str = ""
+    suites: frozenset[str] = frozenset()
+    """The names of its JUnit suites."""
+    timings_only: bool = False
+    """Whether its benchmarks can be listed as passed though their tests failed, as pytest-benchmark's are."""
+
+
 @dataclass(eq=False)
 class Snapshot:
     """The files of one run, read. It has no cases when the files held no results."""
@@ -91,6 +102,7 @@ class Snapshot:
     warnings: list[str] = field(default_factory=list)
     incomplete: list[str] = field(default_factory=list)
     """Why results are missing: a file cut off or without cases, a shard that has not arrived."""
+    source: Source = Source()
 
     @property
     def makes_a_run(self) -> bool:

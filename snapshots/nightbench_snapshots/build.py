@@ -9,6 +9,7 @@ from nightbench_schemas.base import CaseKind, Outcome
 from nightbench_schemas.meta import Commit, Meta
 from nightbench_schemas.snapshot import Cases, Snapshot
 from nightbench_snapshots.columns.attempts import collapse
+from nightbench_snapshots.columns.collisions import Places, Relation
 from nightbench_snapshots.columns.number_columns import Value
 from nightbench_snapshots.columns.readings import ReadingsBuilder
 from nightbench_snapshots.columns.rounding import Rounding
@@ -18,7 +19,8 @@ from nightbench_snapshots.parsing.text import MAX_DETAILS, MAX_MESSAGE, case_id,
 class SnapshotBuilder:
     """Collects cases, and splits their `<implementation>_<metric>` properties into readings.
 
-    Adding an id again adds an attempt of that case. A time given as a number is exact; one given as text has the
+    Adding an id again adds an attempt of that case. Attempts that cannot be of one thing, such as two passes with
+    different times, make the snapshot incomplete. A time given as a number is exact; one given as text has the
     rounding that its digits and those of the other times show.
     """
 
@@ -26,6 +28,8 @@ class SnapshotBuilder:
         self.attempts = Cases()
         """A row for each call of `add`. A reader may amend what it only learns later."""
         self._readings = ReadingsBuilder()
+        self._origins: dict[str, int] = {}
+        self._origin_of_row: list[int] = []
 
     def declare(self, metrics: Collection[str]) -> None:
         """Names users' own metrics, so that `p99_latency_ms` is not taken for the latency of a rival `p99`."""
@@ -42,8 +46,13 @@ class SnapshotBuilder:
         details: str = "",
         flaky: bool = False,
         properties: Mapping[str, Value] | tuple[Sequence[str], Sequence[Value]] | None = None,
+        origin: str = "",
     ) -> None:
-        """Adds an attempt. `properties` is a mapping or, as names can repeat in a file, the names and the values."""
+        """Adds an attempt. `properties` is a mapping or, as names can repeat in a file, the names and the values.
+
+        `origin` names the part of a file that it is in, such as a suite. An attempt retries none from another origin.
+        """
+        self._origin_of_row.append(self._origins.setdefault(origin, len(self._origins)))
         rows = self.attempts
         if properties and not isinstance(properties, tuple):
             properties = list(properties), list(properties.values())
@@ -61,5 +70,9 @@ class SnapshotBuilder:
     ) -> Snapshot:
         readings, warnings = self._readings.build(rounding)
         rows = Cases(*(copy(getattr(self.attempts, column.name)) for column in fields(Cases)))
-        cases, readings = collapse(rows, readings)
-        return Snapshot(meta or Meta(), cases, readings, list(commits), warnings=warnings)
+        meta, places = meta or Meta(), Places(self._origin_of_row, list(self._origins), lambda *_: Relation.APART)
+        cases, readings, collisions = collapse(rows, readings, places, {*self._readings.declared, *meta.metrics})
+        for row, name, first, last, rival in self._readings.replaced:
+            collisions.note(rows.id[row], name, (first, ""), (last, ""), rival=rival)
+        warnings += collisions.warnings()
+        return Snapshot(meta, cases, readings, list(commits), warnings=warnings, incomplete=collisions.incomplete())

@@ -8,9 +8,10 @@ from typing import Any
 import numpy as np
 
 from nightbench_schemas.meta import Commit, Meta
-from nightbench_schemas.snapshot import Cases, Floats, Readings, Snapshot
+from nightbench_schemas.snapshot import Cases, Floats, Readings, Snapshot, Source
 from nightbench_schemas.units import short_hash
 from nightbench_snapshots.columns.attempts import collapse
+from nightbench_snapshots.namesakes import places_of, set_apart, setups_of
 from nightbench_snapshots.packed import pack
 
 _MAX_NOTES = 100
@@ -33,25 +34,54 @@ def merge(parts: Sequence[Snapshot]) -> Snapshot:
 
 def combine(parts: Sequence[Snapshot]) -> Snapshot:
     """All the parts' cases. Where they say different things about the run, the earlier part wins."""
+    setups = setups_of(parts)
+    parts = _with_failures(set_apart(parts, setups))
     columns: list[Any] = [
         list(chain.from_iterable(getattr(part.cases, column.name) for part in parts)) for column in fields(Cases)
     ]
-    cases, readings = collapse(Cases(*columns), _readings(parts))
     metas = [part.meta for part in parts]
+    meta = _meta(metas)
+    cases, readings, collisions = collapse(Cases(*columns), _readings(parts), places_of(parts, setups), meta.metrics)
     coverages = [part.coverage for part in parts if part.coverage]
     warnings = [*(warning for part in parts for warning in part.warnings), *_disagreements(metas)]
+    warnings += [f"{text}." for text in collisions.warnings()]
+    incomplete = [
+        *(reason for part in parts for reason in part.incomplete),
+        *(f"{text}." for text in collisions.incomplete()),
+    ]
     if any(coverage != coverages[0] for coverage in coverages):
         warnings.append("Coverage reports cannot be added up, so the one with the most lines covered is shown.")
     return Snapshot(
-        meta=_meta(metas),
+        meta=meta,
         cases=cases,
         readings=readings,
         commits=_commits(parts),
         coverage=max(coverages, key=lambda coverage: coverage.lines_covered or 0, default=None),
         started_at=min((part.started_at for part in parts if part.started_at is not None), default=None),
         warnings=_notes(warnings),
-        incomplete=_notes([reason for part in parts for reason in part.incomplete]),
+        incomplete=_notes(incomplete),
+        source=Source(timings_only=all(part.source.timings_only for part in parts if "benchmark" in part.cases.kind)),
     )
+
+
+def _with_failures(parts: list[Snapshot]) -> list[Snapshot]:
+    """pytest-benchmark lists a test that was timed and then failed. That is one failure, with the test's message."""
+    failures = {
+        case: (cases.message[row], cases.details[row])
+        for cases in (part.cases for part in parts if not part.source.timings_only or "test" in part.cases.kind)
+        for row, case in enumerate(cases.id)
+        if cases.outcome[row] == "failed" and not cases.flaky[row]
+    }
+
+    def inherit(part: Snapshot) -> Snapshot:
+        cases = part.cases
+        cases = replace(cases, outcome=[*cases.outcome], message=[*cases.message], details=[*cases.details])
+        for row, case in enumerate(cases.id):
+            if case in failures and cases.kind[row] == "benchmark":
+                cases.outcome[row], (cases.message[row], cases.details[row]) = "failed", failures[case]
+        return replace(part, cases=cases)
+
+    return [inherit(part) if failures and part.source.timings_only else part for part in parts]
 
 
 def _readings(parts: Sequence[Snapshot]) -> Readings:

@@ -7,7 +7,7 @@ from pydantic import TypeAdapter
 
 from nightbench_schemas import codec
 from nightbench_schemas.meta import Commit, Meta
-from nightbench_schemas.snapshot import Cases, Readings, Snapshot
+from nightbench_schemas.snapshot import Cases, Readings, Snapshot, Source
 from nightbench_schemas.summary import Coverage
 from nightbench_snapshots.errors import SnapshotError
 
@@ -27,6 +27,7 @@ def pack(snapshot: Snapshot) -> bytes:
         "started_at": snapshot.started_at,
         "warnings": snapshot.warnings,
         "incomplete": snapshot.incomplete,
+        "timings_only": snapshot.source.timings_only,
         "cases": {column.name: getattr(snapshot.cases, column.name) for column in fields(Cases)},
         "implementation": readings.implementation,
         "texts": readings.texts,
@@ -65,4 +66,5 @@ def _decode(decoder: codec.Decoder) -> Snapshot:
         started_at=header["started_at"],
         warnings=header["warnings"],
         incomplete=header["incomplete"],
+        source=Source(timings_only=header["timings_only"]),
     )

@@ -8,7 +8,7 @@ import numpy as np
 from nightbench_schemas.units import plural
 from nightbench_verdicts.columns import Flags, where
 from nightbench_verdicts.failures import failure_mode, summarise
-from nightbench_verdicts.ledger import BENCHMARK, COMPILE, KINDS, NEVER, PASSED, SKIPPED, TEST, Ledger
+from nightbench_verdicts.ledger import BENCHMARK, COMPILE, FAILED, KINDS, NEVER, PASSED, SKIPPED, TEST, Ledger
 from nightbench_verdicts.names import module_of
 from nightbench_verdicts.run import Run
 
@@ -39,6 +39,9 @@ def find_absences(run: Run, ledger: Ledger, timed: Flags, *, restart: bool) -> A
     unread = here & ledger.timed & ~has_time & (ledger.outcome == PASSED)
     # Compiler passes come and go with caches and logging thresholds.
     missing = unread | (~here & ~ledger.retired & (ledger.kind != COMPILE))
+    # A test that fails before it is timed is not in pytest-benchmark's file, and its failure is the news.
+    failed = set(ledger.id[here & (ledger.kind == TEST) & (ledger.outcome == FAILED)])
+    missing[[row for row in where(missing & ~here & (ledger.missing_since == 0)) if ledger.id[row] in failed]] = False
     ledger.timed |= has_time
     ledger.missing_since[here & ~missing] = 0
     if meta.subset:

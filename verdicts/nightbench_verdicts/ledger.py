@@ -51,6 +51,8 @@ class Ledger(Table):
     """Whether a reading of the subject is expected."""
     clocked: Flags = column(bool, False)
     """Whether that reading is a time, and not just a rate or a declared metric."""
+    executable: Texts = column(object, "")
+    """The path of its program, by which it is recognised when a namesake comes or goes."""
     implementation: Texts = column(object, "")
     """Whose readings its history holds."""
     missing_since: Ints = column(np.int32, 0)

@@ -5,12 +5,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from nightbench_schemas.case_ids import EXECUTABLE, steady_path
 from nightbench_schemas.decisions import Decisions
+from nightbench_schemas.legs import setup_of
 from nightbench_schemas.meta import Commit
 from nightbench_schemas.report import RunRef
 from nightbench_schemas.snapshot import Snapshot
 from nightbench_schemas.verdict_settings import VerdictSettings
-from nightbench_verdicts import renames
+from nightbench_verdicts import renames, variants
 from nightbench_verdicts.ancestry import same_commit
 from nightbench_verdicts.columns import Flags, Texts
 from nightbench_verdicts.environment import changes_between, cpu_model, facts_of
@@ -83,10 +85,12 @@ def match_to_history(
     if any(tracked.finding.kind == "shift" and tracked.finding.runs == 1 for tracked in notes.findings):
         alone = np.bincount(snapshot.readings.case, minlength=len(present)) == 1
         rules.min_change[alone & ~is_subject(owners.own, subject) & np.isnan(rules.min_change)] = MIN_CHANGE_OF_GUESS
-    before, absent = _match(state.ledger, present, decisions, whole=not (meta.subset or snapshot.incomplete))
+    decisions = variants.under_present_ids(decisions, present.id)
+    setups = notes.facts.values, setup_of(meta)
+    before, absent = _match(state.ledger, present, decisions, setups, whole=not (meta.subset or snapshot.incomplete))
 
     after = before.copy()
-    for name in ("id", "kind", "suite", "experimental", "seen", "outcome", "retired"):
+    for name in ("id", "kind", "suite", "executable", "experimental", "seen", "outcome", "retired"):
         setattr(after, name, getattr(present, name))
     # A case that fails early records no properties, and is still the same case.
     after.op = np.where(present.op == "", before.op, present.op)
@@ -150,6 +154,7 @@ def _describe(snapshot: Snapshot, ours: Flags, number: int) -> Ledger:
     present.seen[:] = number
     present.op[:] = [properties.get("op", "") for properties in cases.properties]
     present.suite[:] = [properties.get("suite", "") for properties in cases.properties]
+    present.executable[:] = [steady_path(each[EXECUTABLE]) if EXECUTABLE in each else "" for each in cases.properties]
     present.experimental[:] = [properties.get("tier") == "experimental" for properties in cases.properties]
     flops, moved = readings.number("flops"), readings.number("bytes")
     rows = np.flatnonzero(ours & ((flops > 0) | (moved > 0)))
@@ -158,7 +163,9 @@ def _describe(snapshot: Snapshot, ours: Flags, number: int) -> Ledger:
     return present
 
 
-def _match(past: Ledger, present: Ledger, decisions: Decisions, *, whole: bool) -> tuple[Ledger, Ledger]:
+def _match(
+    past: Ledger, present: Ledger, decisions: Decisions, setups: tuple[variants.Setup, variants.Setup], *, whole: bool
+) -> tuple[Ledger, Ledger]:
     """The history's row for each present case, and the rows that are left. Only a `whole` run shows what has gone."""
     index = {key: row for row, key in enumerate(zip(past.kind.tolist(), past.id.tolist(), strict=True))}
     keys = zip(present.kind.tolist(), present.id.tolist(), strict=True)
@@ -168,6 +175,10 @@ def _match(past: Ledger, present: Ledger, decisions: Decisions, *, whole: bool) 
         return ~np.isin(np.arange(len(past)), rows)
 
     if (rows < 0).any() and len(past):
+        same = variants.by_chance(past, present, rows < 0)
+        rows[list(same)] = list(same.values())
+        relabelled = variants.by_label(past, left(), present, rows < 0, setups)
+        rows[list(relabelled)] = list(relabelled.values())
         aliased = renames.by_alias(past, present, rows, decisions.aliases) if decisions.aliases else {}
         rows[list(aliased)] = list(aliased.values())
         alike = renames.by_likeness(past, left() & ~past.retired & whole, present, rows < 0)

@@ -25,7 +25,8 @@ class Selection:
 
     @cached_property
     def _named(self) -> frozenset[str]:
-        return frozenset(self.cases or ())
+        """A report's `case @implementation` is measured by running the case."""
+        return frozenset(name for case in self.cases or () for name in (case, case.rpartition(" @")[0] or case))
 
     def owns(self, key: str) -> bool:
         """Whether the case is in this shard. Hashing keeps it on one card, whatever cases are added around it."""

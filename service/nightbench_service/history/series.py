@@ -12,9 +12,11 @@ from typing import Any
 import numpy as np
 
 from nightbench_schemas import codec
+from nightbench_schemas.case_ids import id_in_snapshot
 from nightbench_schemas.metrics import TIME_METRICS
 from nightbench_schemas.report import Report
 from nightbench_schemas.snapshot import Snapshot
+from nightbench_verdicts.subject import is_subject
 
 _NUMBERS = ("value", "base", "noise", "max_abs_err")
 _LABELS = ("outcome", "verdict", "unit", "metric")
@@ -69,17 +71,27 @@ class RunPoints:
 
 
 def _rivals(report: Report, snapshot: Snapshot, keys: dict[str, int]) -> tuple[list[Hashable], np.ndarray[Any, Any]]:
-    """Every other implementation's time, in the metric that its case is judged on."""
+    """Each rival's time, in the metric that its case is judged on. None of the library's own is a rival."""
     readings = snapshot.readings
-    busy, latency = (readings.number(metric) for metric in TIME_METRICS)
-    on_latency = {case.id for case in report.cases if case.metric == TIME_METRICS[1]}
-    case_on_latency = np.array([case_id in on_latency for case_id in snapshot.cases.id], bool)
-    rows = np.empty(len(readings), _RIVAL)
-    rows["key"] = np.array([keys.get(case_id, 0) for case_id in snapshot.cases.id], np.uint64)[readings.case]
-    names, rows["name"] = _numbered(readings.implementation)
-    rows["value"] = np.where(case_on_latency[readings.case] | np.isnan(busy), latency, busy)
-    subject = names.index(report.subject) if report.subject in names else len(names)
-    return names, rows[(rows["name"] != subject) & np.isfinite(rows["value"])]
+    busy, latency = (readings.number(metric).tolist() for metric in TIME_METRICS)
+    theirs: dict[str, list[int]] = {}
+    others = np.flatnonzero(~is_subject(np.array(readings.implementation, object), report.subject))
+    for row, owner in zip(others.tolist(), readings.case[others].tolist(), strict=True):
+        theirs.setdefault(snapshot.cases.id[owner], []).append(row)
+    # A test of the same id has no metric, and must not decide for the benchmark.
+    found = {
+        (keys[case.id], readings.implementation[row]): time
+        for case in sorted(report.cases, key=lambda case: case.metric is not None)
+        for row in theirs.get(id_in_snapshot(case.id, case.implementation), ())
+        if readings.implementation[row] != case.implementation
+        and math.isfinite(
+            time := latency[row] if case.metric == TIME_METRICS[1] or math.isnan(busy[row]) else busy[row]
+        )
+    }
+    rows = np.empty(len(found), _RIVAL)
+    rows["key"], rows["value"] = [key for key, _ in found], list(found.values())
+    names, rows["name"] = _numbered(name for _, name in found)
+    return names, rows
 
 
 def _matching(rows: np.ndarray[Any, Any], key: np.uint64) -> np.ndarray[Any, Any]:

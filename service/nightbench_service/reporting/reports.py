@@ -4,6 +4,7 @@ import math
 
 from nightbench_schemas.api import CaseDetail, Page
 from nightbench_schemas.base import CaseKind, Model, Outcome, Text
+from nightbench_schemas.case_ids import id_in_snapshot
 from nightbench_schemas.report import CaseReport, Report, Verdict
 from nightbench_schemas.snapshot import Readings, Snapshot
 from nightbench_service.db.paging import Paging
@@ -83,8 +84,8 @@ def get_case(service: Service, project: StoredProject, run_id: int, case_id: str
 
 def describe_case(report: CaseReport, snapshot: Snapshot) -> CaseDetail:
     """One id can be both a test and a benchmark, so this gathers all its rows."""
-    cases = snapshot.cases
-    rows = [row for row, case_id in enumerate(cases.id) if case_id == report.id]
+    cases, wanted = snapshot.cases, id_in_snapshot(report.id, report.implementation)
+    rows = [row for row, case_id in enumerate(cases.id) if case_id == wanted]
     return CaseDetail(
         report=report,
         kind=report.kind,

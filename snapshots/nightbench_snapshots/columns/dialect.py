@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 from nightbench_schemas.metrics import COMPILE_METRICS, NUMBER_METRICS, TEXT_METRICS, TIME_METRICS, UNNAMED
+from nightbench_snapshots.columns.collisions import RESULT_METRICS
 from nightbench_snapshots.parsing.text import MAX_NAME, plain
 
 BASELINE = "baseline"
@@ -30,6 +31,8 @@ class Layout:
     """For each value that is part of a reading: its position, its implementation's index, and its metric."""
     others: list[tuple[int, str]]
     """The position and name of each value that stays a property."""
+    repeated: list[tuple[int, int, str, bool]]
+    """Each result that a later value replaces: the two positions, its name, and whether its owner has a ratio."""
 
 
 @lru_cache(maxsize=4096)
@@ -50,6 +53,7 @@ def find_layout(names: Sequence[str], tag: str, ordinary: Collection[int]) -> La
     found: dict[str, dict[str, int]] = {}
     repeats: dict[str, int] = {}
     seen: Counter[str] = Counter()
+    replaced: list[tuple[int, str, str]] = []
     for position, name in enumerate(names):
         if len(name) > MAX_NAME or position in ordinary or (parts := _split(name)) is None:
             continue
@@ -60,7 +64,9 @@ def find_layout(names: Sequence[str], tag: str, ordinary: Collection[int]) -> La
             repeats[metric] = position
             found.setdefault(tag, {})
         else:
-            found.setdefault(owner, {})[metric] = position
+            if metric in found.setdefault(owner, {}) and metric in RESULT_METRICS:
+                replaced.append((found[owner][metric], owner, metric))
+            found[owner][metric] = position
     if tag in found:
         found[tag] = repeats | found[tag]
     real = {owner: cells for owner, cells in found.items() if not ANCHORS.isdisjoint(cells)}
@@ -74,6 +80,7 @@ def find_layout(names: Sequence[str], tag: str, ordinary: Collection[int]) -> La
         list(real),
         [(position, row, metric) for row, cells in enumerate(real.values()) for metric, position in cells.items()],
         [(position, plain(name, MAX_NAME)) for position, name in enumerate(names) if name and name not in taken],
+        [(first, found[owner][metric], names[first], "ratio" in found[owner]) for first, owner, metric in replaced],
     )
 
 

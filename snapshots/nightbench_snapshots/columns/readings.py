@@ -27,7 +27,7 @@ class _Plan:
     def __init__(self, names: Sequence[str], tag: str, ordinary: Collection[int]) -> None:
         layout = find_layout(names, tag, ordinary)
         self.implementations = layout.implementations
-        self.others = layout.others
+        self.others, self.repeated = layout.others, layout.repeated
         self.numbers, self.number_cells = self._select(layout.cells, NUMBER_METRICS)
         self.texts, self.text_cells = self._select(layout.cells, _SHORT_TEXTS)
         self.kernel_lists = [(position, row) for position, row, metric in layout.cells if metric == KERNELS]
@@ -93,6 +93,8 @@ class ReadingsBuilder:
     def __init__(self) -> None:
         self.declared: Collection[str] = ()
         """Users' own metrics, which stay properties even if they end like one of ours."""
+        self.replaced: list[tuple[int, str, float, float, bool]] = []
+        """The results that one attempt gave twice: its row, the name, both values, and whether they are a rival's."""
         self._caches: dict[tuple[int, str], _PlanCache] = {}
         self._case = array("i")
         self._implementation: list[str] = []
@@ -116,6 +118,9 @@ class ReadingsBuilder:
                     self._kernel_lists[first_row + row] = text
                 else:
                     others[plain(name, MAX_NAME)] = plain(value)
+        for first, last, name, rival in plan.repeated:
+            if is_float(str(values[first])) and is_float(str(values[last])):
+                self.replaced.append((case, name, float(values[first]), float(values[last]), rival))
         for position, name in plan.others:
             value = plain(str(values[position]))
             others[name] = _merge_repeated(name, others[name], value) if name in others else value

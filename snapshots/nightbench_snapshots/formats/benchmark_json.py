@@ -1,11 +1,13 @@
 """Helpers for the readers of pytest-benchmark, Google Benchmark and nvbench files."""
 
+import posixpath
 from collections.abc import Mapping
 from contextlib import suppress
 from statistics import median, quantiles
 from typing import Any
 
-from nightbench_schemas.snapshot import Snapshot
+from nightbench_schemas.case_ids import EXECUTABLE
+from nightbench_schemas.snapshot import Snapshot, Source
 from nightbench_snapshots.build import SnapshotBuilder
 from nightbench_snapshots.columns.number_columns import Value
 from nightbench_snapshots.formats.meta_json import read_meta
@@ -35,11 +37,19 @@ def scalars(values: Json) -> dict[str, Value]:
     }
 
 
+def executable(path: object) -> dict[str, Value]:
+    """The property that tells a program's cases from those of its namesake in another folder."""
+    folder, name = posixpath.split(posixpath.normpath(str(path or "").replace("\\", "/")))
+    return {EXECUTABLE: f"{folder}/{name}"} if folder else {}
+
+
 def finish(name: str, builder: SnapshotBuilder, about: dict[str, Any], date: object) -> Snapshot:
     """The snapshot of one file. `about` has the keys of `meta.json`."""
     described = read_meta(name, about, strict=False)
     snapshot = builder.build(described.meta)
     snapshot.warnings = [*described.warnings, *(f"{name}: {warning}." for warning in snapshot.warnings)]
+    snapshot.incomplete = [f"{name}: {reason}." for reason in snapshot.incomplete]
+    snapshot.source = Source(name, timings_only=True)
     with suppress(ValueError):
         snapshot.started_at = parse_date(str(date)).timestamp()
     return snapshot

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from nightbench_schemas.base import CaseKind
 from nightbench_schemas.limits import Limits
 from nightbench_schemas.metrics import TIME_METRICS
-from nightbench_schemas.snapshot import Snapshot
+from nightbench_schemas.snapshot import Snapshot, Source
 from nightbench_schemas.units import plural
 from nightbench_snapshots.build import SnapshotBuilder
 from nightbench_snapshots.columns.attempts import joined
@@ -18,7 +18,7 @@ from nightbench_snapshots.formats import suite_properties
 from nightbench_snapshots.formats.junit_case import read_case, read_properties, text_of
 from nightbench_snapshots.parsing.dates import parse_date
 from nightbench_snapshots.parsing.numerals import decimal_mark, is_ambiguous, is_float, normalise_number
-from nightbench_snapshots.parsing.text import MAX_DETAILS, one_line, plain, quoted
+from nightbench_snapshots.parsing.text import MAX_DETAILS, MAX_VALUE, one_line, plain, quoted
 from nightbench_snapshots.parsing.xml_input import BrokenXmlError, Document, Element, local_name, stream
 
 ROOTS = ("testsuites", "testsuite")
@@ -74,6 +74,8 @@ def count_cases(document: Document, limits: Limits, most: int) -> int:
 class _Suite:
     first: int
     """The number of attempts before it."""
+    origin: str
+    """Its name and those of the suites around it, and the environment that they state."""
     log: str = ""
 
 
@@ -88,6 +90,7 @@ class _Reader:
         self.suites: list[_Suite] = []
         self.times: list[str] = []
         self.doubtful: list[str] = []
+        self.names: set[str] = set()
         self.stamps: set[str] = set()
         self.incomplete: list[str] = []
 
@@ -125,10 +128,16 @@ class _Reader:
             details=attempt.details,
             flaky=attempt.flaky,
             properties=(attempt.names, attempt.values) if attempt.names else None,
+            origin=self.suites[-1].origin if self.suites else "",
         )
 
     def _start_suite(self, element: Element) -> None:
-        self.suites.append(_Suite(len(self.rows)))
+        own = [element.get("package"), element.get("name")] if local_name(element) == "testsuite" else []
+        name = one_line(".".join(filter(None, own)))
+        if len(self.names) < _MAX_KEPT:
+            self.names.add(name)
+        outer = self.suites[-1].origin if self.suites else ""
+        self.suites.append(_Suite(len(self.rows), one_line("/".join(filter(None, [outer, name])), MAX_VALUE)))
         if (stamp := element.get("timestamp")) and len(self.stamps) < _MAX_KEPT:
             self.stamps.add(stamp[:100])
 
@@ -136,7 +145,10 @@ class _Reader:
         if tag == "properties":
             for name, value in zip(*read_properties(element), strict=True):
                 if suite_properties.is_known(name) and len(self.properties) < _MAX_KEPT:
-                    self.properties.setdefault(name, value)
+                    # The file's environment is its first suite's, and a suite that states another is another leg.
+                    first = self.properties.setdefault(name, value)
+                    if first != value and suite_properties.tells_legs_apart(name):
+                        self.suites[-1].origin = one_line(f"{self.suites[-1].origin} {name}={value}", MAX_VALUE)
             if not self.rows and suite_properties.STRUCTURED in self.properties:
                 self.builder.declare(self._suite_meta().meta.metrics)
         elif tag.startswith("system-"):
@@ -187,7 +199,12 @@ class _Reader:
                 f" counted as passed, such as {quoted(self.doubtful[0])}"
             )
         snapshot.warnings = [*described.warnings, *(f"{name}: {text}." for text in (*snapshot.warnings, *remarks))]
-        snapshot.incomplete = [*described.incomplete, *self.incomplete]
+        snapshot.incomplete = [
+            *described.incomplete,
+            *self.incomplete,
+            *(f"{name}: {text}." for text in snapshot.incomplete),
+        ]
+        snapshot.source = Source(name, frozenset(self.names - {""}))
         return snapshot
 
     def _kind(self, snapshot: Snapshot) -> CaseKind:

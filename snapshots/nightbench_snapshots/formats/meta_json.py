@@ -9,7 +9,7 @@ from pydantic import ValidationError
 
 from nightbench_schemas.base import Scalar
 from nightbench_schemas.meta import Meta
-from nightbench_schemas.snapshot import Snapshot
+from nightbench_schemas.snapshot import Snapshot, Source
 from nightbench_snapshots.errors import SnapshotError
 from nightbench_snapshots.parsing.dates import parse_date
 from nightbench_snapshots.parsing.json_input import number
@@ -51,7 +51,10 @@ def read_meta(name: str, content: object, *, strict: bool = True) -> Snapshot:
             warnings.append(f"{problem}; it was left out.")
     notes = {key: _lines(given[key]) for key in ("warnings", "incomplete") if isinstance(given.get(key), list | str)}
     return Snapshot(
-        Meta(**fields), warnings=[*notes.get("warnings", []), *warnings], incomplete=notes.get("incomplete", [])
+        Meta(**fields),
+        warnings=[*notes.get("warnings", []), *warnings],
+        incomplete=notes.get("incomplete", []),
+        source=Source(name),
     )
 
 

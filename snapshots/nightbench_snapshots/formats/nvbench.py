@@ -1,9 +1,10 @@
 """nvbench's `--json`. Each state of a benchmark, one point on its axes on one device, is a case."""
 
+from nightbench_schemas.base import Outcome
 from nightbench_schemas.snapshot import Snapshot
 from nightbench_snapshots.build import SnapshotBuilder
 from nightbench_snapshots.columns.number_columns import Value
-from nightbench_snapshots.formats.benchmark_json import NO_TIME, Json, finish
+from nightbench_snapshots.formats.benchmark_json import NO_TIME, Json, executable, finish
 from nightbench_snapshots.parsing.json_input import flag, mapping, number, objects
 
 # In order of preference. Every version writes the mean, so a history survives an upgrade.
@@ -33,17 +34,20 @@ def recognises(content: Json) -> bool:
 
 def read(name: str, content: Json, builder: SnapshotBuilder) -> Snapshot:
     used = set()
+    arguments = mapping(content.get("meta")).get("argv")
+    own = executable(arguments[0] if isinstance(arguments, list) and arguments else None)
     for benchmark in objects(content.get("benchmarks")):
         for state in objects(benchmark.get("states")):
             case = f"{benchmark.get('name') or '(unnamed)'}::{state.get('name') or ''}"
             used.add(str(state.get("device")))
             if flag(state.get("is_skipped")):
                 reason = str(state.get("skip_reason") or "")
-                builder.add(case, "benchmark", "failed" if reason.startswith(_ERROR) else "skipped", message=reason)
+                outcome: Outcome = "failed" if reason.startswith(_ERROR) else "skipped"
+                builder.add(case, "benchmark", outcome, message=reason, properties=own)
             elif properties := _properties(state):
-                builder.add(case, "benchmark", "passed", properties=properties)
+                builder.add(case, "benchmark", "passed", properties=properties | own)
             else:
-                builder.add(case, "benchmark", "failed", message=NO_TIME)
+                builder.add(case, "benchmark", "failed", message=NO_TIME, properties=own)
     cards = {
         str(card["name"]) for card in objects(content.get("devices")) if str(card.get("id")) in used and "name" in card
     }

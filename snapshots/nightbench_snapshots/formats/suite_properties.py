@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any
 
+from nightbench_schemas.legs import is_chosen
 from nightbench_schemas.limits import Limits
 from nightbench_schemas.meta import RunFields
 from nightbench_schemas.snapshot import Snapshot
@@ -18,13 +19,24 @@ ROUNDING = "nightbench.rounding"
 STRUCTURED = "nightbench.meta"
 """JSON for the parts of `meta.json` that are not text."""
 
+_CPU = "cpu"
 _FIELDS = (*RunFields.model_fields, "run_id")
 _PREFIXES = {"environment": "environment.", "packages": "package."}
 
 
 def is_known(name: str) -> bool:
     """Whether to keep this suite property. Java's reporters list every system property, so most are dropped."""
-    return name in (KIND, ROUNDING, STRUCTURED, *_FIELDS, *ENVIRONMENT_KEYS) or name.startswith((*_PREFIXES.values(),))
+    return name in (KIND, ROUNDING, STRUCTURED, *_FIELDS, *ENVIRONMENT_KEYS, _CPU) or name.startswith(
+        (*_PREFIXES.values(),)
+    )
+
+
+def tells_legs_apart(name: str) -> bool:
+    """Whether suites that give this property different values ran in different legs of a matrix."""
+    if name.startswith(_PREFIXES["packages"]):
+        return True
+    stated = name in ENVIRONMENT_KEYS or name.startswith(_PREFIXES["environment"])
+    return stated and is_chosen(name.removeprefix(_PREFIXES["environment"]))
 
 
 def read_properties(name: str, properties: Mapping[str, str], limits: Limits) -> Snapshot:
@@ -32,6 +44,8 @@ def read_properties(name: str, properties: Mapping[str, str], limits: Limits) ->
     content: dict[str, Any] = {key: properties[key] for key in (*_FIELDS, *ENVIRONMENT_KEYS) if key in properties}
     for field, prefix in _PREFIXES.items():
         content[field] = {key[len(prefix) :]: value for key, value in properties.items() if key.startswith(prefix)}
+    if _CPU in properties:
+        content["environment"].setdefault(_CPU, properties[_CPU])
     with suppress(SnapshotError):
         structured = json_input.mapping(json_input.load(name, properties.get(STRUCTURED, "{}").encode(), limits))
         environment = {**content["environment"], **json_input.mapping(structured.get("environment"))}

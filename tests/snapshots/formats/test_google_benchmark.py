@@ -60,7 +60,9 @@ def test_rows_without_a_real_time_are_never_readings():
 
 def test_counters_stay_properties_even_when_named_like_our_metrics():
     snapshot = parsed(*(row(bytes_per_second=2e12, flops=rate, hits=rate, label="fp16") for rate in (1, 2, 9)))
-    assert snapshot.cases.properties == [{"flops_counter": "2.0", "hits": "2.0", "label": "fp16"}]
+    assert snapshot.cases.properties == [
+        {"flops_counter": "2.0", "hits": "2.0", "label": "fp16", "executable": "build/gemm"}
+    ]
     assert readings(snapshot)["subject"]["bandwidth_tbs"] == 2
 
 

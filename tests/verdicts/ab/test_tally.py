@@ -38,6 +38,18 @@ def test_outcomes(base, head, verdict, again):
     assert (case.verdict, unclear) == (verdict, again)
 
 
+def test_every_own_implementation_is_observed():
+    builder, tally = SnapshotBuilder(), Tally()
+    builder.add("both", "benchmark", "passed", properties={"a_latency_ms": 1, "b_latency_ms": 2, "torch_latency_ms": 3})
+    builder.add("lone", "benchmark", "passed", properties={"other_latency_ms": 4})
+    tally.add(builder.build(), "a,b")
+    assert {case: seen[0].times["latency_ms"] for (_, case), seen in tally.seen.items()} == {
+        "both": 1,
+        "both @b": 2,
+        "lone": 4,
+    }
+
+
 def test_device_time_is_preferred_and_a_rivals_time_is_not_judged():
     base = {"ours_device_busy_ms": 1.0, "ours_latency_ms": 1.0, "torch_device_busy_ms": 1.0}
     head = base | {"ours_latency_ms": 2.0, "torch_device_busy_ms": 2.0}

@@ -4,14 +4,16 @@ import math
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import compress
 
 from nightbench_schemas.ab import AbCase, AbVerdict
 from nightbench_schemas.base import CaseKind, Outcome
-from nightbench_schemas.metrics import COMPILE_METRICS, TIME_METRICS, UNNAMED
+from nightbench_schemas.metrics import COMPILE_METRICS, TIME_METRICS
 from nightbench_schemas.snapshot import Snapshot
 from nightbench_schemas.verdict_settings import VerdictSettings
 from nightbench_verdicts.ab.intervals import decide, estimate
 from nightbench_verdicts.ab.thresholds import resolutions
+from nightbench_verdicts.ownership import assign
 
 JUDGED = (*TIME_METRICS, COMPILE_METRICS[0])
 CONDITIONS = {
@@ -44,12 +46,16 @@ class Tally:
 
     def __init__(self) -> None:
         self.seen: dict[Key, list[Observation]] = defaultdict(list)
+        self._rivals: set[str] = set()
 
     def add(self, snapshot: Snapshot, subject: str | None) -> None:
-        cases, readings = snapshot.cases, snapshot.readings
+        owners = assign(snapshot, subject, known_rivals=self._rivals)
+        cases, readings = owners.snapshot.cases, owners.snapshot.readings
+        # Later rounds hold only a few cases, which may not show who the rivals are.
+        self._rivals.update(compress(readings.implementation, ~owners.ours))
         fresh = [Observation(*row) for row in zip(cases.outcome, cases.message, cases.properties, strict=True)]
         for row, case in enumerate(readings.case):
-            if readings.implementation[row] in (subject, UNNAMED):
+            if owners.ours[row]:
                 numbers = {name: float(column[row]) for name, column in readings.numbers.items()}
                 numbers = {name: value for name, value in numbers.items() if math.isfinite(value) and value > 0}
                 known = numbers | {name: text for name, column in readings.texts.items() if (text := column[row])}

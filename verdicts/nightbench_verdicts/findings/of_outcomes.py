@@ -56,7 +56,8 @@ def failures(run: Run, outcomes: Outcomes) -> Iterator[Tracked]:
         yield open_finding(
             run,
             "failing",
-            [member(run, row) for row in group],
+            # A test that is also listed as a benchmark has failed once.
+            [member(run, min(twins, key=after.kind.__getitem__)) for twins in grouped(group, after.id.__getitem__)],
             finding,
             since=since,
             suspects=suspects_for(run, [run.clues(row) for row in group], since) if searched else (),

@@ -4,6 +4,7 @@ import hashlib
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from typing import Any, TypeVar
 
+from nightbench_schemas.case_ids import split_settings
 from nightbench_schemas.report import Finding, Suspect
 from nightbench_schemas.units import plural, short_hash
 from nightbench_verdicts.environment import describe_changes
@@ -48,7 +49,7 @@ def open_finding(
     ref = run.ref
     # The run's number is left out where anything else names it, as a run that arrives late changes the numbers.
     place = (ref.commit, ref.date and ref.date.isoformat()) if ref.commit or ref.date else ref.number
-    first = min(((one.id, one.about) for one in members), default=tracked.get("predicate"))
+    first = min(((split_settings(one.id)[0], one.about) for one in members), default=tracked.get("predicate"))
     identity = repr((run.snapshot.meta.testbed_name, finding["kind"], finding.get("blame"), watch, place, first))
     changes = run.log.changes_since(since) if since else []
     evidence = list(finding.pop("evidence", ()))

@@ -48,6 +48,7 @@ def case_page(
         points = _history_around(service, project, case_id, run, last)
     case = reports.get_case(service, project, run.id, case_id)
     report = reports.get_report(service, project, run.id, cases=False)
+    subject = case.report.implementation or report.subject
     in_history = run.pr is None and not run.invalid
     return view.render(
         "case.html",
@@ -55,7 +56,7 @@ def case_page(
         tables={"history": ExportTable(points, _COLUMNS)},
         run=run,
         case=case,
-        subject=report.subject,
+        subject=subject,
         points=points,
         last=last,
         findings=[
@@ -68,7 +69,7 @@ def case_page(
             for finding in report.findings
             if case_id in finding.cases
         ],
-        chart=history_chart(points, report.subject, run.id, url),
+        chart=history_chart(points, subject, run.id, url),
         errors=error_chart(points, run.id, url),
     )
 
