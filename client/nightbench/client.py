@@ -92,17 +92,20 @@ class Client(Transport):
         imported: bool = False,
     ) -> api.UploadReceipt:
         """Stores a snapshot folder or its files. Safe to repeat. It asks neither git nor the CI variables."""
+        left_out: list[str] = []
         if isinstance(files, str | Path):
             from nightbench_snapshots.files import collect
 
-            files = collect(Path(files))
+            files = collect(Path(files), left_out=left_out.append)
         names = set(api.UploadFields.model_fields)
         data = fields.model_dump(mode="json", exclude_none=True, include=names) if fields else {}
         if imported:
             data["imported"] = True
         parts = [("files", (file.name, file.data, "application/octet-stream")) for file in files]
         path = route("projects", project, "runs")
-        return self.fetch(api.UploadReceipt, "POST", path, data=data, files=parts, repeatable=True)
+        receipt = self.fetch(api.UploadReceipt, "POST", path, data=data, files=parts, repeatable=True)
+        receipt.warnings += left_out
+        return receipt
 
     def add_commits(
         self,

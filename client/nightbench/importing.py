@@ -17,6 +17,7 @@ from nightbench_schemas.errors import NightbenchError
 from nightbench_schemas.limits import Limits
 from nightbench_schemas.meta import RunFields
 from nightbench_schemas.units import plural
+from nightbench_snapshots.files import some_names
 from nightbench_snapshots.read import read_files
 
 Result = Literal["stored", "already there", "without results", "failed"]
@@ -30,6 +31,8 @@ def import_snapshots(
 ) -> Counter[Result]:
     """Prints a line for each snapshot. One that cannot be stored does not stop the rest."""
     limits = configured_limits()
+    if fields.testbed and len(cards := sorted({stored.card for stored in snapshots} - {""})) > 1:
+        raise NightbenchError(f"--testbed would put unlike cards on one testbed: {some_names(cards)}")
     results: Counter[Result] = Counter()
     screen = console()
     columns = (BarColumn(), MofNCompleteColumn(), TimeRemainingColumn())
@@ -69,4 +72,4 @@ def _import(
     if not receipt.created:
         return "already there", f"already there, {receipt.url}"
     warnings = f" with {plural(len(receipt.warnings), 'warning')}" if receipt.warnings else ""
-    return "stored", f"stored{warnings}, {receipt.url}"
+    return "stored", f"stored{warnings}, {receipt.url}" + "".join(f". {cause}" for cause in snapshot.incomplete[:1])

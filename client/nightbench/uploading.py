@@ -6,7 +6,9 @@ from pathlib import Path
 
 from nightbench import ci
 from nightbench.limits import configured_limits
+from nightbench.mappings import Mappings
 from nightbench.placement import place
+from nightbench.reading import note_attachments
 from nightbench.terminal import print_json, say, warn
 from nightbench.validation import validated
 from nightbench_schemas.api import UploadReceipt
@@ -15,7 +17,7 @@ from nightbench_schemas.meta import Commit, RunFields
 from nightbench_schemas.snapshot import Snapshot
 from nightbench_snapshots.files import SnapshotFile, collect
 from nightbench_snapshots.parsing.dates import parse_date
-from nightbench_snapshots.read import read_files
+from nightbench_snapshots.read import read_with_attachments
 
 ANCESTRY_FILE = "git/commits.json"
 """In a folder of its own, so that a snapshot's own `commits.json` is stored as it was written."""
@@ -30,13 +32,16 @@ def given_fields(*, date: str | None, **options: object) -> RunFields:
     return validated(RunFields, {name: value for name, value in options.items() if value != ""}, "options")
 
 
-def prepare(paths: Sequence[Path], given: RunFields, *, detect: bool) -> tuple[list[SnapshotFile], RunFields]:
+def prepare(
+    paths: Sequence[Path], given: RunFields, mappings: Mappings, *, detect: bool
+) -> tuple[list[SnapshotFile], RunFields]:
     """The files and fields to upload. The files are read first, because their commit decides what is filled in."""
     limits = configured_limits()
-    files = [file for path in paths for file in collect(path, limits)]
-    snapshot = read_files(files, limits)
+    files = mappings.added_to([file for path in paths for file in collect(path, limits, warn)])
+    snapshot, attachments = read_with_attachments(files, limits)
     if not snapshot.makes_a_run:
         raise NightbenchError(f"{', '.join(map(str, paths))}: {explain_empty(snapshot)}")
+    note_attachments(attachments)
     if not detect:
         return files, given
     placement = place(given, snapshot.meta, ci.detect(), Path())

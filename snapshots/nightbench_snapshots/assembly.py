@@ -4,6 +4,7 @@ import json
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from datetime import UTC, datetime, timedelta
 from decimal import Decimal
 
 from nightbench_schemas.base import Outcome
@@ -12,15 +13,18 @@ from nightbench_schemas.snapshot import Snapshot
 from nightbench_schemas.units import plural
 from nightbench_snapshots.build import SnapshotBuilder
 from nightbench_snapshots.columns.number_columns import Value
-from nightbench_snapshots.errors import SnapshotError
+from nightbench_snapshots.errors import SeveralRunsError
+from nightbench_snapshots.files import some_names
 from nightbench_snapshots.formats.measurements import Measurement
 from nightbench_snapshots.formats.meta_json import read_meta
 from nightbench_snapshots.parsing.json_input import number
 from nightbench_snapshots.parsing.numerals import normalise_number
-from nightbench_snapshots.parsing.text import one_line, quoted
+from nightbench_snapshots.parsing.text import MAX_NAME, one_line, quoted
 from nightbench_snapshots.parsing.units import Better, direction_of, is_rate, slug, time_exponent
 
 TIME = "latency_ms"
+_NO_DATE = datetime.min.replace(tzinfo=UTC)
+_LONGEST_RUN = timedelta(hours=20)
 _RESERVED = {*NUMBER_METRICS, *TEXT_METRICS, "op", "params", "suite", "tier"} - {"tflops"}
 
 
@@ -45,7 +49,7 @@ def assemble(files: Mapping[str, Sequence[Measurement]], declared: Mapping[str, 
     for case, group in _cases(entries, notes).items():
         _add(builder, case, list(group.values()))
     described = _describe(entries, metrics)
-    snapshot = builder.build(described.meta)
+    snapshot = builder.build(described.meta, described.commits)
     snapshot.started_at = described.started_at
     snapshot.warnings += [*described.warnings, *notes.warnings]
     snapshot.incomplete += notes.incomplete
@@ -70,13 +74,14 @@ def _declare(
     """The metrics, each with one unit and direction. Those without a direction are named, and not declared."""
     kinds: dict[str, set[tuple[str, Better | None]]] = {}
     for entry in entries:
-        kinds.setdefault(entry.metric, set()).add((entry.measurement.unit, entry.better))
+        if entry.measurement.outcome == "passed":
+            kinds.setdefault(entry.metric, set()).add((entry.measurement.unit, entry.better))
     metrics: dict[str, Metric] = {}
     unknown: dict[str, list[str]] = {}
     named = []
     for entry in entries:
         unit = entry.measurement.unit
-        if entry.metric != TIME and len(kinds[entry.metric]) > 1:
+        if entry.metric != TIME and len(kinds.get(entry.metric, ())) > 1:
             entry = replace(entry, metric=slug(f"{entry.metric} {unit} {'higher' if entry.better == 'higher' else ''}"))
         named.append(entry)
         if entry.metric == TIME or entry.metric in declared or entry.measurement.outcome != "passed":
@@ -95,8 +100,7 @@ def _declare(
 
 
 def _some(names: Sequence[str]) -> str:
-    distinct = list(dict.fromkeys(names))
-    return ", ".join(map(quoted, distinct[:3])) + (f" and {len(distinct) - 3:,} more" if len(distinct) > 3 else "")
+    return some_names([quoted(name) for name in dict.fromkeys(names)], 3)
 
 
 def _cases(entries: Sequence[_Entry], notes: Snapshot) -> dict[str, dict[tuple[str, str], _Entry]]:
@@ -113,7 +117,7 @@ def _cases(entries: Sequence[_Entry], notes: Snapshot) -> dict[str, dict[tuple[s
     apart: dict[str, list[str]] = {}
     copies: Counter[str] = Counter()
     for (case, implementation, metric), group in repeats.items():
-        *earlier, last = group
+        *earlier, last = sorted(group, key=lambda entry: entry.measurement.origin.date or _NO_DATE)
         cases.setdefault(case, {})[implementation, metric] = last
         others = [entry for entry in earlier if _result(entry) != _result(last)]
         copies[last.file] += len(earlier) - len(others)
@@ -185,7 +189,7 @@ def _describe(entries: Sequence[_Entry], metrics: Mapping[str, Metric]) -> Snaps
     for key in ("gpu", "testbed", "commit"):
         said = {value: file for file, origin in origins if (value := getattr(origin, key))}
         if len(said) > 1:
-            raise SnapshotError(
+            raise SeveralRunsError(
                 f"{', '.join(sorted(set(said.values()))[:3])}: the results are of several"
                 f" {'cards' if key == 'gpu' else f'{key}s'}, {_some(list(said))}, so they are several runs."
                 " `nightbench import` stores each"
@@ -195,8 +199,15 @@ def _describe(entries: Sequence[_Entry], metrics: Mapping[str, Metric]) -> Snaps
     about["date"] = last = max(dates, default=None)
     file, latest = next((pair for pair in origins if pair[1].date == last), ("", None))
     own = sorted({entry.measurement.implementation for entry in entries if entry.measurement.own} - {UNNAMED})
-    about["subject"] = ",".join(own)
+    subject = ",".join(name.replace(",", "?") for name in own)
+    about["subject"] = subject if len(subject) <= MAX_NAME else "*"
     snapshot = read_meta(file, {**(latest.about if latest else {}), **about}, strict=False)
+    snapshot.commits = [latest.change] if latest and latest.change else []
     snapshot.meta.metrics = dict(metrics)
+    if dates and max(dates) - min(dates) > _LONGEST_RUN:
+        snapshot.warnings.append(
+            f"The results date from {min(dates):%Y-%m-%d} to {max(dates):%Y-%m-%d}, and are read as one run;"
+            " `nightbench import` stores a run for each date."
+        )
     snapshot.started_at = min(dates).timestamp() if dates else None
     return snapshot

@@ -14,3 +14,7 @@ class SnapshotError(NightbenchError):
 
 class LimitError(SnapshotError):
     """The files are beyond one of the `Limits`."""
+
+
+class SeveralRunsError(SnapshotError):
+    """The files hold the results of several cards or commits."""

@@ -2,18 +2,24 @@
 
 import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from nightbench_schemas.limits import Limits
 from nightbench_snapshots.errors import SnapshotError
+from nightbench_snapshots.fields_file import FIELDS_FILE
 from nightbench_snapshots.parsing.archives import Allowance, expand
+from nightbench_snapshots.parsing.text import one_line
 
 DEFAULT_LIMITS = Limits()
 SUFFIXES = (".xml", ".json", ".log", ".txt", ".out", ".gz", ".tgz", ".zip", ".tar")
-"""What is taken from a folder. Binaries, traces and core dumps that lie beside the results are not."""
+"""What is always taken from a folder. Any other file is taken if there is room."""
+MEASUREMENT_SUFFIXES = (".csv", ".tsv", ".jsonl", ".ndjson", "data.js")
+"""Of the others, these come first, because they may hold results."""
 
+_LEFTOVERS = ("~", ".bak", ".orig", ".old", ".tmp", ".swp")
+"""An earlier copy of a report would be read as more results."""
 _UNSAFE = re.compile(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
 _MAX_PART_BYTES = 200
 _MAX_NAME_BYTES = 480
@@ -26,31 +32,74 @@ class SnapshotFile:
     data: bytes = field(repr=False)
 
 
-def collect(path: Path, limits: Limits = DEFAULT_LIMITS) -> list[SnapshotFile]:
-    """The snapshot files in a folder and below it, or the one file. Archives stay packed."""
+def collect(
+    path: Path, limits: Limits = DEFAULT_LIMITS, left_out: Callable[[str], object] = lambda note: None
+) -> list[SnapshotFile]:
+    """The files in a folder and below it, or the one file. Archives stay packed.
+
+    `left_out` is given a sentence for each kind of file that is not taken.
+    """
+    skipped: dict[str, list[str]] = {}
     try:
-        found = {p.relative_to(path).as_posix(): p for p in _walk(path)} if path.is_dir() else {path.name: path}
+        found = dict(_walk(path, skipped)) if path.is_dir() else {path.name: path}
+        sizes = {name: file.stat().st_size for name, file in found.items()}
+        needed = {name for name in found if name.lower().endswith(SUFFIXES) or not path.is_dir()}
         allowance = Allowance(limits)
-        for file in found.values():
-            allowance.take(str(file), file.stat().st_size, files=1)
-        return [SnapshotFile(_UNSAFE.sub("_", name), found[name].read_bytes()) for name in sorted(found)]
+        for name in sorted(needed):
+            allowance.take(str(found[name]), sizes[name], files=1)
+        fitting = _fitting({name: size for name, size in sizes.items() if name not in needed}, allowance)
+        if too_much := sorted(found.keys() - needed - fitting):
+            skipped["there is no room for them within the limits"] = too_much
+        files = [SnapshotFile(_UNSAFE.sub("_", name), found[name].read_bytes()) for name in sorted(needed | fitting)]
     except OSError as error:
         raise SnapshotError(f"{error.filename or path}: {error.strerror or error}") from error
+    for cause, names in skipped.items():
+        left_out(f"Left out of {one_line(str(path))}, as {cause}: {some_names(sorted(names))}.")
+    return files
 
 
-def _walk(folder: Path) -> Iterator[Path]:
+def some_names(names: Sequence[str], most: int = 5) -> str:
+    more = f" and {len(names) - most:,} more" if len(names) > most else ""
+    return ", ".join(map(one_line, names[:most])) + more
+
+
+def _fitting(sizes: Mapping[str, int], allowance: Allowance) -> set[str]:
+    """The smallest files that fit. Attachments leave half of the room, since archives grow when they are opened."""
+    chosen: set[str] = set()
+    used = 0
+    for is_attachment, size, name in sorted(
+        (not name.lower().endswith(MEASUREMENT_SUFFIXES), size, name) for name, size in sizes.items()
+    ):
+        share = 2 if is_attachment else 1
+        if share * (used + size) <= allowance.bytes and share * (len(chosen) + 1) <= allowance.files:
+            chosen.add(name)
+            used += size
+    return chosen
+
+
+def _walk(folder: Path, skipped: dict[str, list[str]]) -> Iterator[tuple[str, Path]]:
     def fail(error: OSError) -> None:
         raise error
 
     top = folder.resolve()
     for parent, folders, names in os.walk(folder, onerror=fail):
-        folders[:] = [name for name in folders if not name.startswith(".")]
-        for name in names:
-            path = Path(parent, name)
-            # Code under test writes into this folder, and a link could have any file of the machine published.
-            wanted = name.lower().endswith(SUFFIXES) and not name.startswith(".")
-            if wanted and path.is_file() and path.resolve().is_relative_to(top):
-                yield path
+        passed_over = [name for name in folders if name.startswith(".") or Path(parent, name).is_symlink()]
+        folders[:] = [name for name in folders if name not in passed_over]
+        for path in (Path(parent, name) for name in (*names, *passed_over) if name != FIELDS_FILE):
+            name = path.relative_to(folder).as_posix()
+            if cause := _why_not(path, top):
+                skipped.setdefault(cause, []).append(name)
+            else:
+                yield name, path
+
+
+def _why_not(path: Path, top: Path) -> str | None:
+    if path.name.startswith(".") or path.name.lower().endswith(_LEFTOVERS):
+        return "they are hidden or backup files"
+    # Code under test writes into this folder, and a link could have any file of the machine published.
+    if not path.is_file() or not path.resolve().is_relative_to(top):
+        return "they are not plain files inside it"
+    return None if path.name.lower().endswith(SUFFIXES) or os.access(path, os.R_OK) else "they cannot be read"
 
 
 def unpack(files: Iterable[SnapshotFile], limits: Limits = DEFAULT_LIMITS) -> list[SnapshotFile]:

@@ -8,23 +8,24 @@ from nightbench_schemas.limits import Limits
 from nightbench_schemas.snapshot import Snapshot
 from nightbench_schemas.units import plural
 from nightbench_snapshots.assembly import assemble
+from nightbench_snapshots.attachments import absent_attachments
 from nightbench_snapshots.build import SnapshotBuilder
-from nightbench_snapshots.errors import LimitError, SnapshotError
+from nightbench_snapshots.errors import LimitError, SeveralRunsError, SnapshotError
 from nightbench_snapshots.files import DEFAULT_LIMITS, SnapshotFile, collect, unpack
 from nightbench_snapshots.formats import cobertura, google_benchmark, junit, nvbench, pass_timing, pytest_benchmark
 from nightbench_snapshots.formats.commits_json import read_commits, resolve_hashes
+from nightbench_snapshots.formats.measurements import Measurement
 from nightbench_snapshots.formats.meta_json import read_meta
 from nightbench_snapshots.formats.unrecognised import ARCHIVES, diagnose
 from nightbench_snapshots.merge import combine
 from nightbench_snapshots.parsing import json_input
 from nightbench_snapshots.parsing.encoding import as_utf8
 from nightbench_snapshots.parsing.xml_input import Document, find_document
-from nightbench_snapshots.producers import read_measurements
+from nightbench_snapshots.producers import HEAD, Producers, head_of
 
 _META, _COMMITS = "meta.json", "commits.json"
 _LATE_XML = re.compile(rb"<\?xml\s|<testsuites?[\s>]")
 _PRODUCERS = (nvbench, pytest_benchmark, google_benchmark)
-_HEAD = 2**16
 _LARGE, _MANY = 64 * 2**20, 1000
 """The bytes and cases of XML above which a late refusal would cost much memory."""
 _NEVER_RAN = "collected and never ran."
@@ -32,14 +33,23 @@ _NEVER_RAN = "collected and never ran."
 
 def read_path(path: Path, limits: Limits = DEFAULT_LIMITS) -> Snapshot:
     """The snapshot in a folder, an archive or one file."""
-    return read_files(collect(path, limits), limits)
+    notes: list[str] = []
+    snapshot = read_files(collect(path, limits, notes.append), limits)
+    snapshot.warnings += notes
+    return snapshot
 
 
 def read_files(files: Iterable[SnapshotFile], limits: Limits = DEFAULT_LIMITS) -> Snapshot:
     """The snapshot that these files make, in any order. Without results it has no cases, and says why."""
-    reader = _Reader(limits)
+    return read_with_attachments(files, limits)[0]
+
+
+def read_with_attachments(files: Iterable[SnapshotFile], limits: Limits) -> tuple[Snapshot, list[str]]:
+    """The snapshot, and the names of the files that gave it nothing."""
+    files = unpack(files, limits)
+    reader = _Reader(limits, Producers(files, limits))
     # `meta.json` comes first, because it outranks what the other files say, and declares metrics for them.
-    for file in sorted(unpack(files, limits), key=lambda file: _base_name(file.name) != _META):
+    for file in sorted(files, key=lambda file: _base_name(file.name) != _META):
         reader.take(file)
     snapshot = reader.finish()
     resolve_hashes(snapshot)
@@ -47,7 +57,8 @@ def read_files(files: Iterable[SnapshotFile], limits: Limits = DEFAULT_LIMITS) -
         snapshot.incomplete.append(f"{plural(count, 'case was', 'cases were')} {_NEVER_RAN}")
     if not snapshot.makes_a_run and not snapshot.incomplete:
         snapshot.incomplete.append("The files hold no test or benchmark results.")
-    return snapshot
+    snapshot.warnings += absent_attachments(snapshot, [file.name for file in files])
+    return snapshot, reader.attachments
 
 
 def _base_name(name: str) -> str:
@@ -55,8 +66,11 @@ def _base_name(name: str) -> str:
 
 
 class _Reader:
-    def __init__(self, limits: Limits) -> None:
+    def __init__(self, limits: Limits, producers: Producers) -> None:
         self.limits = limits
+        self.producers = producers
+        self.measurements: dict[str, list[Measurement]] = {}
+        self.attachments: list[str] = []
         self.parts: list[Snapshot] = []
         """From the files that describe the run and hold no cases."""
         self.benchmarks: list[Snapshot] = []
@@ -70,12 +84,17 @@ class _Reader:
 
     def take(self, file: SnapshotFile) -> None:
         name, base = file.name, _base_name(file.name)
-        head = as_utf8(file.data[:_HEAD])[0].lstrip()
+        head = head_of(file)
+        if base not in (_META, _COMMITS) and (self.producers.is_companion(name, head) or self._measured(file, head)):
+            return
+        head = head.lstrip()
         # What is named like an archive here was not one, or `unpack` would have opened it.
         must_be_known = base.endswith((".xml", ".json", *ARCHIVES))
         if not must_be_known and not head.startswith((b"<", b"{")):
-            if not self._table(name, data := as_utf8(file.data)[0]):
-                self._log(name, data)
+            # Decoding a large binary file is slow, and only a log with pass timings is worth it.
+            self._log(
+                name, file.data if b"\0" in head and pass_timing.TITLE not in file.data else as_utf8(file.data)[0]
+            )
             return
         data, guess = as_utf8(file.data)
         if base == _META:
@@ -104,7 +123,7 @@ class _Reader:
 
     def _xml(self, name: str, data: bytes) -> bool:
         document = find_document(name, data)
-        if document is None and name.lower().endswith(".xml") and (late := _LATE_XML.search(data, 0, _HEAD)):
+        if document is None and name.lower().endswith(".xml") and (late := _LATE_XML.search(data, 0, HEAD)):
             # A report that was captured from standard output follows whatever else was printed.
             document = find_document(name, data, late.start())
         if document and document.root in junit.ROOTS:
@@ -143,24 +162,34 @@ class _Reader:
         self.benchmarks.append(part)
         return True
 
-    def _table(self, name: str, data: bytes) -> bool:
+    def _measured(self, file: SnapshotFile, head: bytes) -> bool:
+        """Takes a table or a list of measurements.
+
+        A fault in one does not refuse the other results, because stored uploads hold such files and must stay readable.
+        """
+        name = file.name
         try:
-            found = read_measurements(name, data[:_HEAD], data, self.limits)
-            if found:
-                table, measurements = found
-                self.benchmarks.append(part := assemble({name: measurements}, {}))
-                part.warnings += table.warnings
-                part.incomplete += table.incomplete
-                self._count(name, len(part.cases))
+            found = self.producers.read(file, head)
+            cause = None if found else self.producers.explain_table(name, head)
         except LimitError:
             raise
         except SnapshotError as error:
-            self.unknown.append(str(error))
-            self.notes.incomplete.append(f"{error}.")
+            self._unread(name, str(error).removeprefix(f"{name}: "), held_results=True)
             return True
-        return found is not None
+        if found:
+            self.notes.warnings += found.warnings
+            self.notes.incomplete += found.incomplete
+            if found.measurements:
+                self.measurements[name] = found.measurements
+            else:
+                self.notes.incomplete.append(f"{name}: the file holds no benchmarks.")
+        elif cause:
+            self._unread(name, cause, held_results=False)
+        return bool(found or cause)
 
     def _log(self, name: str, data: bytes) -> None:
+        if pass_timing.TITLE not in data:
+            self.attachments.append(name)
         for report in pass_timing.find_reports(data):
             if report.whole:
                 self._count(name, len(report.passes))
@@ -169,12 +198,15 @@ class _Reader:
                 self.notes.warnings.append(cut_off)
 
     def _unknown(self, name: str, data: bytes) -> None:
-        cause, held_results = diagnose(name, data)
+        self._unread(name, *diagnose(name, data))
+
+    def _unread(self, name: str, cause: str, held_results: bool) -> None:
+        self.attachments.append(name)
         self.unknown.append(f"{name}: {cause}")
         if held_results:
             self.notes.incomplete.append(f"{name}: {cause}.")
         else:
-            self.notes.warnings.append(f"{name}: {cause}; it was ignored.")
+            self.notes.warnings.append(f"{name}: {cause}. It is kept as an attachment.")
 
     def _count(self, name: str, cases: int) -> None:
         self._check(name, cases)
@@ -194,7 +226,22 @@ class _Reader:
             for document in self.junit:
                 self._count(document.name, junit.count_cases(document, self.limits, self.limits.max_cases - self.cases))
 
+    def _assemble(self) -> None:
+        if not self.measurements:
+            return
+        declared = {name: metric for part in self.parts for name, metric in part.meta.metrics.items()}
+        try:
+            part = assemble(self.measurements, declared)
+        except SeveralRunsError as error:
+            if not (self.benchmarks or self.junit or self.compilations):
+                raise
+            self.notes.incomplete.append(f"{error}.")
+        else:
+            self._count(next(iter(self.measurements)), len(part.cases))
+            self.benchmarks.append(part)
+
     def finish(self) -> Snapshot:
+        self._assemble()
         if self.unknown and not (self.parts or self.benchmarks or self.junit or self.compilations):
             raise SnapshotError("; ".join(self.unknown[:3]))
         self._check_xml()

@@ -5,19 +5,38 @@ import pytest
 from nightbench_schemas.limits import Limits
 from nightbench_snapshots.errors import LimitError, SnapshotError
 from nightbench_snapshots.files import SnapshotFile, collect, unpack
-from tests.snapshots.helpers import files
+from tests.snapshots.helpers import files, zipped
 
 
 def names(found):
     return [file.name for file in found]
 
 
-def test_a_folder_gives_its_snapshot_files_only(tmp_path):
-    for name in ("b.XML", "logs/a.log", "more.zip", "core", "model.pt", ".hidden.xml", ".git/x.json"):
+def test_a_folder_gives_its_files_and_names_those_that_it_leaves_out(tmp_path):
+    taken = ("b.XML", "gemm.ptx", "logs/a.log", "model.pt", "more.zip")
+    for name in (*taken, "b.xml.bak", ".hidden.xml", ".git/x.json"):
         (tmp_path / name).parent.mkdir(exist_ok=True)
         (tmp_path / name).write_text(name)
     os.mkfifo(tmp_path / "pipe.log")
-    assert collect(tmp_path) == files({name: name for name in ("b.XML", "logs/a.log", "more.zip")})
+    notes = []
+    assert collect(tmp_path, left_out=notes.append) == files({name: name for name in taken})
+    assert sorted(note.partition(", as ")[2] for note in notes) == [
+        "they are hidden or backup files: .git, .hidden.xml, b.xml.bak.",
+        "they are not plain files inside it: pipe.log.",
+    ]
+
+
+def test_attachments_that_do_not_fit_are_named_and_cost_no_results(tmp_path):
+    for name, size in {"a.xml": 40, "b.csv": 20, "small.ptx": 10, "core": 500}.items():
+        (tmp_path / name).write_text("x" * size)
+    notes = []
+    assert names(collect(tmp_path, Limits(max_bytes=100), notes.append)) == ["a.xml", "b.csv", "small.ptx"]
+    assert notes == [f"Left out of {tmp_path}, as there is no room for them within the limits: core."]
+
+
+def test_a_checkpoint_is_not_opened_though_it_is_a_zip():
+    given = files({"model.pt": zipped({"data.pkl": "x"})})
+    assert unpack(given) == unpack(files({"all.zip": zipped({"model.pt": given[0].data})})) == given
 
 
 def test_a_named_file_is_taken_whatever_it_is_called(tmp_path):

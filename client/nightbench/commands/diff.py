@@ -5,7 +5,16 @@ from typing import Annotated
 
 import typer
 
-from nightbench.commands.options import JsonOption, SubjectOption, TestbedOption
+from nightbench.commands.options import (
+    BetterOption,
+    ConfigOption,
+    JsonOption,
+    MapOption,
+    SubjectOption,
+    TestbedOption,
+    UnitOption,
+)
+from nightbench.mappings import Mappings
 from nightbench.offline import judge_paths
 from nightbench.terminal import print_json
 from nightbench.validation import validated
@@ -24,9 +33,14 @@ def diff(
     ] = None,
     subject: SubjectOption = None,
     testbed: TestbedOption = None,
+    pairs: MapOption = None,
+    unit: UnitOption = None,
+    better: BetterOption = None,
+    config: ConfigOption = None,
 ) -> None:
     """Judge the last snapshot against those before it. Exits with 0 whenever a report could be made."""
-    report = judge_paths(paths, validated(RunFields, {"subject": subject, "testbed": testbed}, "options"), settings)
+    fields = validated(RunFields, {"subject": subject, "testbed": testbed}, "options")
+    report = judge_paths(paths, fields, settings, Mappings.of(config, pairs, unit, better))
     if markdown:
         markdown.write_text(report_markdown(report), encoding="utf-8")
     if as_json:

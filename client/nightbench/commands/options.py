@@ -1,6 +1,7 @@
 """The options that several commands share."""
 
 import re
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -32,4 +33,24 @@ SubjectOption = Annotated[
 ]
 TestbedOption = Annotated[
     str | None, typer.Option(metavar="NAME", help="What the results are comparable on; by default the GPU model.")
+]
+
+_TABLES = "Tables"
+MapOption = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--map", metavar="KEY=VALUE", help="What a table's columns mean, as in time=us.", rich_help_panel=_TABLES
+    ),
+]
+UnitOption = Annotated[
+    str | None,
+    typer.Option("--unit", metavar="UNIT", help="The unit of values that name none.", rich_help_panel=_TABLES),
+]
+BetterOption = Annotated[
+    str | None,
+    typer.Option(metavar="lower|higher", help="The direction, where the files do not tell.", rich_help_panel=_TABLES),
+]
+ConfigOption = Annotated[
+    Path | None,
+    typer.Option(metavar="FILE", help="Column mappings, in place of ./nightbench.toml.", rich_help_panel=_TABLES),
 ]

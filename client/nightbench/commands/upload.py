@@ -6,7 +6,18 @@ from typing import Annotated
 import typer
 
 from nightbench.client import Client
-from nightbench.commands.options import JsonOption, ProjectOption, SubjectOption, TestbedOption, UrlOption
+from nightbench.commands.options import (
+    BetterOption,
+    ConfigOption,
+    JsonOption,
+    MapOption,
+    ProjectOption,
+    SubjectOption,
+    TestbedOption,
+    UnitOption,
+    UrlOption,
+)
+from nightbench.mappings import Mappings
 from nightbench.placement import hash_of
 from nightbench.uploading import given_fields, prepare, print_receipt
 
@@ -32,6 +43,10 @@ def upload(
     detect: Annotated[bool, typer.Option(help="Ask the CI variables and git for what the files do not say.")] = True,
     as_json: JsonOption = False,
     url: UrlOption = None,
+    pairs: MapOption = None,
+    unit: UnitOption = None,
+    better: BetterOption = None,
+    config: ConfigOption = None,
 ) -> None:
     """Store one run and print its comparison link. Safe to repeat. Options override the files, CI and git."""
     given = given_fields(
@@ -51,5 +66,6 @@ def upload(
         run_url=run_url,
         note=note,
     )
+    mappings = Mappings.of(config, pairs, unit, better)
     with Client(url) as client:
-        print_receipt(client.upload(project, *prepare(paths, given, detect=detect)), as_json=as_json)
+        print_receipt(client.upload(project, *prepare(paths, given, mappings, detect=detect)), as_json=as_json)

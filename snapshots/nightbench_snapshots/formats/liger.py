@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from functools import lru_cache
 
 from nightbench_schemas.base import Scalar
+from nightbench_schemas.mapping import ColumnMapping
 from nightbench_snapshots.formats.measurements import Case, Measurement, Origin, date_in, parameter
 from nightbench_snapshots.parsing.json_input import number
 from nightbench_snapshots.parsing.tables import Header, Row, Table
@@ -17,7 +18,7 @@ def recognises(header: Header) -> bool:
     return header.has("kernel_name", "kernel_provider", "metric_name", "x_value", "y_value_50")
 
 
-def read(table: Table) -> Iterator[Measurement]:
+def read(table: Table, mapping: ColumnMapping) -> Iterator[Measurement]:
     for index, row in enumerate(table.rows):
         metric, unit, provider = row["metric_name"].lower(), row["metric_unit"], row["kernel_provider"]
         exponent = time_exponent(unit) if metric == "speed" else None

@@ -6,16 +6,36 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
+from pathlib import PurePosixPath
 from typing import Any, Self
 
 from nightbench_schemas.base import Outcome, Scalar
+from nightbench_schemas.meta import Commit
 from nightbench_schemas.metrics import UNNAMED
+from nightbench_snapshots.columns.dialect import names_a_metric
 from nightbench_snapshots.errors import SnapshotError
 from nightbench_snapshots.parsing.dates import parse_date
+from nightbench_snapshots.parsing.numerals import is_blank
 from nightbench_snapshots.parsing.text import quoted
-from nightbench_snapshots.parsing.units import Better
+from nightbench_snapshots.parsing.units import Better, slug
 
 _INTEGER = re.compile(r"[-+]?(?:0|[1-9]\d{0,17})(?:\.0*)?")
+_REFERENCE = re.compile(
+    r"(?<![a-z])(?:(?:py)?torch|aten|eager|naive|baseline|ref(?:erence)?|hugging ?face|hf|numpy|apex"
+    r"|(?:cu|roc|hip)blas(?:lt)?|cudnn|miopen)(?![a-z])",
+    re.IGNORECASE,
+)
+_STATISTIC = re.compile(r"(?<![a-z])(mean|avg|median|std(dev)?|min|max|p\d\d|ratio|error)(?![a-z])", re.IGNORECASE)
+_COMMIT = r"(?=[a-f]*\d)(?=\d*[a-f])[0-9a-f]{7,40}"
+_RUN_IN_NAME = re.compile(
+    r"[-_.]?(?<![0-9a-zA-Z])(?:20\d\d[-_.]?[01]\d[-_.]?[0-3]\d(?:[-_T]\d\d[-_:]?\d\d(?:[-_:]?\d\d)?)?"
+    rf"|{_COMMIT})(?![0-9a-zA-Z])"
+)
+_ABOUT_THE_RUN = re.compile(
+    r"(?:^|_)(?:description|url|path|file(?:name)?|dir|date|time(?:stamp)?|id|uuid|sha|commit|branch|version|job"
+    r"|host(?:name)?|arch|gpu|gpu_name|gpu_type|hardware)$",
+    re.IGNORECASE,
+)
 _DECIMAL = re.compile(r"[-+]?(?:0|[1-9]\d*)?(?:\.\d+|\.\d+[eE][-+]?\d+|(?<=\d)[eE][-+]\d+)")
 
 
@@ -27,9 +47,9 @@ class Case:
 
     @classmethod
     def of(cls, op: str, name: str, params: Mapping[str, Scalar]) -> Self:
-        """A point of a sweep, with the id `op::name[key=value,…]`."""
+        """A point of a sweep, with the id `op::name[key=value,…]`, or `op[key=value,…]` without a name."""
         point = ",".join(f"{key}={value}" for key, value in params.items())
-        return cls(f"{op}::{name}[{point}]" if point else f"{op}::{name}", op, params)
+        return cls(op + (name and f"::{name}") + (point and f"[{point}]"), op, params)
 
 
 @dataclass(frozen=True)
@@ -42,6 +62,8 @@ class Origin:
     date: datetime | None = None
     about: Mapping[str, Any] = field(default_factory=dict)
     """Other keys of `meta.json`."""
+    change: Commit | None = None
+    """What the file says of the commit."""
 
 
 @dataclass(frozen=True)
@@ -63,7 +85,12 @@ class Measurement:
     """More properties of this implementation, named without its prefix."""
     origin: Origin = Origin()
     row: int = 0
-    """Its row among those of a table."""
+    """The row or the record that it came from, by which a file of several runs is divided."""
+
+    @property
+    def key(self) -> tuple[str, str, str]:
+        """What it is a measurement of."""
+        return self.case.id, self.implementation, self.metric
 
 
 def parameter(value: object) -> Scalar:
@@ -80,9 +107,47 @@ def parameter(value: object) -> Scalar:
     return {"true": True, "false": False}.get(text.lower(), text)
 
 
+def property_name(name: str) -> str:
+    """A file's own name for something, changed where it would be taken for one of ours."""
+    name = slug(name) or "value"
+    ours = name in ("op", "params", "suite", "tier") or (names_a_metric(name) and name not in ("tflops", "dtype"))
+    return f"{name}_value" if ours else name
+
+
+def is_reference(implementation: str) -> bool:
+    """Whether a name is that of a library which kernels are commonly compared with."""
+    return _REFERENCE.search(implementation) is not None
+
+
+def is_statistic(name: str) -> bool:
+    """Whether a column's name is that of a statistic, and so not of an implementation."""
+    return _STATISTIC.search(name) is not None
+
+
+def commit_in(name: str) -> str | None:
+    """The hash in a name such as `weekly_7644a0f.csv`."""
+    found = re.search(rf"(?<![0-9a-zA-Z]){_COMMIT}(?![0-9a-zA-Z])", name)
+    return found[0] if found else None
+
+
+def op_of_file(name: str) -> str:
+    """An op's name from a file's, without the date or the commit that would make it a new op every night."""
+    stem = PurePosixPath(name).stem
+    return _RUN_IN_NAME.sub("", stem).strip("-_. ") or "table"
+
+
+def steady_params(values: Mapping[str, Any]) -> dict[str, Scalar]:
+    """Those of some free-form settings that can tell cases apart: single values that do not describe the run."""
+    return {
+        key: parameter(value)
+        for key, value in sorted(values.items())
+        if isinstance(value, str | int | float) and value != "" and not _ABOUT_THE_RUN.search(key)
+    }
+
+
 def date_in(place: str, value: object) -> datetime | None:
     """The date that a cell or a field holds. `place` says where it is, for the error."""
     try:
-        return None if value in (None, "") else parse_date(str(value))
+        return None if is_blank(str(value)) else parse_date(str(value))
     except ValueError as error:
         raise SnapshotError(f"{place}: the date {quoted(value)} {error}") from error

@@ -29,6 +29,6 @@ def diagnose(name: str, data: bytes) -> tuple[str, bool]:
         return "it is not XML, or is cut off before its first element", True
     whole = data[-_TAIL:].rstrip().endswith((b"}", b"]"))
     return (
-        "it is not the whole output of pytest-benchmark, Google Benchmark or nvbench",
+        "it is not the whole output of a benchmark tool that Nightbench knows",
         named_like_results or not whole,
     )

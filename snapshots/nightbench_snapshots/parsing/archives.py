@@ -18,6 +18,23 @@ from nightbench_snapshots.parsing.text import quoted
 
 _MAX_NESTING = 4
 """A CI artifact is a zip, which may hold a tar.gz of gzipped logs; only a bomb goes much deeper."""
+_ZIP = (b"PK\x03\x04", b"PK\x05\x06")
+_DOCUMENTS = (
+    ".pt",
+    ".pth",
+    ".pt2",
+    ".ckpt",
+    ".npz",
+    ".keras",
+    ".whl",
+    ".jar",
+    ".xlsx",
+    ".ods",
+    ".docx",
+    ".pptx",
+    ".svgz",
+)
+"""Archives by their content, which are of use only whole."""
 _CHUNK = 2**20
 _TAR_BLOCK = 512
 _TAR_HEADERS = 16 * _TAR_BLOCK
@@ -50,16 +67,14 @@ class Allowance:
 
 def expand(name: str, data: bytes, allowance: Allowance, nesting: int = 0) -> Iterator[tuple[str, bytes]]:
     """The plain files in an archive, or the file itself if it is none."""
-    if data.startswith(b"\x1f\x8b"):
-        open_members = _gzip_members
-    elif data.startswith((b"PK\x03\x04", b"PK\x05\x06")):
-        open_members = _zip_members
-    elif _is_tar(data):
-        open_members = _tar_members
-    else:
+    if not _is_archive(name, data):
         allowance.take(name, len(data), files=1)
         yield name, data
         return
+    if data.startswith(b"\x1f\x8b"):
+        open_members = _gzip_members
+    else:
+        open_members = _zip_members if data.startswith(_ZIP) else _tar_members
     if nesting == _MAX_NESTING:
         raise LimitError(f"{name}: archives are nested more than {_MAX_NESTING} deep")
     allowance.take(name, files=1)
@@ -68,7 +83,7 @@ def expand(name: str, data: bytes, allowance: Allowance, nesting: int = 0) -> It
             # An archive inside counts in full beside its contents, since both are in memory at once.
             allowance.take(f"{name}: {member}", size)
             content = _read(stream, size)
-            if not _is_archive(content):
+            if not _is_archive(member, content):
                 allowance.bytes += size
             yield from expand(member, content, allowance, nesting + 1)
     except _DAMAGE as error:
@@ -79,8 +94,8 @@ def _is_tar(data: bytes) -> bool:
     return data[257:263] in (b"ustar\0", b"ustar ")
 
 
-def _is_archive(data: bytes) -> bool:
-    return data.startswith((b"\x1f\x8b", b"PK\x03\x04", b"PK\x05\x06")) or _is_tar(data)
+def _is_archive(name: str, data: bytes) -> bool:
+    return (data.startswith((b"\x1f\x8b", *_ZIP)) or _is_tar(data)) and not name.lower().endswith(_DOCUMENTS)
 
 
 def _read(stream: IO[bytes], size: int) -> bytes:

@@ -55,6 +55,9 @@ class Row:
         """The cell, or "" where the table has no such column."""
         return self.cells.get(column if column in self.cells else self.spellings.get(column_key(column), ""), "")
 
+    def has(self, column: str) -> bool:
+        return column_key(column) in self.spellings
+
 
 @dataclass
 class Table:
@@ -114,7 +117,7 @@ def read_table(
             columns = _distinct(cells[: max(place for place, cell in enumerate(cells) if cell) + 1])
             table.columns = list(dict.fromkeys([*table.columns, *filter(None, columns)]))
             spellings.update({column_key(column): column for column in table.columns})
-        elif len(filled) == 1 or filled[0].startswith("# ") or filled[0].lower().rstrip(":") in _SUMMARIES:
+        elif _is_aside(filled, len(columns)):
             asides.append(f"{index + 1} ({quoted(filled[0])})")
         elif any(cells[len(columns) :]) and not ragged:
             raise SnapshotError(f"{name}: line {index + 1} has more cells than the header has columns")
@@ -182,6 +185,14 @@ def _is_cut_off(last: bytes, data: bytes, header: Header) -> bool:
 def _is_header(filled: Sequence[str], known: dict[str, str]) -> bool:
     """Whether a row names the columns again, as it does where files were joined. It may name other ones too."""
     return column_key(filled[0]) in known and 2 * sum(column_key(cell) in known for cell in filled) > len(filled) > 1
+
+
+def _is_aside(filled: Sequence[str], width: int) -> bool:
+    """Whether a row is a title, remark or total. A lone number, or word in a narrow table, is a row of data."""
+    first = filled[0]
+    if first.startswith("# ") or first.lower().rstrip(":") in _SUMMARIES:
+        return True
+    return len(filled) == 1 and not (is_numeral(first) or (width <= 3 and len(first.split()) == 1))
 
 
 def _distinct(names: Sequence[str]) -> list[str]:

@@ -17,6 +17,9 @@ _PER_CALL = re.compile(r" ?(?:/|per ) ?(?:op|iter|iteration|it|call|run|token)$"
 _RATE = re.compile(
     r".*(?:/ ?|[ _]per[ _])(?:[mun]?s|sec|second|min|minute)|[kmgtp]?(?:fl)?ops|tflop|[kmgt]i?bps|[fqrt]ps|[km]?hz"
 )
+_MORE = re.compile(r"_(throughput|goodput|speedup|bandwidth|[kmgt]flops|per_s(ec(ond)?)?|accuracy|compression_ratio)_")
+_LESS = re.compile(r"_(time|latency|duration|instructions?|cycles|(peak|max)_mem(ory)?|mem(ory)?_(usage|used|peak))_")
+_REVERSED = re.compile(r"_(ratio|saved|savings?|reduction|improvement|free|per)_")
 _BRACKETED = re.compile(r"(.*\S)\s*[(\[]([^()\[\]]+)[)\]]")
 
 
@@ -42,11 +45,20 @@ def unit_in(label: str) -> str:
     if bracketed := _BRACKETED.fullmatch(label):
         return bracketed[2].strip()
     words = re.split(r"[\s_-]+", label)
-    endings = (" ".join(words[-count:]) for count in (1, 3))
-    return next((ending for ending in endings if direction_of(ending)), "")
+    if words[-2:-1] == ["per"] and direction_of(" ".join(words[-3:])):
+        return " ".join(words[-3:])
+    return words[-1] if direction_of(words[-1]) else ""
 
 
 def slug(text: str) -> str:
     """Text as the name of a metric: `GB/s` becomes `gb_per_s`."""
     spelt = text.lower().replace("/", " per ").replace("%", " percent ")
     return "_".join(re.findall(r"[^\W_]+", spelt))[:80]
+
+
+def direction_in(name: str) -> Better | None:
+    """The direction that a metric's name states, as `peak_memory` and `speedup` do."""
+    words = f"_{slug(name)}_"
+    if _MORE.search(words):
+        return "higher"
+    return "lower" if _LESS.search(words) and not _REVERSED.search(words) else None

@@ -1,0 +1,19 @@
+from nightbench_schemas.limits import Limits
+from nightbench_snapshots.attachments import named_files
+from nightbench_snapshots.read import read_with_attachments
+from tests.snapshots.helpers import case, files, suite
+
+
+def test_a_case_names_a_file_by_any_part_of_its_path():
+    stored = ["out/gemm.ptx", "ncu/gemm.ncu-rep", "ncu/add.ncu-rep", "core", "bf16"]
+    given = {"attachment": "gemm.ptx, core", "profile": "/ci/work/ncu/gemm.ncu-rep", "dtype": "bf16"}
+    assert sorted(named_files(given, stored)) == ["core", "ncu/gemm.ncu-rep", "out/gemm.ptx"]
+
+
+def test_attachments_are_listed_and_absent_ones_named():
+    report = suite(case("a", attachment="a.ptx"), case("b", attachment="b.ptx"))
+    snapshot, attachments = read_with_attachments(
+        files({"t.xml": report, "a.ptx": "//", "p.ncu-rep": b"\0\xff"}), Limits()
+    )
+    assert attachments == ["a.ptx", "p.ncu-rep"]
+    assert snapshot.summary().warnings == ['Cases name attachments that did not come with them: "b.ptx".']
