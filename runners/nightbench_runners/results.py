@@ -8,6 +8,7 @@ from nightbench_runners.progress import Progress
 from nightbench_schemas.base import CaseKind, Outcome, Scalar
 from nightbench_schemas.case_ids import without_labels
 from nightbench_schemas.meta import Commit, Meta
+from nightbench_schemas.metrics import Metric
 from nightbench_schemas.snapshot import Snapshot
 from nightbench_schemas.summary import Coverage
 from nightbench_snapshots.build import SnapshotBuilder
@@ -50,6 +51,8 @@ class Results:
     """What commands' reports say; the runner's own readings win."""
     subject: str | None = None
     """What the suites call the library's own implementation."""
+    metrics: dict[str, Metric] = field(default_factory=dict)
+    """Those that commands' reports declare; the project's own win."""
     coverage: Coverage | None = None
     foreign: str | None = None
     """A file that was imported from another revision's checkout."""
@@ -81,6 +84,7 @@ class Results:
         subject = meta.subject or self.subject
         meta = meta.model_copy(update={"not_run": not_run, "subject": subject})
         unchecked = {each.id: each.outcome for each in attempts if each.kind == "test" and each.outcome != "passed"}
+        meta.metrics = self.metrics | meta.metrics
         builder = SnapshotBuilder()
         builder.declare(meta.metrics)
         for each in attempts:

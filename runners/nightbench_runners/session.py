@@ -1,5 +1,6 @@
 """One pass over a workspace's suites, on one card or several."""
 
+import shutil
 import threading
 import time
 from collections.abc import Collection
@@ -8,6 +9,7 @@ from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from pathlib import Path
 
+from nightbench_runners.attachments import keep_attachments
 from nightbench_runners.environment import clocks_under_load, describe_machine
 from nightbench_runners.errors import RefusedError
 from nightbench_runners.machine.cards import Card
@@ -24,6 +26,7 @@ from nightbench_runners.suites.task import Scope, Task
 from nightbench_schemas.meta import Commit, Meta, RunFields
 from nightbench_schemas.snapshot import Snapshot
 from nightbench_schemas.units import plural
+from nightbench_snapshots.files import ATTACHMENTS_FOLDER
 from nightbench_snapshots.write import RESULT_FILES, write_snapshot
 
 LOG_PREFIX = "nightbench-"
@@ -92,6 +95,7 @@ class Session:
                 self.results.disturbed += filter(None, [card_busy(card.device, checks) for card in self.cards])
             finished = True
         finally:
+            self.results.warnings += keep_attachments(self.workspace.scratch, self.out)
             self._save([] if finished else [CUT_SHORT])
 
     def snapshot(self) -> Snapshot:
@@ -142,6 +146,7 @@ def log_file(out: Path, name: str) -> Path:
 def clear(out: Path) -> None:
     """Removes an earlier snapshot, which a run that fails would otherwise leave to be uploaded as its own."""
     out.mkdir(parents=True, exist_ok=True)
+    shutil.rmtree(out / ATTACHMENTS_FOLDER, ignore_errors=True)
     # Without a `meta.json` there was no snapshot, and a coverage report is one that the user put there for this run.
     coverage = ["coverage.xml"] if (out / "meta.json").exists() else []
     names = [*RESULT_FILES.values(), "meta.json", "commits.json", *coverage]

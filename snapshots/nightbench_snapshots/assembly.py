@@ -56,6 +56,12 @@ def assemble(files: Mapping[str, Sequence[Measurement]], declared: Mapping[str, 
     return snapshot
 
 
+def subject_of(own: Sequence[str]) -> str:
+    """The subject that names these implementations or, where that would be too long, every one."""
+    subject = ",".join(name.replace(",", "?") for name in own)
+    return subject if len(subject) <= MAX_NAME else "*"
+
+
 def _entry(file: str, measurement: Measurement) -> _Entry:
     unit, better = measurement.unit, measurement.better or direction_of(measurement.unit)
     if measurement.metric:
@@ -199,8 +205,7 @@ def _describe(entries: Sequence[_Entry], metrics: Mapping[str, Metric]) -> Snaps
     about["date"] = last = max(dates, default=None)
     file, latest = next((pair for pair in origins if pair[1].date == last), ("", None))
     own = sorted({entry.measurement.implementation for entry in entries if entry.measurement.own} - {UNNAMED})
-    subject = ",".join(name.replace(",", "?") for name in own)
-    about["subject"] = subject if len(subject) <= MAX_NAME else "*"
+    about["subject"] = subject_of(own)
     snapshot = read_meta(file, {**(latest.about if latest else {}), **about}, strict=False)
     snapshot.commits = [latest.change] if latest and latest.change else []
     snapshot.meta.metrics = dict(metrics)

@@ -17,6 +17,8 @@ SUFFIXES = (".xml", ".json", ".log", ".txt", ".out", ".gz", ".tgz", ".zip", ".ta
 """What is always taken from a folder. Any other file is taken if there is room."""
 MEASUREMENT_SUFFIXES = (".csv", ".tsv", ".jsonl", ".ndjson", "data.js")
 """Of the others, these come first, because they may hold results."""
+ATTACHMENTS_FOLDER = "nightbench-attachments"
+"""What lies in a folder of this name is kept, and never read as results."""
 
 _LEFTOVERS = ("~", ".bak", ".orig", ".old", ".tmp", ".swp")
 """An earlier copy of a report would be read as more results."""
@@ -43,7 +45,7 @@ def collect(
     try:
         found = dict(_walk(path, skipped)) if path.is_dir() else {path.name: path}
         sizes = {name: file.stat().st_size for name, file in found.items()}
-        needed = {name for name in found if name.lower().endswith(SUFFIXES) or not path.is_dir()}
+        needed = {name for name in found if _is_needed(name) or not path.is_dir()}
         allowance = Allowance(limits)
         for name in sorted(needed):
             allowance.take(str(found[name]), sizes[name], files=1)
@@ -58,6 +60,14 @@ def collect(
     return files
 
 
+def is_set_aside(name: str) -> bool:
+    return ATTACHMENTS_FOLDER in name.split("/")
+
+
+def _is_needed(name: str) -> bool:
+    return name.lower().endswith(SUFFIXES) and not is_set_aside(name)
+
+
 def some_names(names: Sequence[str], most: int = 5) -> str:
     more = f" and {len(names) - most:,} more" if len(names) > most else ""
     return ", ".join(map(one_line, names[:most])) + more
@@ -68,7 +78,8 @@ def _fitting(sizes: Mapping[str, int], allowance: Allowance) -> set[str]:
     chosen: set[str] = set()
     used = 0
     for is_attachment, size, name in sorted(
-        (not name.lower().endswith(MEASUREMENT_SUFFIXES), size, name) for name, size in sizes.items()
+        (is_set_aside(name) or not name.lower().endswith(MEASUREMENT_SUFFIXES), size, name)
+        for name, size in sizes.items()
     ):
         share = 2 if is_attachment else 1
         if share * (used + size) <= allowance.bytes and share * (len(chosen) + 1) <= allowance.files:

@@ -11,7 +11,7 @@ from typing import Any
 from nightbench_schemas.limits import Limits
 from nightbench_schemas.mapping import ColumnMapping
 from nightbench_snapshots.errors import LimitError, SnapshotError
-from nightbench_snapshots.files import SnapshotFile
+from nightbench_snapshots.files import SnapshotFile, is_set_aside
 from nightbench_snapshots.formats import (
     asv,
     bencher,
@@ -63,14 +63,14 @@ def head_of(file: SnapshotFile) -> bytes:
 def may_need_mapping(file: SnapshotFile) -> bool:
     """False for JUnit reports and the like, whose uploads must not change when a project gains a mapping."""
     base = posixpath.basename(file.name).lower()
-    return base not in ("meta.json", "commits.json") and not base.endswith((".xml", ".log"))
+    return not (base in ("meta.json", "commits.json") or base.endswith((".xml", ".log")) or is_set_aside(file.name))
 
 
 class Producers:
     """Reads the files of one upload, some of which explain others."""
 
     def __init__(self, files: Iterable[SnapshotFile], limits: Limits) -> None:
-        self._files = {file.name: file for file in files}
+        self._files = {file.name: file for file in files if not is_set_aside(file.name)}
         self._limits = limits
 
     @cached_property
@@ -88,6 +88,8 @@ class Producers:
     def read(self, file: SnapshotFile, head: bytes) -> Measured | None:
         """The file's measurements, or None if it is in none of these formats."""
         start = head.lstrip()
+        if file.name not in self._files:
+            return None
         if start.startswith((b"{", b"[", b"//", b"/*", github_action.SCRIPT)) and (found := self._json(file, start)):
             return found
         if b"\0" in head.rstrip(b"\0") or start.startswith((b"<", b"{")):

@@ -4,14 +4,14 @@ import re
 from collections.abc import Iterable
 from pathlib import Path
 
+from nightbench_schemas.attachments import absent_attachments
 from nightbench_schemas.limits import Limits
 from nightbench_schemas.snapshot import Snapshot
 from nightbench_schemas.units import plural
 from nightbench_snapshots.assembly import assemble
-from nightbench_snapshots.attachments import absent_attachments
 from nightbench_snapshots.build import SnapshotBuilder
 from nightbench_snapshots.errors import LimitError, SeveralRunsError, SnapshotError
-from nightbench_snapshots.files import DEFAULT_LIMITS, SnapshotFile, collect, unpack
+from nightbench_snapshots.files import DEFAULT_LIMITS, SnapshotFile, collect, is_set_aside, some_names, unpack
 from nightbench_snapshots.formats import cobertura, google_benchmark, junit, nvbench, pass_timing, pytest_benchmark
 from nightbench_snapshots.formats.commits_json import read_commits, resolve_hashes
 from nightbench_snapshots.formats.measurements import Measurement
@@ -57,7 +57,8 @@ def read_with_attachments(files: Iterable[SnapshotFile], limits: Limits) -> tupl
         snapshot.incomplete.append(f"{plural(count, 'case was', 'cases were')} {_NEVER_RAN}")
     if not snapshot.makes_a_run and not snapshot.incomplete:
         snapshot.incomplete.append("The files hold no test or benchmark results.")
-    snapshot.warnings += absent_attachments(snapshot, [file.name for file in files])
+    if absent := absent_attachments(snapshot, [file.name for file in files]):
+        snapshot.warnings.append(f"Cases name attachments that did not come with them: {some_names(absent)}.")
     return snapshot, reader.attachments
 
 
@@ -84,6 +85,9 @@ class _Reader:
 
     def take(self, file: SnapshotFile) -> None:
         name, base = file.name, _base_name(file.name)
+        if is_set_aside(name):
+            self.attachments.append(name)
+            return
         head = head_of(file)
         if base not in (_META, _COMMITS) and (self.producers.is_companion(name, head) or self._measured(file, head)):
             return

@@ -1,5 +1,5 @@
+from nightbench_schemas.attachments import named_files
 from nightbench_schemas.limits import Limits
-from nightbench_snapshots.attachments import named_files
 from nightbench_snapshots.read import read_with_attachments
 from tests.snapshots.helpers import case, files, suite
 
@@ -16,4 +16,10 @@ def test_attachments_are_listed_and_absent_ones_named():
         files({"t.xml": report, "a.ptx": "//", "p.ncu-rep": b"\0\xff"}), Limits()
     )
     assert attachments == ["a.ptx", "p.ncu-rep"]
-    assert snapshot.summary().warnings == ['Cases name attachments that did not come with them: "b.ptx".']
+    assert snapshot.summary().warnings == ["Cases name attachments that did not come with them: b.ptx."]
+
+
+def test_what_is_set_aside_is_never_read():
+    aside = {"nightbench-attachments/a/meta.json": "{", "nightbench-attachments/a/old.xml": suite(case("old"))}
+    snapshot, attachments = read_with_attachments(files({"t.xml": suite(case()), **aside}), Limits())
+    assert (snapshot.cases.id, attachments, snapshot.summary().warnings) == (["c::t"], list(aside), [])

@@ -13,6 +13,7 @@ from nightbench_schemas.base import Name, StrictModel, Tier
 from nightbench_schemas.errors import NightbenchError
 from nightbench_schemas.faults import cause_of
 from nightbench_schemas.fleet_settings import SuiteName
+from nightbench_schemas.mapping import ColumnMapping
 from nightbench_schemas.metrics import Metric
 
 FILE_NAME = "nightbench.toml"
@@ -77,6 +78,8 @@ class Config(StrictModel):
     probe: Words | None = None
     checks: Checks = Checks()
     metrics: dict[Name, Metric] = {}
+    tables: list[ColumnMapping] = []
+    """How to read the tables that commands write."""
 
     def chosen(self, names: Sequence[str]) -> dict[str, Suite]:
         """The named suites, or all, in the order of the file."""

@@ -1,16 +1,19 @@
-"""Runs any command that writes JUnit XML: cargo-nextest, CTest, or a test harness of the project's own."""
+"""Runs any command that writes results: cargo-nextest, CTest, or a harness of the project's own."""
 
 from dataclasses import replace
 from pathlib import Path
 
+from nightbench_runners.attachments import write_files
 from nightbench_runners.project.process import run_child
 from nightbench_runners.results import Result
 from nightbench_runners.suites.task import Task
 from nightbench_schemas.snapshot import Snapshot
+from nightbench_snapshots.assembly import subject_of
 from nightbench_snapshots.columns.flat import flat_properties
 from nightbench_snapshots.errors import SnapshotError
-from nightbench_snapshots.files import SnapshotFile, collect
-from nightbench_snapshots.read import read_files
+from nightbench_snapshots.files import DEFAULT_LIMITS, SnapshotFile, collect, unpack
+from nightbench_snapshots.mapping_file import mapping_file
+from nightbench_snapshots.read import read_with_attachments
 
 
 def run_command(task: Task) -> None:
@@ -29,7 +32,8 @@ def run_command(task: Task) -> None:
     ended = f"its command {ending.describe(task.suite.timeout)}"
     try:
         fresh = [path for path, version in _matching_files(task).items() if stale.get(path) != version]
-        report = read_files(collect(output) + [_file(path, task.workspace.repo) for path in fresh])
+        files = collect(output, left_out=task.results.warnings.append)
+        report = _read(task, files + [_file(path, task.workspace.repo) for path in fresh])
     except SnapshotError as error:
         task.record_no_results(f"{ended}, and its report cannot be read: {error}")
         return
@@ -37,10 +41,22 @@ def run_command(task: Task) -> None:
         # A command that was asked for some of its cases may rightly have none.
         if ending.status != 0 or not (cases is not None or task.suite.splits):
             task.record_no_results(f"{ended} and reported no case", ending.output)
+            task.results.warnings += [f"{task.name}: {warning}" for warning in report.warnings]
         return
     _take(task, report)
     if ending.status is None or ending.signal_name or (ending.status and "failed" not in report.cases.outcome):
         task.results.lost(f"The suite {task.name} may be cut short: {ended}.")
+
+
+def _read(task: Task, files: list[SnapshotFile]) -> Snapshot:
+    """The command's results. Its other files become attachments."""
+    files, tables = unpack(files), task.workspace.config.tables
+    # Only their names matter here, so that a case which names one is not warned about.
+    paths = (path.relative_to(task.attachments.parents[1]) for path in task.attachments.rglob("*") if path.is_file())
+    attached = [SnapshotFile(path.as_posix(), b"") for path in paths]
+    report, others = read_with_attachments([*files, *attached, mapping_file(tables)], DEFAULT_LIMITS)
+    write_files((file for file in files if file.name in others), task.attachments)
+    return report
 
 
 def _shard(shards: list[tuple[int, int]]) -> str:
@@ -80,7 +96,9 @@ def _take(task: Task, report: Snapshot) -> None:
     results.expect(result.id for result in wanted)
     for result in wanted:
         task.record(result)
-    results.subject = results.subject or report.meta.subject
+    subjects = dict.fromkeys(",".join(filter(None, (results.subject, report.meta.subject))).split(","))
+    results.subject = subject_of(list(filter(None, subjects))) or None
+    results.metrics |= report.meta.metrics
     results.coverage = results.coverage or report.coverage
     results.reported_environment |= report.meta.environment
     results.warnings += [f"{task.name}: {warning}" for warning in report.warnings]

@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from nightbench_runners.attachments import attachments_folder
 from nightbench_runners.machine.cards import Card
 from nightbench_runners.measured.plan import Selection
 from nightbench_runners.project.config import Suite
@@ -39,11 +40,16 @@ class Task:
     def kind(self) -> CaseKind:
         return self.suite.kind or "test"
 
+    @property
+    def attachments(self) -> Path:
+        return attachments_folder(self.workspace.scratch, self.name)
+
     def new_folder(self) -> Path:
         return Path(tempfile.mkdtemp(dir=self.workspace.scratch))
 
     def launch(self, arguments: Sequence[str], variables: Mapping[str, str] | None = None) -> Launch:
         literal = {name: value.replace("$", "$$") for name, value in (variables or {}).items()}
+        literal["NIGHTBENCH_ATTACHMENTS"] = str(self.attachments).replace("$", "$$")
         return self.workspace.launch(arguments, self.card, literal | self.suite.env)
 
     def record(self, result: Result) -> None:

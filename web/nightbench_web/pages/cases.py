@@ -5,6 +5,7 @@ from typing import Annotated
 from fastapi import APIRouter, Query, Response
 
 from nightbench_schemas.api import CasePoint, RunDetail
+from nightbench_schemas.attachments import named_files
 from nightbench_schemas.base import Text
 from nightbench_schemas.meta import MAX_NUMBER
 from nightbench_service.api.dependencies import ReadProject
@@ -50,12 +51,15 @@ def case_page(
     report = reports.get_report(service, project, run.id, cases=False)
     subject = case.report.implementation or report.subject
     in_history = run.pr is None and not run.invalid
+    named = set(named_files(case.properties, {file.name for file in run.files}))
+    attachments = [file for file in run.files if file.name in named]
     return view.render(
         "case.html",
         project,
         tables={"history": ExportTable(points, _COLUMNS)},
         run=run,
         case=case,
+        attachments=attachments,
         subject=subject,
         points=points,
         last=last,

@@ -3,7 +3,6 @@
 from collections.abc import Collection, Iterator, Mapping
 
 from nightbench_schemas.snapshot import Snapshot
-from nightbench_snapshots.parsing.text import quoted
 
 ATTACHMENT = "attachment"
 """The property that is meant for it. Any other whose value is a file's path names that file too."""
@@ -17,14 +16,12 @@ def named_files(properties: Mapping[str, str], files: Collection[str]) -> list[s
 
 
 def absent_attachments(snapshot: Snapshot, files: Collection[str]) -> list[str]:
-    """A warning, if cases name attachments that are not among the files."""
+    """The attachments that cases name and that are not among the files."""
     by_base: dict[str, list[str]] = {}
     for file in files:
         by_base.setdefault(file.rpartition("/")[2], []).append(file)
     named = {path for own in snapshot.cases.properties if ATTACHMENT in own for path in _paths(own[ATTACHMENT])}
-    absent = sorted(path for path in named if not _matches(path, by_base.get(path.rpartition("/")[2], ())))
-    more = f" and {len(absent) - 1:,} more" if len(absent) > 1 else ""
-    return [f"Cases name attachments that did not come with them: {quoted(absent[0])}{more}."] if absent else []
+    return sorted(path for path in named if not _matches(path, by_base.get(path.rpartition("/")[2], ())))
 
 
 def _paths(value: str) -> Iterator[str]:
