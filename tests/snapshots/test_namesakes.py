@@ -147,6 +147,7 @@ def test_readings_that_nothing_tells_apart_are_named(route, make):
     "content",
     [
         suite(case("x", latency_ms=2), case("x", latency_ms=30)),
+        suite(case("x", properties([("tflops", 500), ("tflops", 50)]))),
         suite(case("x", properties([("k_latency_ms", 2), ("k_latency_ms", 30)]))),
         '<testsuites><testsuite name="attn">'
         + case("x", FAILS)
@@ -160,7 +161,7 @@ def test_readings_that_nothing_tells_apart_are_named(route, make):
         )
         + "</testsuites>",
     ],
-    ids=["two times", "a repeated property", "two suites", "two legs"],
+    ids=["two times", "a repeated rate", "a repeated property", "two suites", "two legs"],
 )
 def test_a_collision_within_a_file_is_one_case_that_is_named_and_not_flaky(content):
     run = read({"r.xml": content})

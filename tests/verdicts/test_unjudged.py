@@ -1,6 +1,7 @@
 import pytest
 
-from tests.verdicts.lab import Lab, bench_id, case, having, named
+from tests.support.nights import sha
+from tests.verdicts.lab import Lab, bench_id, case, failing, having, named
 
 
 @pytest.mark.parametrize(
@@ -55,3 +56,13 @@ def test_a_cpu_model_that_is_stated_late_or_left_out_is_no_change():
     lab = Lab(metric="latency_ms", rivals=False, properties={"ours_timing": "wall-clock"})
     assert having(lab.night(slow={0: 3}, environment={"cpu": "Chip A"}), "regressed") == {bench_id(0)}
     assert having(lab.night(slow={0: 3, 1: 3}), "regressed") == {bench_id(1)}
+
+
+@pytest.mark.parametrize("fault", [{"edit": {bench_id(0): failing()}}, {"slow": {0: 10}}], ids=["failure", "slowdown"])
+@pytest.mark.parametrize(
+    ("commit", "torch", "status"), [("bad", "2.11", "inconclusive"), ("bad", "2.10", "pass"), ("fix", "2.11", "pass")]
+)
+def test_a_pass_in_another_environment_is_no_rerun(fault, commit, torch, status):
+    lab = Lab(environment={"torch": "2.10"})
+    assert lab.night(commit=sha("bad"), **fault).status == "fail"
+    assert lab.night(commit=sha(commit), environment={"torch": torch}).status == status

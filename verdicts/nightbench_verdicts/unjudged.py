@@ -7,7 +7,7 @@ import numpy as np
 
 from nightbench_schemas.units import plural
 from nightbench_verdicts.columns import Flags, where
-from nightbench_verdicts.environment import cpu_model
+from nightbench_verdicts.environment import cpu_model, describe_changes, different_legs
 from nightbench_verdicts.ledger import BENCHMARK, COMPILE, PASSED
 from nightbench_verdicts.run import Run
 from nightbench_verdicts.timing.measurements import Measurements, on_host
@@ -64,7 +64,22 @@ def find_unjudged(run: Run, now: Measurements, timed: Flags) -> Unjudged:
         for rows, what, advice in causes
         if (ids := [shorten(after.id[row], 80) for row in sorted(set(rows)) if not after.experimental[row]])
     ]
+    doubts += _failed_in_another_leg(run)
     return Unjudged(timed | (measured & ~clocked & (after.kind != COMPILE)), reasons, doubts)
+
+
+def _failed_in_another_leg(run: Run) -> list[str]:
+    """A run in another environment is no rerun, so it does not clear what the same source has just failed on."""
+    previous = run.ref.number - 1
+    faults = [one.finding for one in run.notes.findings if one.finding.gating and not one.finding.inherited]
+    if not faults or not run.log.same_tree(previous):
+        return []
+    changes = [
+        one for one in run.log.changes_since(previous) if different_legs({one.key: one.before}, {one.key: one.after})
+    ]
+    if not changes:
+        return []
+    return [f"The same source has just failed, and this is no rerun: {describe_changes(changes)}."]
 
 
 def _unknown_readings(run: Run, rows: Flags) -> dict[int, list[str]]:

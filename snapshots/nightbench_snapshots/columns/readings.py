@@ -7,7 +7,14 @@ from operator import itemgetter
 import numpy as np
 from numpy.typing import NDArray
 
-from nightbench_schemas.metrics import COMPILE_METRICS, KERNELS, NUMBER_METRICS, TEXT_METRICS, TIME_METRICS
+from nightbench_schemas.metrics import (
+    COMPILE_METRICS,
+    KERNELS,
+    NUMBER_METRICS,
+    RATE_METRICS,
+    TEXT_METRICS,
+    TIME_METRICS,
+)
 from nightbench_schemas.snapshot import Floats, Readings
 from nightbench_snapshots.columns.dialect import BASELINE_TAG, find_layout
 from nightbench_snapshots.columns.kernel_lists import KernelListChecker
@@ -123,8 +130,13 @@ class ReadingsBuilder:
                 self.replaced.append((case, name, float(values[first]), float(values[last]), rival))
         for position, name in plan.others:
             value = plain(str(values[position]))
+            if name in others and is_float(others[name]) and is_float(value) and self._is_result(name):
+                self.replaced.append((case, name, float(others[name]), float(value), False))
             others[name] = _merge_repeated(name, others[name], value) if name in others else value
         return others
+
+    def _is_result(self, name: str) -> bool:
+        return any(f"_{name}".endswith(f"_{metric}") for metric in (*RATE_METRICS, *self.declared))
 
     def _plan(self, names: Sequence[str], values: Sequence[Value]) -> _Plan:
         # One long string is hashed and compared much faster than a tuple of many.
