@@ -29,7 +29,8 @@ UrlOption = Annotated[
 ]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 SubjectOption = Annotated[
-    str | None, typer.Option(metavar="NAME", help="The library's own implementation, among those timed.")
+    str | None,
+    typer.Option(metavar="NAME", help="The library's own implementations: a name, several with commas, or a pattern."),
 ]
 TestbedOption = Annotated[
     str | None, typer.Option(metavar="NAME", help="What the results are comparable on; by default the GPU model.")

@@ -42,7 +42,8 @@ def read(name: str, content: Json, builder: SnapshotBuilder) -> Snapshot:
         _add(name, builder, f"{program}::{benchmark}" if program else benchmark, rows, own)
     about = {key: context.get(key) for key in ("commit", *ENVIRONMENT_KEYS)}
     machine = {key: context.get(key) for key in ("num_cpus", "cpu_scaling_enabled", "library_build_type")}
-    caches = [f"L{cache.get('level')} {number(cache.get('size')) or 0:.0f}" for cache in objects(context.get("caches"))]
+    sizes = ((number(cache.get(key)) or 0 for key in ("level", "size")) for cache in objects(context.get("caches")))
+    caches = [f"L{level:.0f} {size:.0f}" for level, size in sizes]
     about["environment"] = machine | {"cpu_caches": ", ".join(caches) or None}
     return finish(name, builder, about, context.get("date"))
 

@@ -88,3 +88,9 @@ def test_a_file_cut_anywhere_keeps_its_whole_rows():
 
 def test_a_file_without_rows_is_incomplete():
     assert parsed().incomplete == ["out.json: the file holds no benchmarks."]
+
+
+def test_the_caches_stand_for_the_cpu_model():
+    context = {"caches": [{"level": 1, "size": 32768}, {"level": 2.0, "size": "1048576"}]}
+    snapshot = read({"out.json": {"context": context, "benchmarks": [{"name": "copy", "real_time": 1}]}})
+    assert snapshot.meta.environment == {"cpu_caches": "L1 32768, L2 1048576"}
