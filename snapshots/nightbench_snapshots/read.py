@@ -252,17 +252,6 @@ class _Reader:
         results = [junit.read_junit(document, self.limits, self.declared) for document in self.junit]
         # Tests and benchmarks may have run on different cards, and it is the benchmarks' that counts.
         results.sort(key=lambda part: "benchmark" not in part.cases.kind[:1])
-        _inherit_failures(self.benchmarks, results)
         return combine(
             [*self.parts, *results, *self.benchmarks, pass_timing.read_reports(self.compilations), self.notes]
         )
-
-
-def _inherit_failures(benchmarks: list[Snapshot], reports: list[Snapshot]) -> None:
-    """pytest-benchmark lists a test that was timed and then failed. That is one failure, not a flaky case."""
-    if not benchmarks:
-        return
-    rows = (row for part in reports for row in zip(part.cases.id, part.cases.outcome, strict=True))
-    failed = {case for case, outcome in rows if outcome == "failed"}
-    for cases in (part.cases for part in benchmarks):
-        cases.outcome = ["failed" if case in failed else own for case, own in zip(cases.id, cases.outcome, strict=True)]

@@ -196,7 +196,7 @@ def test_a_timed_test_that_failed_carries_its_message(route):
     assert (run.cases.outcome, run.cases.message) == (["failed"] * 2, ["wrong result"] * 2)
 
 
-@pytest.mark.parametrize("route", [as_shards])
+@routes
 def test_a_failure_in_one_leg_leaves_the_benchmark_of_another(route, tmp_path):
     run = route(
         {
