@@ -7,7 +7,7 @@ from pydantic import ConfigDict, Field, StrictBool, StringConstraints
 from nightbench_schemas.base import CaseKind, Model, Moment, Outcome, Scalar, Sha, StrictModel
 from nightbench_schemas.investigation import Investigation
 from nightbench_schemas.meta import Commit, RunFields
-from nightbench_schemas.report import CaseReport, EnvironmentChange, Finding, Status, Verdict
+from nightbench_schemas.report import CaseReport, Code, EnvironmentChange, Finding, Status, Verdict
 from nightbench_schemas.settings import ProjectSettings
 from nightbench_schemas.summary import Counts, Summary
 from nightbench_schemas.triage import Triage
@@ -177,6 +177,8 @@ class CasePoint(Model):
     unit: str | None = None
     metric: str | None = None
     max_abs_err: float | None = None
+    code: Code | None = None
+    """Whether its kernels differ from those of its base."""
     rivals: dict[str, float] = {}
     environment_changes: list[str] = []
     """The keys that changed on this run."""

@@ -6,6 +6,7 @@ from nightbench_schemas.units import format_change, format_value, plural, short_
 from nightbench_web import wording
 from nightbench_web.addresses import web_url
 from nightbench_web.assets import PLOTLY, plotly_style_ids
+from nightbench_web.kernel_table import compared_kernels
 from nightbench_web.reproduce import reproduce_command
 
 templates = Environment(
@@ -49,6 +50,7 @@ templates.globals.update(
     MAIN_FACTS=wording.MAIN_FACTS,
     PLOTLY=PLOTLY,
     VERDICTS=wording.VERDICTS,
+    compared_kernels=compared_kernels,
     plotly_style_ids=plotly_style_ids,
     reproduce_command=reproduce_command,
 )

@@ -108,7 +108,7 @@ def sentence(message: str) -> str:
 
 
 def with_code(text: str) -> Markup:
-    """Renders one of our own docstrings as HTML. Backticks are its only markup."""
+    """Renders a docstring or an explanation as HTML. Backticks are its only markup."""
     return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", str(escape(text))))
 
 

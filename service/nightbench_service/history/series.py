@@ -19,7 +19,7 @@ from nightbench_schemas.snapshot import Snapshot
 from nightbench_verdicts.subject import is_subject
 
 _NUMBERS = ("value", "base", "noise", "max_abs_err")
-_LABELS = ("outcome", "verdict", "unit", "metric")
+_LABELS = ("outcome", "verdict", "unit", "metric", "code")
 _CASE = np.dtype([("key", "<u8"), ("label", "<u4"), *((name, "<f8") for name in _NUMBERS)])
 _RIVAL = np.dtype([("key", "<u8"), ("name", "<u4"), ("value", "<f8")])
 
@@ -33,7 +33,9 @@ def encode_series(report: Report, snapshot: Snapshot) -> bytes:
     }
     cases = np.empty(len(report.cases), _CASE)
     cases["key"] = [keys[case.id] for case in report.cases]
-    labels, cases["label"] = _numbered((case.outcome, case.verdict, case.unit, case.metric) for case in report.cases)
+    labels, cases["label"] = _numbered(
+        (case.outcome, case.verdict, case.unit, case.metric, case.code) for case in report.cases
+    )
     cases["value"] = [case.value for case in report.cases]
     cases["base"] = [case.base for case in report.cases]
     cases["noise"] = [case.noise for case in report.cases]

@@ -47,6 +47,7 @@ def history_chart(
         _subject(points, scaled, subject or "Subject", url),
         *_steps(points, scaled),
         _environment(points, url),
+        _code_changes(points, scaled),
     ]
     top = {"overlaying": "y", "range": [0, 1], "visible": False, "fixedrange": True}
     y = axis(label, log=log, **(log_ticks(min(shown) / size, max(shown) / size) if log else {}))
@@ -135,6 +136,13 @@ def _steps(points: Sequence[CasePoint], scaled: list[float | None]) -> list[Trac
         marker = {"symbol": symbol, "color": colour, "size": 12, "line": {"color": "var(--surface)", "width": 1}}
         traces.append(scatter(name, "markers", places, [scaled[place] for place in places], marker=marker))
     return traces
+
+
+def _code_changes(points: Sequence[CasePoint], scaled: list[float | None]) -> Trace:
+    """A ring around each reading whose kernels differ from its base's."""
+    places = [place for place, point in enumerate(points) if point.code == "changed" and scaled[place] is not None]
+    marker = {"symbol": "circle-open", "size": 20, "color": "var(--warn)", "line": {"width": 2}}
+    return scatter("Code changed", "markers", places, [scaled[place] for place in places], marker=marker)
 
 
 def _environment(points: Sequence[CasePoint], url: Addresses) -> Trace:

@@ -21,6 +21,7 @@ from nightbench_service.reporting.testbeds import HistoryChoice, case_histories
 from nightbench_service.service import Service
 from nightbench_web.charts.history import error_chart, history_chart
 from nightbench_web.exports import ExportTable
+from nightbench_web.kernel_table import kernel_table
 from nightbench_web.view import ViewDep
 
 router = APIRouter()
@@ -62,6 +63,7 @@ def case_page(
         attachments=attachments,
         subject=subject,
         points=points,
+        kernels=kernel_table(case, report.subject),
         last=last,
         findings=[
             (
