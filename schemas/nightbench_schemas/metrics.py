@@ -7,6 +7,9 @@ from nightbench_schemas.base import StrictModel
 UNNAMED = "subject"
 """The implementation of a reading whose format has no word for one, such as Google Benchmark's."""
 
+NO_DIRECTION = "no_direction"
+"""The property that lists, with commas, the metrics of a case whose file does not say which way is better."""
+
 TIME_METRICS = ("device_busy_ms", "latency_ms")
 """A case is judged on the first of these that both sides have."""
 

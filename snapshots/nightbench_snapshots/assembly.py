@@ -8,7 +8,7 @@ from datetime import UTC, datetime, timedelta
 from decimal import Decimal
 
 from nightbench_schemas.base import Outcome
-from nightbench_schemas.metrics import NUMBER_METRICS, TEXT_METRICS, UNNAMED, Metric
+from nightbench_schemas.metrics import NO_DIRECTION, NUMBER_METRICS, TEXT_METRICS, UNNAMED, Metric
 from nightbench_schemas.snapshot import Snapshot
 from nightbench_schemas.units import plural
 from nightbench_snapshots.build import SnapshotBuilder
@@ -52,7 +52,6 @@ def assemble(files: Mapping[str, Sequence[Measurement]], declared: Mapping[str, 
     snapshot = builder.build(described.meta, described.commits)
     snapshot.started_at = described.started_at
     snapshot.warnings += [*described.warnings, *notes.warnings]
-    snapshot.incomplete += notes.incomplete
     return snapshot
 
 
@@ -96,7 +95,7 @@ def _declare(
             unknown.setdefault(entry.file, []).append(entry.measurement.metric or entry.measurement.case.id)
         elif entry.metric not in metrics:
             metrics[entry.metric] = Metric(unit=one_line(unit, 40), better=entry.better)
-    notes.incomplete += [
+    notes.warnings += [
         f"{file}: {plural(len(names), 'value is', 'values are')} not judged, because the file does not say whether"
         f" higher or lower is better for {_some(names)}. Give `--better lower`, `--better higher` or `--unit`,"
         " or name each with `--map lower=NAME` and `--map higher=NAME`."
@@ -164,6 +163,8 @@ def _add(builder: SnapshotBuilder, case: str, entries: Sequence[_Entry]) -> None
         else:
             properties |= {prefix + name: extra for name, extra in measurement.extras.items()}
             properties[prefix + entry.metric] = value
+    if undirected := sorted({entry.metric for entry in entries if entry.better is None and entry.measurement.own}):
+        properties[NO_DIRECTION] = ",".join(undirected)
     outcomes: set[Outcome] = {"passed"} if len(faults) < len(entries) else set()
     messages = []
     for measurement, outcome, message in faults:

@@ -1,7 +1,7 @@
 from tests.snapshots.helpers import read
 from tests.snapshots.tables import LIGER, metrics, table, times
 
-CASE = "rms_norm::forward[H=1024,M=8]"
+CASE = "rms_norm/forward[H=1024,M=8]"
 
 
 def test_an_appended_value_is_the_cases_and_no_earlier_one_is_lost():
@@ -29,4 +29,4 @@ def test_a_metric_in_two_units_is_two_metrics():
 def test_meta_json_can_give_a_direction():
     meta = {"metrics": {"value_mb": {"unit": "MB", "better": "higher"}}}
     snapshot = read({"a.json": [{"name": "free", "unit": "MB", "value": 1}], "meta.json": meta})
-    assert (metrics(snapshot), snapshot.incomplete) == ({"value_mb": ("MB", "higher")}, [])
+    assert (metrics(snapshot), snapshot.warnings) == ({"value_mb": ("MB", "higher")}, [])

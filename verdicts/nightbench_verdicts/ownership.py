@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, fields, replace
-from itertools import chain
+from itertools import chain, compress
 
 import numpy as np
 
@@ -86,6 +86,7 @@ def assign(
     if added:
         snapshot = _with_cases(snapshot, added, rows_of, owned)
         own = np.append(own, np.array([name for _, name in added], object))
+        _clear_bystanders(snapshot, own, added, count)
         untimed |= {count + index: untimed[case] for index, (case, _) in enumerate(added) if case in untimed}
         names = np.array(snapshot.readings.implementation, object)
     ours = (names == own[snapshot.readings.case]) | (names == UNNAMED)
@@ -153,6 +154,23 @@ def _untimed(cases: Cases, metrics: Collection[str]) -> dict[int, list[str]]:
         for row, properties in enumerate(cases.properties if prefixes else ())
         if not prefixes.keys().isdisjoint(properties)
     }
+
+
+def _clear_bystanders(snapshot: Snapshot, own: Texts, added: list[tuple[int, str]], count: int) -> None:
+    """Where a case failed with one implementation's error, the cases of those that were timed beside it passed."""
+    cases, readings = snapshot.cases, snapshot.readings
+    pairs = list(zip(readings.case.tolist(), readings.implementation, strict=True))
+    errors = {pair: error for pair, error in zip(pairs, readings.text("error"), strict=True) if error}
+    timed = set(compress(pairs, is_timed(readings))) if errors else set()
+    families: dict[int, list[int]] = {}
+    for copy, (case, _) in enumerate(added, count):
+        families.setdefault(case, [case]).append(copy)
+    for case, rows in families.items():
+        blamed = tuple(f"{own[row]}: {errors[row, own[row]]}" for row in rows if (row, own[row]) in errors)
+        if cases.outcome[case] == "failed" and cases.message[case].startswith(blamed):
+            for row in rows:
+                if (row, own[row]) in timed and (row, own[row]) not in errors:
+                    cases.outcome[row], cases.message[row] = "passed", ""
 
 
 def _with_cases(

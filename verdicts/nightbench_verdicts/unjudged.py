@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from nightbench_schemas.metrics import NO_DIRECTION
 from nightbench_schemas.units import plural
 from nightbench_verdicts.columns import Flags, where
 from nightbench_verdicts.environment import cpu_model, describe_changes, different_legs
@@ -49,6 +50,15 @@ def find_unjudged(run: Run, now: Measurements, timed: Flags) -> Unjudged:
             reasons[row] = f"It is not judged: it has no time, and {listed(names, 3)} is not a declared metric."
             undirected.append(row)
 
+    known = {profile.name for profile in run.profiles}
+    directionless = []
+    for row, properties in enumerate(run.snapshot.cases.properties):
+        if NO_DIRECTION in properties and (names := sorted(set(properties[NO_DIRECTION].split(",")) - known)):
+            directionless.append(row)
+            if left[row]:
+                reasons[row] = f"It is not judged: nothing says whether higher or lower {listed(names, 3)} is better."
+    undirected = sorted(set(undirected) - set(directionless))
+
     clocked = run.before.clocked & run.before.timed
     after.clocked[:] = timed | clocked
     on_rate = np.array([profile.is_rate for profile in run.profiles])[now.metric] & now.ours
@@ -56,6 +66,7 @@ def find_unjudged(run: Run, now: Measurements, timed: Flags) -> Unjudged:
     causes = [
         (ownerless, "with no reading of the subject went unjudged", "; name all of the library's own in `subject`"),
         (undirected, "with no time went unjudged", "; declare the metric, and whether higher or lower is better"),
+        (directionless, "had a value with no direction", "; say whether higher or lower is better, with `--better`"),
         (lost_time, "had a time before and only a rate now", ""),
         (_on_another_cpu(run, now, gates), "timed by the wall clock ran on another CPU model", ""),
     ]

@@ -35,7 +35,7 @@ def read(table: Table, mapping: ColumnMapping) -> Iterator[Measurement]:
         if row["use_cupti"]:
             extras["timing"] = "cupti" if flag(row["use_cupti"]) else "cuda-events"
         yield Measurement(
-            Case.of(row["routine"], "default" if is_blank(row["case_tag"]) else row["case_tag"], params),
+            Case.of(row["routine"], "" if is_blank(row["case_tag"]) else row["case_tag"], params),
             table.measured(row, "median_time"),
             "ms",
             implementation=row["backend"] or "flashinfer",

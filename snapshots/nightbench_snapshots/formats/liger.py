@@ -51,7 +51,7 @@ def _case(row: Row) -> Case:
     # Some configurations have a `mode` of their own, which says nothing about the pass that was timed.
     for key, value in _configuration(row["extra_benchmark_config_str"]).items():
         params[f"config.{key}" if key in (x_name, "mode") else key] = value
-    case = Case.of(row["kernel_name"], mode or "default", params)
+    case = Case.of(row["kernel_name"], mode, params)
     return Case(case.id, case.op, {**params, "mode": mode} if mode else params)
 
 

@@ -47,9 +47,9 @@ class Case:
 
     @classmethod
     def of(cls, op: str, name: str, params: Mapping[str, Scalar]) -> Self:
-        """A point of a sweep, with the id `op::name[key=value,…]`, or `op[key=value,…]` without a name."""
+        """A point of a sweep, with the id `op/name[key=value,…]`. Titles would leave out an op before `::`."""
         point = ",".join(f"{key}={value}" for key, value in params.items())
-        return cls(op + (name and f"::{name}") + (point and f"[{point}]"), op, params)
+        return cls(op + (name and f"/{name}") + (point and f"[{point}]"), op, params)
 
 
 @dataclass(frozen=True)

@@ -63,8 +63,8 @@ def _case(record: Mapping[str, Any]) -> Case:
         | {key: benchmark[key] for key in ("mode", "dtype") if benchmark.get(key)}
     )
     suite = str(benchmark.get("name") or record.get("name") or "benchmark")
-    op = str(model.get("name") or suite)
-    return replace(Case.of(suite, str(model.get("name") or ""), params), op=op)
+    case = Case.of(str(model.get("name") or suite), "", params)
+    return replace(case, id=f"{suite}::{case.id}")
 
 
 def _origin(name: str, record: Mapping[str, Any]) -> Origin:

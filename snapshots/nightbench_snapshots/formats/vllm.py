@@ -48,7 +48,7 @@ def _case(record: Mapping[str, Any]) -> Case:
     # Versions before `--burstiness` sent requests as its default of 1 does.
     if number(settings.get("burstiness")) == 1:
         del settings["burstiness"]
-    return Case.of(str(record.get("model_id") or "serving"), "serve", steady_params(settings))
+    return Case.of(str(record.get("model_id") or "serving"), "", steady_params(settings))
 
 
 def _fault(record: Mapping[str, Any]) -> str:

@@ -23,7 +23,7 @@ def test_a_name_gives_the_kind_and_the_index_gives_the_unit():
     result = asv_result(SHA_A, peakmem_a=[[4096]], track_rate=[[7]], track_loss=[[2]], time_dead=[None, [["1", "2"]]])
     snapshot = read({"a.json": result, "benchmarks.json": {"track_rate": {"unit": "GB/s", "param_names": []}}})
     assert metrics(snapshot) == {"peak_memory": ("bytes", "lower"), "throughput_gb_per_s": ("GB/s", "higher")}
-    assert ('"track_loss"' in snapshot.incomplete[0], snapshot.cases.outcome[3:]) == (True, ["failed", "failed"])
+    assert ('"track_loss"' in snapshot.warnings[0], snapshot.cases.outcome[3:]) == (True, ["failed", "failed"])
 
 
 def test_version_1():

@@ -10,6 +10,6 @@ def test_built_in_measures_have_their_units_and_others_are_asked_about():
     snapshot = read({"out": content})
     assert times(snapshot) == {("gemm", "subject"): 0.000088}
     known = {"throughput": ("ops/s", "higher"), "file_size": ("bytes", "lower"), "estimated_cycles": ("", "lower")}
-    assert (metrics(snapshot), '"coverage"' in snapshot.incomplete[0]) == (known, True)
+    assert (metrics(snapshot), '"coverage"' in snapshot.warnings[0]) == (known, True)
     snapshot = read_with({"out": content}, higher="coverage")
-    assert (metrics(snapshot), snapshot.incomplete) == (known | {"coverage": ("", "higher")}, [])
+    assert (metrics(snapshot), snapshot.warnings) == (known | {"coverage": ("", "higher")}, [])

@@ -10,7 +10,7 @@ def flashinfer(*rows):
 
 def test_back_ends_share_a_case_and_are_all_the_librarys():
     snapshot = flashinfer("mm,0.25,0.01,40,1.5,cudnn,8,64,8,True,None,", "mm,0.5,0.01,nan,0,fa2,8,64,8,False,None,")
-    assert (snapshot.cases.id, snapshot.meta.subject) == (["mm::default[n=64,top_k=8]"], "cudnn,fa2")
+    assert (snapshot.cases.id, snapshot.meta.subject) == (["mm[n=64,top_k=8]"], "cudnn,fa2")
     assert readings(snapshot) == {
         "cudnn": {"latency_ms": 0.25, "tflops": 40, "bandwidth_tbs": 1.5, "timing": "cupti"},
         "fa2": {"latency_ms": 0.5, "timing": "cuda-events"},
@@ -19,7 +19,7 @@ def test_back_ends_share_a_case_and_are_all_the_librarys():
 
 
 def test_a_command_with_unquoted_commas_is_read():
-    assert list(times(flashinfer("mm,0.25,,,,fa2,,64,,True,big,run --shape 1,2,3"))) == [("mm::big[n=64]", "fa2")]
+    assert list(times(flashinfer("mm,0.25,,,,fa2,,64,,True,big,run --shape 1,2,3"))) == [("mm/big[n=64]", "fa2")]
 
 
 def test_a_column_of_results_is_no_parameter():

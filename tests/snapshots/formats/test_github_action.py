@@ -19,14 +19,14 @@ def test_times_and_rates_have_a_direction_and_sizes_do_not():
         {("copy", "subject"): 0.012},
         {"throughput_req_per_s": ("req/s", "higher")},
     )
-    assert 'better for "free", "used"' in snapshot.incomplete[0]
+    assert 'better for "free", "used"' in snapshot.warnings[0]
 
 
 def test_one_unit_can_have_both_directions():
     snapshot = read_with({"out.json": CUSTOM}, better="lower", higher="fr*")
     assert [snapshot.cases.properties[row] for row in (2, 3)] == [{"score_mb": "150.0"}, {"value_mb": "100.0"}]
     assert (metrics(snapshot)["score_mb"], metrics(snapshot)["value_mb"]) == (("MB", "higher"), ("MB", "lower"))
-    assert snapshot.incomplete == []
+    assert snapshot.warnings == []
 
 
 @pytest.mark.parametrize(
@@ -40,7 +40,7 @@ def test_one_unit_can_have_both_directions():
 )
 def test_a_history_names_its_tool(tool, unit, expected):
     snapshot = read({"data.js": data_js(suite=[entry(SHA_A, 1, unit=unit, tool=tool)])})
-    assert (metrics(snapshot), snapshot.incomplete) == (expected, [])
+    assert (metrics(snapshot), snapshot.warnings) == (expected, [])
     assert (snapshot.meta.commit, snapshot.commits[0].subject) == (SHA_A, "Retile")
 
 

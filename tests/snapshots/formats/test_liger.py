@@ -4,7 +4,7 @@ from nightbench_snapshots.errors import SeveralRunsError
 from tests.snapshots.helpers import case, read, readings, suite
 from tests.snapshots.tables import LIGER, metrics, params, table, times
 
-CASE = "rms_norm::forward[H=1024,M=8]"
+CASE = "rms_norm/forward[H=1024,M=8]"
 MEMORY = {"metric_name": "memory", "metric_unit": "MB"}
 
 
@@ -44,7 +44,7 @@ def test_nan_fails_a_case_only_if_it_is_the_librarys():
 def test_other_units_and_absent_columns():
     base = {key: LIGER[key] for key in ("kernel_name", "kernel_provider", "metric_name", "x_value", "y_value_50")}
     snapshot = read({"a.csv": table(base | {"metric_unit": "us"}, {"y_value_50": 7.9191})})
-    assert times(snapshot) == {("rms_norm::default[x=1024]", "liger"): 0.0079191}
+    assert times(snapshot) == {("rms_norm[x=1024]", "liger"): 0.0079191}
 
 
 def test_several_cards_are_never_one_run():

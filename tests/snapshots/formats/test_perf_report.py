@@ -21,9 +21,9 @@ def test_a_label_with_a_time_gives_times():
 
 def test_without_a_label_the_unit_is_asked_for():
     snapshot = read({"matmul.csv": OLD})
-    assert (metrics(snapshot), times(snapshot), "--unit" in snapshot.incomplete[0]) == ({}, {}, True)
+    assert (metrics(snapshot), times(snapshot), "--unit" in snapshot.warnings[0]) == ({}, {}, True)
     snapshot = read_with({"matmul.csv": OLD}, unit="ms")
-    assert (snapshot.incomplete, params(snapshot)) == ([], {"M": 256, "N": 512})
+    assert (snapshot.warnings, params(snapshot)) == ([], {"M": 256, "N": 512})
     assert list(times(snapshot).values()) == [4.096, 3.2768, 21.845333]
     assert "unavailable" in readings(snapshot, 1)["cuBLAS"]
 

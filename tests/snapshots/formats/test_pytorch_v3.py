@@ -27,7 +27,7 @@ def test_the_metrics_of_a_model_are_one_case():
     snapshot = read({"a.json": rows})
     assert times(snapshot) == {("suite::bert[batch=8,mode=inference]", "subject"): 0.02}
     assert metrics(snapshot) == {"speedup": ("", "higher"), "peak_memory": ("", "lower")}
-    assert 'better for "f1"' in snapshot.incomplete[0]
+    assert 'better for "f1"' in snapshot.warnings[0]
 
 
 def test_a_record_a_line_and_a_line_that_is_cut_off():

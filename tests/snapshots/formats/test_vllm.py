@@ -21,7 +21,7 @@ RESULT = {
 
 def test_rates_and_latencies_are_metrics_of_one_load():
     snapshot = read({"serve.json": RESULT})
-    assert outcomes(snapshot) == {"org/model::serve[backend=vllm,num_prompts=100,request_rate=inf]": "passed"}
+    assert outcomes(snapshot) == {"org/model[backend=vllm,num_prompts=100,request_rate=inf]": "passed"}
     lower = dict.fromkeys(("median_ttft_ms", "p99_e2e_latency_ms"), ("ms", "lower"))
     assert (metrics(snapshot), readings(snapshot)) == ({"request_throughput": ("req/s", "higher"), **lower}, {})
     assert (snapshot.cases.properties[0]["median_ttft_ms"], f"{snapshot.meta.date:%F %H}") == ("40.5", "2026-03-01 02")
