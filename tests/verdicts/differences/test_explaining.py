@@ -81,6 +81,14 @@ def test_code_that_could_not_be_read_is_neither_same_nor_changed(lab):
     assert (slow.verdict, slow.code, slow.explanation) == ("regressed", None, None)
 
 
+def test_a_renamed_kernel_beside_a_transfer_has_the_same_code():
+    def named(name):
+        return launching(kernel(name), {"name": "Memset (Device)", "ms": 0.001}) | {"ours_code_id": "equal"}
+
+    slow = case(Lab(properties=named("old")).night(slow={0: 3}, edit=changing(named("new"))), 0)
+    assert (slow.code, slow.differences, slow.explanation) == ("same", [], SAME_CODE)
+
+
 @pytest.mark.parametrize("dropped", ["ours_kernels", "ours_code_id"])
 def test_either_property_is_enough(dropped):
     lab = Lab(properties={name: value for name, value in launching(kernel()).items() if name != dropped})

@@ -87,12 +87,15 @@ class Differ:
         past, now = self.past, self.now
         lists = [parse_kernels(text) if text else [] for text in (past.kernels[old], now.kernels[row])]
         pairs = pair_kernels(*lists) if all(lists) else []
+        known = past.has_code[old] and now.has_code[row]
+        same = known and past.code_id[old] == now.code_id[row]
+        if same:
+            # A kernel was renamed, or a list of only the longest kernels ends differently.
+            pairs = [pair.model_copy(update={"changed": []}) if "name" in pair.changed else pair for pair in pairs]
         differences = [one for pair in most_telling_first(pairs) for one in differences_of(pair)]
-        code: Code | None = "changed" if differences else None
-        if not differences and past.has_code[old] and now.has_code[row]:
-            code = "same" if past.code_id[old] == now.code_id[row] else "changed"
-            if code == "changed":
-                differences = [Difference(what="code_id", before=past.code_id[old], after=now.code_id[row])]
+        if known and not same and not differences:
+            differences = [Difference(what="code_id", before=past.code_id[old], after=now.code_id[row])]
+        code: Code | None = "changed" if differences else "same" if same else None
         before, after = past.properties[old], now.properties[row]
         properties = property_differences(before, after, self._telling(changed_names(before, after), row))
         source = self._source(row, int(past.seen[old])) if code == "changed" else "unknown"

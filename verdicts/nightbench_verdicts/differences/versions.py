@@ -17,6 +17,8 @@ MOST_VERSIONS = 6
 """Of each case. The base of a step is nearly always the last one; that of a drift can be older."""
 
 _READING_TEXTS = ("variant", "dtype")
+_TRANSFERS = ("Memcpy", "Memset")
+"""The driver does these without any kernel's code."""
 
 
 @dataclass(eq=False)
@@ -83,7 +85,7 @@ def covers_code(code_id: str, kernels: str) -> bool:
     """A harness that gives only `code_id` is taken at its word."""
     if not kernels:
         return bool(code_id)
-    return bool(listed := parse_kernels(kernels)) and all(kernel.code for kernel in listed)
+    return bool(listed := parse_kernels(kernels)) and all(one.code or one.name.startswith(_TRANSFERS) for one in listed)
 
 
 def base_among(versions: Versions, rows: Ints, base: float, value: float, noise: float) -> int | None:
