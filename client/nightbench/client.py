@@ -17,7 +17,9 @@ from nightbench_schemas import api
 from nightbench_schemas.digest import Digest
 from nightbench_schemas.meta import Commit, RunFields
 from nightbench_schemas.notifications import Address, AddressKind, Event
+from nightbench_schemas.readings import Reading
 from nightbench_schemas.report import CaseReport, Report, Status, Verdict
+from nightbench_schemas.scorecard import Scorecard
 from nightbench_schemas.signoff import SignOff
 from nightbench_schemas.triage import Alias, FindingDecision, RunDecision, Triage
 
@@ -172,9 +174,11 @@ class Client(Transport):
         """Repairs a run's date."""
         return self.fetch(api.RunDetail, "PATCH", route("runs", run), json=_body(api.RunChange(date=date)))
 
-    def report(self, run: int, *, verdicts: Sequence[Verdict] = ()) -> Report:
+    def report(self, run: int, *, verdicts: Sequence[Verdict] = (), metric: str | None = None) -> Report:
         """A run against its history, with every case or only those that have one of `verdicts`."""
-        return self.fetch(Report, "GET", route("runs", run, "report"), params={"verdict": list(verdicts)})
+        return self.fetch(
+            Report, "GET", route("runs", run, "report"), params={"verdict": list(verdicts), "metric": metric}
+        )
 
     def case(self, run: int, case: str) -> api.CaseDetail:
         return self.fetch(api.CaseDetail, "GET", route("runs", run, "case"), params={"case": case})
@@ -188,29 +192,82 @@ class Client(Transport):
         return self.pages(CaseReport, route("projects", project, "cases"), testbed=testbed, branch=branch)
 
     def compare(
-        self, project: str, base: str, head: str, *, testbed: str | None = None, base_testbed: str | None = None
+        self,
+        project: str,
+        base: str,
+        head: str,
+        *,
+        testbed: str | None = None,
+        base_testbed: str | None = None,
+        metric: str | None = None,
     ) -> Report:
-        """Two commits, branches or runs (`run:17`)."""
+        """Two commits, branches or runs (`run:17`). With a `metric`, the cases that have it, in that metric."""
         path = route("projects", project, "compare", f"{base}...{head}")
-        return self.fetch(Report, "GET", path, params={"testbed": testbed, "base_testbed": base_testbed})
+        return self.fetch(
+            Report, "GET", path, params={"testbed": testbed, "base_testbed": base_testbed, "metric": metric}
+        )
 
     def comparison(
-        self, project: str, base: str, head: str, *, testbed: str | None = None, base_testbed: str | None = None
+        self,
+        project: str,
+        base: str,
+        head: str,
+        *,
+        testbed: str | None = None,
+        base_testbed: str | None = None,
+        metric: str | None = None,
     ) -> DataFrame:
         """`compare`, with a row for each case."""
         from nightbench.frames import cases_frame
 
-        return cases_frame(self.compare(project, base, head, testbed=testbed, base_testbed=base_testbed))
+        return cases_frame(self.compare(project, base, head, testbed=testbed, base_testbed=base_testbed, metric=metric))
 
     def history(
-        self, project: str, case: str, *, testbed: str | None = None, branch: str | None = None, last: int | None = None
+        self,
+        project: str,
+        case: str,
+        *,
+        testbed: str | None = None,
+        branch: str | None = None,
+        last: int | None = None,
+        metric: str | None = None,
     ) -> DataFrame:
         """A case with a row for each run, or for the `last` few, oldest first."""
         from nightbench.frames import history_frame
 
         path = route("projects", project, "history")
-        points = self.pages(api.CasePoint, path, case=case, testbed=testbed, branch=branch)
+        points = self.pages(api.CasePoint, path, case=case, testbed=testbed, branch=branch, metric=metric)
         return history_frame(list(islice(points, last))[::-1])
+
+    def readings(self, run: int, *, op: str | None = None, metric: str | None = None) -> DataFrame:
+        """A row for each case, implementation and metric of a run, with a column for each parameter."""
+        from nightbench.frames import readings_frame
+
+        return readings_frame(
+            list(self.pages(Reading, route("runs", run, "readings"), op=op, metric=metric, limit=10_000))
+        )
+
+    def scorecard(
+        self,
+        project: str,
+        *,
+        testbed: str | None = None,
+        branch: str | None = None,
+        head: str | None = None,
+        base: str | None = None,
+        op: str | None = None,
+        metric: str | None = None,
+        last: int | None = None,
+    ) -> Scorecard:
+        """Geometric-mean speed against each rival and against `base`: by op, overall, and over the `last` runs."""
+        params = {"testbed": testbed, "branch": branch, "head": head, "base": base, "op": op, "metric": metric}
+        return self.fetch(Scorecard, "GET", route("projects", project, "scorecard"), params=params | {"last": last})
+
+    def scores(self, project: str, **options: Any) -> DataFrame:
+        """`scorecard`, with a row for each op and each thing that it is set against."""
+        from nightbench.frames import scores_frame
+
+        return scores_frame(self.scorecard(project, **options))
 
     def testbeds(self, project: str) -> Iterator[api.Testbed]:
         return self.pages(api.Testbed, route("projects", project, "testbeds"))

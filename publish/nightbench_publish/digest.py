@@ -4,11 +4,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime, time, timedelta
 
+from nightbench_publish.highlights import speedups
 from nightbench_publish.text import link, one_line, prose
 from nightbench_schemas.api import TrackedFinding
 from nightbench_schemas.digest import Digest, TestbedDigest
 from nightbench_schemas.summary import Counts
-from nightbench_schemas.units import plural, short_hash
+from nightbench_schemas.units import format_speedup, plural, short_hash
 
 _MOST_NEW = 5
 _MOST_CLOSED = 3
@@ -64,6 +65,13 @@ def _lines(part: TestbedDigest, url: str) -> list[Line]:
             lines[-1] = Line(which, f"{lines[-1].text}. {run.headline}", run.url)
         lines.append(Line("Tests", _counts(run.tests, part.tests_change)))
         lines.append(Line("Benchmarks", _counts(run.benchmarks, part.benchmarks_change)))
+    if part.speed:
+        mean, worst_case = format_speedup(part.speed.speedup), format_speedup(part.speed.worst.speedup)
+        lines.append(Line("Speed", f"{mean} over {plural(part.speed.cases, 'case')}; at worst {worst_case}"))
+    if part.improvements:
+        # On a night with many findings, those need the screen.
+        shown = part.improvements[: 1 if len(part.opened) > _MOST_CLOSED else None]
+        lines.append(Line("Best improvements", speedups(shown)))
     closed = {finding.id for finding in part.closed}
     opened = {finding.id for finding in part.opened}
     lines += _findings("New", [finding for finding in part.opened if finding.id not in closed], _MOST_NEW, url)

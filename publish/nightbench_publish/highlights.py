@@ -1,10 +1,16 @@
 """What a short view of a report shows, and in which order. The terminal and Markdown share it."""
 
+from collections.abc import Sequence
+
+from nightbench_publish.text import one_line
+from nightbench_schemas.metrics import TIME_METRICS
 from nightbench_schemas.report import CaseReport, Finding, Report, Verdict
-from nightbench_schemas.units import format_change, format_value
+from nightbench_schemas.scorecard import CaseSpeedup, Mean
+from nightbench_schemas.units import format_change, format_speedup, format_value, plural
 
 NOTABLE: tuple[Verdict, ...] = ("broke", "regressed", "fixed", "improved", "flaky", "newly_skipped", "missing")
 """The verdicts that are news about a case, the most pressing first."""
+_MOST_IMPROVEMENTS = 3
 
 
 def notable_cases(report: Report) -> list[CaseReport]:
@@ -27,6 +33,27 @@ def tally(report: Report) -> str:
     order = {verdict: place for place, verdict in enumerate(NOTABLE)}
     counts = sorted(report.verdict_counts.items(), key=lambda item: (order.get(item[0], len(order)), item[0]))
     return ", ".join(f"{count:,} {verdict.replace('_', ' ')}" for verdict, count in counts if count)
+
+
+def speed_sentence(mean: Mean) -> str:
+    """A mean, with its worst case beside it."""
+    said = f"{format_speedup(mean.speedup)}, as the geometric mean of {plural(mean.cases, 'case')}"
+    return f"{said}; at worst {speedups([mean.worst])}" if mean.cases > 1 else said
+
+
+def speedups(cases: Sequence[CaseSpeedup]) -> str:
+    names = (one_line(one.case.partition("::")[2] or one.case, 100) for one in cases)
+    return ", ".join(f"{format_speedup(one.speedup)} in {name}" for one, name in zip(cases, names, strict=True))
+
+
+def best_improvements(report: Report) -> list[CaseSpeedup]:
+    """The largest speed-ups among the times that were judged to have improved."""
+    improved = [
+        CaseSpeedup(case=case.id, speedup=case.base / case.value)
+        for case in report.cases
+        if case.verdict == "improved" and case.metric in TIME_METRICS and case.base and case.value
+    ]
+    return sorted(improved, key=lambda one: -one.speedup)[:_MOST_IMPROVEMENTS]
 
 
 def is_news(finding: Finding) -> bool:

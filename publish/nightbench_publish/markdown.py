@@ -4,10 +4,13 @@ from collections.abc import Callable, Sequence
 from typing import TypeVar
 
 from nightbench_publish.highlights import (
+    best_improvements,
     further_reasons,
     is_news,
     notable_cases,
     readings,
+    speed_sentence,
+    speedups,
     standing,
     tally,
     verdict_label,
@@ -80,6 +83,10 @@ def _report(report: Report, url: str | None, rows: int) -> list[str]:
     if not rows:
         return [_joined(blocks).rstrip()]
     few = max(rows // 5, 1)
+    if report.speed:
+        blocks.append(f"**Speed:** {prose(speed_sentence(report.speed))}")
+    if improvements := best_improvements(report):
+        blocks.append(f"**Best improvements:** {prose(speedups(improvements))}")
     blocks += _listed(further_reasons(report), few, _sentences)
     blocks += _listed([finding for finding in report.findings if is_news(finding)], few, _findings)
     cases = notable_cases(report)

@@ -4,6 +4,7 @@ from pydantic import Field
 
 from nightbench_schemas.api import EnvironmentDifference, Run, TrackedFinding
 from nightbench_schemas.base import Model, Moment
+from nightbench_schemas.scorecard import CaseSpeedup, Mean
 from nightbench_schemas.summary import Counts
 
 
@@ -24,6 +25,10 @@ class TestbedDigest(Model):
     tests_change: Counts | None = None
     """The counts of `latest` less those of `before`."""
     benchmarks_change: Counts | None = None
+    speed: Mean | None = None
+    """`latest` against `before`, or against the window's first run if there is none before."""
+    improvements: list[CaseSpeedup] = []
+    """The best of those speed-ups that a run in the window judged to be real."""
     opened: list[TrackedFinding] = []
     """The most important first. One that opened and closed within the window is in both lists."""
     closed: list[TrackedFinding] = []

@@ -7,6 +7,7 @@ from pydantic import Field
 from nightbench_schemas.base import CaseKind, Model, Moment, Outcome, Scalar
 from nightbench_schemas.ceilings import Ceilings
 from nightbench_schemas.kernels import KernelPair
+from nightbench_schemas.scorecard import Mean
 
 Status = Literal["pass", "fail", "inconclusive"]
 Verdict = Literal[
@@ -114,8 +115,6 @@ class Finding(Model):
     """How many runs it has been open for; 1 on the run that opens it."""
     gating: bool = False
     """Whether it is a reason that this run's status is `fail`."""
-    doubted: bool = False
-    """It would fail the pull request, but may have come to its target after the base was measured."""
     inherited: bool = False
     """In a comparison: the base already had it, so it is not the head's doing."""
     dormant: bool = False
@@ -169,6 +168,8 @@ class CaseReport(Model):
     """`value / base - 1`."""
     kind: CaseKind = "test"
     op: str | None = None
+    params: dict[str, Scalar] = Field(default_factory=dict)
+    """Its parameters by name: from the property `params`, or else those that its id names."""
     metric: str | None = None
     """What `base` and `value` are readings of."""
     noise: float | None = None
@@ -201,8 +202,6 @@ class Report(Model):
     run: RunRef = RunRef()
     baseline: RunRef | None = None
     """The latest run that it was judged against."""
-    unmeasured_merge_base: str | None = None
-    """A pull request's merge base, if that has no run and the baseline is older."""
     testbed: str = ""
     base_testbed: str | None = None
     """Set in a view across testbeds, which has ratios and no verdicts."""
@@ -215,6 +214,8 @@ class Report(Model):
     accepted: list[Finding] = []
     """The findings that this run would have opened, had they not been accepted; they are in `closed` too."""
     verdict_counts: dict[Verdict, int] = {}
+    speed: Mean | None = None
+    """The geometric mean of `base / value` over the times that have a base."""
     unverified: list[str] = []
     """Ops that are timed and have no passing correctness test."""
     ceilings: Ceilings | None = None

@@ -48,6 +48,7 @@ _ROUTES = {
         GET /api/v1/projects/{p}/cases
         GET /api/v1/projects/{p}/history
         GET /api/v1/projects/{p}/testbeds
+        GET /api/v1/projects/{p}/scorecard
         GET /api/v1/projects/{p}/environment-changes
         GET /api/v1/projects/{p}/commits/{sha}
         GET /api/v1/projects/{p}/commits/{sha}/gate
@@ -66,6 +67,7 @@ _ROUTES = {
         GET /api/v1/runs/{id}/report
         GET /api/v1/runs/{id}/cases
         GET /api/v1/runs/{id}/case
+        GET /api/v1/runs/{id}/readings
         GET /api/v1/runs/{id}/files/{upload}/{name}
         GET /{p}
         GET /{p}/case
@@ -78,6 +80,8 @@ _ROUTES = {
         GET /{p}/runs
         GET /{p}/runs/{id}
         GET /{p}/triage
+        GET /{p}/scorecard
+        GET /{p}/op
         GET /{p}/rivals
         GET /{p}/roofline
         GET /{p}/compile

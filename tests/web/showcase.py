@@ -38,7 +38,8 @@ def showcase_night(number, *, slow=None, failing=(), flaky=(), gpu=H200, driver=
         properties = {"op": op, "max_abs_err": 1e-3}
         if op in failing or op in flaky:
             message = f"AssertionError: {op} is wrong {MARKUP}"
-            builder.add(check_id(op), "test", "failed", message=message, details=f"Traceback {MARKUP}\nE {message}")
+            details, rerun = f"Traceback {MARKUP}\nE {message}", {"reproduce": f"nightbench run --case {op}"}
+            builder.add(check_id(op), "test", "failed", message=message, details=details, properties=rerun)
         if op not in failing:
             builder.add(check_id(op), "test", "passed", properties=properties)
     for name, time in (("LowerTileOp", 80), ("LayoutInference", 30), (f"Simplify {MARKUP}", 5)):

@@ -14,7 +14,7 @@ from tests.web.figures import ChartRecorder
 from tests.web.reading import Document, read, sign_in
 from tests.web.showcase import MARKUP, fill
 
-PAGES = "runs findings compare rivals roofline compile health jobs signoff digest triage"
+PAGES = "runs findings compare scorecard rivals roofline compile health jobs signoff digest triage"
 
 
 def shape(address):

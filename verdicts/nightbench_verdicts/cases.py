@@ -12,6 +12,7 @@ from nightbench_verdicts.absences import Absences
 from nightbench_verdicts.columns import optional, where
 from nightbench_verdicts.ledger import BENCHMARK, KINDS, NEVER, PASSED, SKIPPED, TEST, Ledger
 from nightbench_verdicts.outcomes import Outcomes
+from nightbench_verdicts.params import params_of
 from nightbench_verdicts.roofline import Rooflines
 from nightbench_verdicts.run import Run
 from nightbench_verdicts.standing import Standings
@@ -50,6 +51,9 @@ def case_rows(run: Run, outcomes: Outcomes, timing: Timing) -> list[Row]:
         rows.append(
             {"id": id, "kind": kind, "outcome": outcome, "verdict": verdict, "reason": reason, "op": op or None}
         )
+    for fields, properties in zip(rows, cases.properties, strict=True):
+        if params := params_of(fields["id"], fields["kind"], properties.get("params")):
+            fields["params"] = params
     for row in where(after.experimental):
         rows[row]["experimental"] = True
     for row in where((before.id != after.id) & (before.outcome != NEVER)):

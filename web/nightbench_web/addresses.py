@@ -70,6 +70,9 @@ class Addresses:
         """The id is a query parameter: in a path, browsers would resolve `..` and proxies would merge `//`."""
         return self.page("/case", id=case_id, **query)
 
+    def op(self, name: str, **query: Any) -> str:
+        return self.page("/op", name=name, **query)
+
     def compare(self, base: str, head: str, **query: Any) -> str:
         return with_query(self._links.comparison(self._project, base, head), **query)
 

@@ -19,18 +19,33 @@ from nightbench_web.pages import (
     findings,
     health,
     jobs,
+    ops,
     performance,
     projects,
     reference,
     releases,
     runs,
+    scorecards,
     triage,
 )
 from nightbench_web.view import render_problem
 
 # The service's own addresses come first, because `/{p}` would match them too.
 _OWN = (assets, account, reference, jobs)
-_OF_PROJECTS = (projects, runs, cases, comparisons, findings, triage, performance, health, releases, digests)
+_OF_PROJECTS = (
+    projects,
+    runs,
+    cases,
+    comparisons,
+    findings,
+    triage,
+    scorecards,
+    ops,
+    performance,
+    health,
+    releases,
+    digests,
+)
 PAGE_MODULES = (*_OWN, *_OF_PROJECTS)
 
 

@@ -2,7 +2,8 @@
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from nightbench_schemas.units import format_change, format_value, plural, short_hash
+from nightbench_schemas.units import format_change, format_speedup, format_value, plural, short_hash
+from nightbench_service.reporting.ops import op_of
 from nightbench_web import wording
 from nightbench_web.addresses import web_url
 from nightbench_web.assets import PLOTLY, plotly_style_ids
@@ -27,13 +28,16 @@ templates.filters.update(
     day_and_time=wording.day_and_time,
     file_size=wording.file_size,
     kind_label=wording.kind_label,
+    metric_title=wording.metric_title,
     number=wording.number,
+    parameter=wording.parameter,
     percent=wording.percent,
     plural=plural,
     sentence=wording.sentence,
     sentence_case=wording.sentence_case,
     shortened=wording.shortened,
     span=wording.span,
+    speedup=format_speedup,
     standing=wording.standing,
     state_label=wording.state_label,
     further_reasons=wording.further_reasons,
@@ -51,6 +55,7 @@ templates.globals.update(
     PLOTLY=PLOTLY,
     VERDICTS=wording.VERDICTS,
     compared_kernels=compared_kernels,
+    op_of=op_of,
     plotly_style_ids=plotly_style_ids,
     reproduce_command=reproduce_command,
 )

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from markupsafe import Markup, escape
 
 from nightbench_schemas.report import Report, Verdict
-from nightbench_schemas.units import plural, three_digits
+from nightbench_schemas.units import format_speedup, plural, three_digits
 
 
 class Label(NamedTuple):
@@ -85,6 +85,7 @@ BLAMES = {
 }
 MAIN_FACTS = ("driver", "cuda", "rocm", "torch", "sm_clock_mhz", "memory_clock_mhz", "power_limit_w", "image_digest")
 """The keys of the environment that an overview has room for."""
+_METRIC_TITLES = {"tflops": "Throughput", "bandwidth_tbs": "Bandwidth", "peak_memory_bytes": "Peak memory"}
 JOB_KINDS = {"run": "Run", "pull_request": "Pull request", "confirm": "Confirmation", "bisect": "Bisection step"}
 DECISIONS = {
     "acknowledge": "Acknowledged",
@@ -118,10 +119,19 @@ def further_reasons(report: Report) -> list[str]:
     return [reason for reason in report.reasons if reason.rstrip(".") not in said]
 
 
-def standing(ratio: float) -> str:
+def standing(ratio: float, *, timed: bool = True) -> str:
     """The ratio of the subject's time to a rival's in words, such as "2.50× slower"."""
-    factor, word = (ratio, "slower") if ratio > 1 else (1 / ratio if ratio > 0 else 1, "faster")
-    return f"{factor - 1:.1%} {word}" if factor < 1.1 else f"{three_digits(factor)}× {word}"
+    return format_speedup(1 / ratio if ratio > 0 else 1, timed=timed)
+
+
+def metric_title(name: str) -> str:
+    """A declared metric keeps the name that its team gave it."""
+    return _METRIC_TITLES.get(name, name)
+
+
+def parameter(value: object) -> str:
+    """A parameter's value as it was written; "unset" for a case without it."""
+    return "unset" if value is None else f"{value:,}" if type(value) is int else str(value)
 
 
 def state_label(state: str) -> Label:

@@ -2,6 +2,7 @@
 
 import pytest
 
+from nightbench_runners.measured.params import params_property
 from nightbench_runners.measured.plan import TIERS
 from nightbench_runners.measured.workload import DECLARATION
 
@@ -32,11 +33,11 @@ def check_id(item: pytest.Item) -> str:
 
 
 def labels(item: pytest.Item, default_tier: str) -> dict[str, str]:
-    """`tier` and `op` from the item's `nightbench` marks. One on a single parameter wins over the function's."""
+    """Its `params`, and `tier` and `op` from its `nightbench` marks, where one on a single parameter wins."""
     marks = list(item.iter_markers("nightbench"))[::-1]
     if callspec := getattr(item, "callspec", None):
         marks += [mark for mark in callspec.marks if mark.name == "nightbench"]
     found = {"tier": default_tier} | {name: value for mark in marks for name, value in mark.kwargs.items() if value}
     if found["tier"] not in TIERS:
         raise pytest.UsageError(f"{item.nodeid}: the tier {found['tier']!r} is not one of {', '.join(TIERS)}")
-    return found
+    return found | params_property(item)

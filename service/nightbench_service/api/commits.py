@@ -10,7 +10,7 @@ from nightbench_schemas.meta import MAX_NUMBER, Commit
 from nightbench_schemas.report import Report
 from nightbench_service.api.dependencies import ReadProject, ServiceDep
 from nightbench_service.api.filters import from_query
-from nightbench_service.api.runs import WantedCases, WithCases
+from nightbench_service.api.runs import InMetric, WantedCases, WithCases
 from nightbench_service.history.commits import get_commit
 from nightbench_service.reporting import comparisons, gate
 from nightbench_service.reporting.comparisons import TestbedChoice
@@ -30,9 +30,10 @@ def compare(
     on: Annotated[TestbedChoice, from_query(TestbedChoice)],
     wanted: WantedCases,
     cases: WithCases = True,
+    metric: InMetric = None,
 ) -> Response:
     """The newest run of `head` against the newest of `base`, with noise from the base's history."""
-    report = comparisons.compare_refs(service, project, base, head, on).report
+    report = comparisons.compare_refs(service, project, base, head, on, metric).report
     return Response(filtered_json(report, wanted, cases=cases), media_type="application/json")
 
 

@@ -7,7 +7,7 @@ from urllib.parse import quote
 from fastapi import APIRouter, Depends, Path, Query, Response
 
 from nightbench_schemas.api import CaseDetail, Page, Run, RunChange, RunDetail
-from nightbench_schemas.base import Text
+from nightbench_schemas.base import Name, Text
 from nightbench_schemas.meta import MAX_NUMBER
 from nightbench_schemas.report import CaseReport, Report
 from nightbench_service.api.dependencies import Paged, ReadProject, ReadRun, RunPath, RunRule, ServiceDep
@@ -23,6 +23,9 @@ router = APIRouter(tags=["runs"])
 
 WantedCases = Annotated[CaseFilter, from_query(CaseFilter)]
 WithCases = Annotated[bool, Query(description="False leaves the cases out of the report.")]
+InMetric = Annotated[
+    Name | None, Query(description="Figures in `tflops`, `bandwidth_tbs`, `peak_memory_bytes` or a declared metric.")
+]
 CaseId = Annotated[Text, Query(description="The id of the case.", examples=["bench_gemm::test_gemm[4096-fp16]"])]
 
 
@@ -52,12 +55,16 @@ def change_run(
 
 @router.get("/runs/{id}/report", response_model=Report)
 def get_report(
-    service: ServiceDep, project: ReadRun, run_id: RunPath, wanted: WantedCases, cases: WithCases = True
+    service: ServiceDep,
+    project: ReadRun,
+    run_id: RunPath,
+    wanted: WantedCases,
+    cases: WithCases = True,
+    metric: InMetric = None,
 ) -> Response:
     """The run against its history; a pull request's run against the target branch at its merge base."""
-    return Response(
-        reports.get_report_json(service, project, run_id, wanted, cases=cases), media_type="application/json"
-    )
+    data = reports.get_report_json(service, project, run_id, wanted, cases=cases, metric=metric)
+    return Response(data, media_type="application/json")
 
 
 @router.get("/runs/{id}/cases")

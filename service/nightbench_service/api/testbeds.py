@@ -8,7 +8,7 @@ from nightbench_schemas.api import CasePoint, EnvironmentDifference, Page, Testb
 from nightbench_schemas.report import CaseReport
 from nightbench_service.api.dependencies import Paged, ReadProject, ServiceDep
 from nightbench_service.api.filters import from_query
-from nightbench_service.api.runs import CaseId, WantedCases
+from nightbench_service.api.runs import CaseId, InMetric, WantedCases
 from nightbench_service.reporting import reports, testbeds
 from nightbench_service.reporting.testbeds import HistoryChoice
 
@@ -33,10 +33,10 @@ def list_cases(
 
 @router.get("/projects/{p}/history")
 def case_history(
-    service: ServiceDep, project: ReadProject, case: CaseId, where: Where, paging: Paged
+    service: ServiceDep, project: ReadProject, case: CaseId, where: Where, paging: Paged, metric: InMetric = None
 ) -> Page[CasePoint]:
     """A case through time, newest first. `limit` counts runs, so a page is shorter where they lack the case."""
-    return testbeds.case_history(service, project, case, where, paging)
+    return testbeds.case_history(service, project, case, where, paging, metric)
 
 
 @router.get("/projects/{p}/environment-changes")

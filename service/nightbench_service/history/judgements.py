@@ -9,19 +9,14 @@ from sqlalchemy import Connection, delete, insert, select
 from nightbench_schemas.report import Report
 from nightbench_service.db.tables import JudgementRow
 
-Part = Literal["report", "overview", "series", "state"]
-"""The report as JSON; the same without its cases; see `series`; the engine's state after the run."""
+Part = Literal["report", "overview", "series", "readings", "state"]
+"""The report as JSON; the same without its cases; see `series`; a `ReadingTable`; the engine's state after the run."""
 
 
 def store_parts(connection: Connection, run_id: int, parts: Mapping[Part, bytes]) -> None:
     connection.execute(delete(JudgementRow).where(JudgementRow.run_id == run_id))
     rows = [{"run_id": run_id, "part": part, "data": zstandard.compress(data, 1)} for part, data in parts.items()]
     connection.execute(insert(JudgementRow), rows)
-
-
-def has_part(connection: Connection, run_id: int, part: Part) -> bool:
-    query = select(JudgementRow.run_id).where(JudgementRow.run_id == run_id, JudgementRow.part == part)
-    return connection.scalar(query) is not None
 
 
 def load_part(connection: Connection, run_id: int, part: Part) -> bytes:

@@ -12,11 +12,10 @@ from typing import Any
 import numpy as np
 
 from nightbench_schemas import codec
-from nightbench_schemas.case_ids import id_in_snapshot
 from nightbench_schemas.metrics import TIME_METRICS
 from nightbench_schemas.report import Report
 from nightbench_schemas.snapshot import Snapshot
-from nightbench_verdicts.subject import is_subject
+from nightbench_verdicts.reading_table import ReadingTable
 
 _NUMBERS = ("value", "base", "noise", "max_abs_err")
 _LABELS = ("outcome", "verdict", "unit", "metric", "code")
@@ -24,7 +23,7 @@ _CASE = np.dtype([("key", "<u8"), ("label", "<u4"), *((name, "<f8") for name in 
 _RIVAL = np.dtype([("key", "<u8"), ("name", "<u4"), ("value", "<f8")])
 
 
-def encode_series(report: Report, snapshot: Snapshot) -> bytes:
+def encode_series(report: Report, snapshot: Snapshot, table: ReadingTable) -> bytes:
     keys = {case.id: _key(case.id) for case in report.cases}
     errors = {
         case_id: _number(properties["max_abs_err"])
@@ -40,14 +39,16 @@ def encode_series(report: Report, snapshot: Snapshot) -> bytes:
     cases["base"] = [case.base for case in report.cases]
     cases["noise"] = [case.noise for case in report.cases]
     cases["max_abs_err"] = [errors.get(case.id) for case in report.cases]
-    names, rivals = _rivals(report, snapshot, keys)
+    names, rivals = _rivals(report, table, keys)
     renamed = {case.id: case.renamed_from for case in report.cases if case.renamed_from}
     header = {"rows": [len(cases), len(rivals)], "labels": labels, "rivals": names, "renamed": renamed}
     return codec.encode(header, (rows[np.argsort(rows["key"], kind="stable")] for rows in (cases, rivals)))
 
 
 class RunPoints:
-    def __init__(self, data: bytes) -> None:
+    def __init__(self, data: bytes, metric: str | None = None, readings: bytes | None = None) -> None:
+        """For points in another `metric` than the one that each case is judged on, give the run's `readings` part."""
+        self._metric, self._table = metric, ReadingTable.from_bytes(readings) if readings else None
         decoder = codec.Decoder(data)
         self._header = decoder.header
         cases, rivals = self._header["rows"]
@@ -61,39 +62,33 @@ class RunPoints:
         if not len(rows):
             return None
         row = rows[0]
-        return {
+        point = {
             **dict(zip(_LABELS, self._header["labels"][row["label"]], strict=True)),
             **{name: float(row[name]) for name in _NUMBERS if math.isfinite(row[name])},
             "rivals": {self._header["rivals"][name]: value for _, name, value in _matching(self._rivals, key).tolist()},
         }
+        if self._metric is None or self._table is None:
+            return point
+        restated = self._table.point(case_id, self._metric)
+        return restated and point | restated
 
     def earlier_id(self, case_id: str) -> str:
         """What the case was called before this run."""
         return str(self._header["renamed"].get(case_id, case_id))
 
 
-def _rivals(report: Report, snapshot: Snapshot, keys: dict[str, int]) -> tuple[list[Hashable], np.ndarray[Any, Any]]:
-    """Each rival's time, in the metric that its case is judged on. None of the library's own is a rival."""
-    readings = snapshot.readings
-    busy, latency = (readings.number(metric).tolist() for metric in TIME_METRICS)
-    theirs: dict[str, list[int]] = {}
-    others = np.flatnonzero(~is_subject(np.array(readings.implementation, object), report.subject))
-    for row, owner in zip(others.tolist(), readings.case[others].tolist(), strict=True):
-        theirs.setdefault(snapshot.cases.id[owner], []).append(row)
-    # A test of the same id has no metric, and must not decide for the benchmark.
-    found = {
-        (keys[case.id], readings.implementation[row]): time
-        for case in sorted(report.cases, key=lambda case: case.metric is not None)
-        for row in theirs.get(id_in_snapshot(case.id, case.implementation), ())
-        if readings.implementation[row] != case.implementation
-        and math.isfinite(
-            time := latency[row] if case.metric == TIME_METRICS[1] or math.isnan(busy[row]) else busy[row]
-        )
-    }
-    rows = np.empty(len(found), _RIVAL)
-    rows["key"], rows["value"] = [key for key, _ in found], list(found.values())
-    names, rows["name"] = _numbered(name for _, name in found)
-    return names, rows
+def _rivals(report: Report, table: ReadingTable, keys: dict[str, int]) -> tuple[list[Hashable], np.ndarray[Any, Any]]:
+    """Every rival's reading, in the metric that its case is judged on."""
+    judged_on = {case.id: case.metric for case in report.cases if case.kind == "benchmark"}
+    metrics = np.array([judged_on[case_id] for case_id in table.cases.id], object)[table.rows.case]
+    busy, latency = table.rows.times.T
+    rows = np.empty(len(table.rows), _RIVAL)
+    rows["key"] = np.array([keys[case_id] for case_id in table.cases.id], np.uint64)[table.rows.case]
+    names, rows["name"] = _numbered(table.rows.name)
+    rows["value"] = np.where((metrics == TIME_METRICS[1]) | np.isnan(busy), latency, busy)
+    for metric in set(metrics) - {None, *TIME_METRICS}:
+        rows["value"] = np.where(metrics == metric, table.column(metric), rows["value"])
+    return names, rows[(table.rows.name != "") & np.isfinite(rows["value"])]
 
 
 def _matching(rows: np.ndarray[Any, Any], key: np.uint64) -> np.ndarray[Any, Any]:

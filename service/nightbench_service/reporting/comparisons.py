@@ -25,6 +25,7 @@ from nightbench_service.history.runs import (
     runs_of_commit,
 )
 from nightbench_service.projects import StoredProject
+from nightbench_service.reporting.reports import restate
 from nightbench_service.reporting.testbeds import HistoryChoice, latest_runs
 from nightbench_service.service import Service
 from nightbench_verdicts.compare import across
@@ -47,7 +48,7 @@ class Comparison:
 
 
 def compare_refs(
-    service: Service, project: StoredProject, base_ref: str, head_ref: str, on: TestbedChoice
+    service: Service, project: StoredProject, base_ref: str, head_ref: str, on: TestbedChoice, metric: str | None = None
 ) -> Comparison:
     with service.database.read() as connection:
         bases, heads = (_newest_by_testbed(connection, project, ref) for ref in (base_ref, head_ref))
@@ -62,7 +63,13 @@ def compare_refs(
             inform_report(connection, project.id, report)
         else:
             report = across(snapshot_of_run(connection, base.id), snapshot, project.settings.verdicts)
+    report = restate(service, project, report, metric, head.id, base.id)
     return Comparison(describe_run(service, project, base), describe_run(service, project, head), report, shared)
+
+
+def run_named(connection: Connection, project: StoredProject, ref: str, testbed: str | None) -> RunRow:
+    """The newest run that one side of a comparison names, on this testbed or on any."""
+    return _pick(_newest_by_testbed(connection, project, ref), ref, testbed)
 
 
 def _pick(runs: dict[str, RunRow], ref: str, testbed: str | None) -> RunRow:

@@ -9,7 +9,7 @@ from nightbench_schemas.api import EnvironmentDifference, TrackedFinding
 from nightbench_schemas.digest import Digest, MissedNight, TestbedDigest
 from nightbench_schemas.summary import Counts
 from nightbench_schemas.units import plural
-from nightbench_service.db.rows import all_rows
+from nightbench_service.db.rows import all_rows, first_row
 from nightbench_service.db.tables import FindingRow, HistoryRow, RunRow
 from nightbench_service.db.tables.base import now
 from nightbench_service.errors import InvalidError
@@ -18,6 +18,7 @@ from nightbench_service.history.baselines import latest_run
 from nightbench_service.history.runs import current_project, describe_run
 from nightbench_service.projects import StoredProject
 from nightbench_service.reporting.missed_nights import unreported_nights
+from nightbench_service.reporting.scorecards import speed_between
 from nightbench_service.service import Service
 
 DAY = timedelta(days=1)
@@ -91,11 +92,13 @@ class _Window:
         part.runs = connection.scalar(select(func.count()).where(*within)) or 0
         if before := latest_run(connection, history.id, RunRow.date < self._since):
             part.before = describe_run(self._service, self._project, before)
-        if part.runs and (latest := latest_run(connection, history.id, *within)):
+        if latest := latest_run(connection, history.id, *within) if part.runs else None:
             part.latest = describe_run(self._service, self._project, latest)
         if part.latest and part.before:
             part.tests_change = _less(part.latest.tests, part.before.tests)
             part.benchmarks_change = _less(part.latest.benchmarks, part.before.benchmarks)
+        if latest and (base := before or self._first_run()) and base.sort_key < latest.sort_key:
+            part.speed, part.improvements = speed_between(connection, base, latest)
         changed = select(RunRow).where(*within, RunRow.environment_changes.is_not(None)).order_by(RunRow.sort_key)
         part.environment_changes = [
             EnvironmentDifference(
@@ -113,6 +116,10 @@ class _Window:
             if closed:
                 part.closed.append(finding)
         return part
+
+    def _first_run(self) -> RunRow | None:
+        query = select(RunRow).where(RunRow.history_id == self._history.id).order_by(RunRow.sort_key)
+        return first_row(self._connection, query.limit(1))
 
     def _findings(self) -> list[TrackedFinding]:
         """Those that were open at some time in the window."""

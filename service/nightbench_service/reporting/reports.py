@@ -12,9 +12,12 @@ from nightbench_service.errors import NotFoundError
 from nightbench_service.findings.investigations import inform_report, is_investigated
 from nightbench_service.history.judgements import load_part, load_report
 from nightbench_service.history.originals import snapshot_of_run
+from nightbench_service.history.reading_tables import load_tables, require_metric
 from nightbench_service.history.runs import current_run
 from nightbench_service.projects import StoredProject
 from nightbench_service.service import Service
+from nightbench_verdicts.metric_view import in_metric
+from nightbench_verdicts.reading_table import ReadingTable
 
 
 class CaseFilter(Model):
@@ -48,8 +51,35 @@ def get_report(service: Service, project: StoredProject, run_id: int, *, cases: 
         return report
 
 
-def get_report_json(service: Service, project: StoredProject, run_id: int, wanted: CaseFilter, *, cases: bool) -> bytes:
+def get_table(service: Service, project: StoredProject, run_id: int) -> ReadingTable:
+    with current_run(service, project, run_id) as (connection, _):
+        return load_tables(connection, [run_id])[0]
+
+
+def restate(
+    service: Service,
+    project: StoredProject,
+    report: Report,
+    metric: str | None,
+    head_id: int,
+    base_id: int | None = None,
+) -> Report:
+    """The report of these runs in `metric`; without one, as it is."""
+    if metric is None:
+        return report
+    head = get_table(service, project, head_id)
+    require_metric([head], metric)
+    base = get_table(service, project, base_id) if base_id and report.base_testbed else None
+    return in_metric(report, metric, head, base)
+
+
+def get_report_json(
+    service: Service, project: StoredProject, run_id: int, wanted: CaseFilter, *, cases: bool, metric: str | None = None
+) -> bytes:
     """Unless it is filtered or one of its findings has been investigated, a report is sent as it was stored."""
+    if metric:
+        report = restate(service, project, get_report(service, project, run_id), metric, run_id)
+        return filtered_json(report, wanted, cases=cases)
     with current_run(service, project, run_id) as (connection, _):
         if not (wanted and cases) and not is_investigated(connection, project.id, run_id):
             return load_part(connection, run_id, "report" if cases else "overview")

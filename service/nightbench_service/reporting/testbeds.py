@@ -55,14 +55,19 @@ def latest_runs(connection: Connection, project: StoredProject, wanted: HistoryC
 
 def latest_run_id(service: Service, project: StoredProject, wanted: HistoryChoice) -> int:
     with service.database.read() as connection:
-        return _chosen(connection, project, wanted).id
+        return chosen_run(connection, project, wanted).id
 
 
 def case_history(
-    service: Service, project: StoredProject, case_id: str, wanted: HistoryChoice, paging: Paging
+    service: Service,
+    project: StoredProject,
+    case_id: str,
+    wanted: HistoryChoice,
+    paging: Paging,
+    metric: str | None = None,
 ) -> Page[CasePoint]:
     """A case on each of the latest runs that has it, newest first. `paging.limit` counts runs."""
-    points, following = case_histories(service, project, [case_id], wanted, paging)
+    points, following = case_histories(service, project, [case_id], wanted, paging, metric=metric)
     return Page(items=points[case_id], next=following)
 
 
@@ -74,8 +79,12 @@ def case_histories(
     paging: Paging,
     *,
     until_run: int | None = None,
+    metric: str | None = None,
 ) -> tuple[dict[str, list[CasePoint]], str | None]:
-    """`case_history` of several cases for the cost of one. Each is followed back through its renames."""
+    """`case_history` of several cases for the cost of one. Each is followed back through its renames.
+
+    With a `metric`, the points are in that one, and the runs on which a case lacks it are left out.
+    """
     points: dict[str, list[CasePoint]] = {case_id: [] for case_id in case_ids}
     called = {case_id: case_id for case_id in case_ids}
     with current_project(service, project) as connection:
@@ -84,14 +93,15 @@ def case_histories(
         )
         if until_run is not None:
             query = query.where(RunRow.sort_key <= fetch_run(connection, until_run, project.id).sort_key)
-        history_id = _chosen(connection, project, wanted).history_id
+        history_id = chosen_run(connection, project, wanted).history_id
         runs, following = paging.rows(connection, query.where(RunRow.history_id == history_id), RunRow.sort_key)
         for start in range(0, len(runs), _SERIES_AT_ONCE):
             batch = runs[start : start + _SERIES_AT_ONCE]
             stored = load_parts(connection, [run.id for run in batch], "series")
+            tables = load_parts(connection, list(stored), "readings") if metric else {}
             for run in batch:
                 if run.id in stored:
-                    _add_points(points, called, run, RunPoints(stored[run.id]))
+                    _add_points(points, called, run, RunPoints(stored[run.id], metric, tables.get(run.id)))
     return points, following
 
 
@@ -118,10 +128,11 @@ def _add_points(points: dict[str, list[CasePoint]], called: dict[str, str], run:
             points[case_id].append(
                 CasePoint(run_id=run.id, commit=run.commit, date=run.date, environment_changes=changed, **point)
             )
-            called[case_id] = series.earlier_id(name)
+        called[case_id] = series.earlier_id(name)
 
 
-def _chosen(connection: Connection, project: StoredProject, wanted: HistoryChoice) -> RunRow:
+def chosen_run(connection: Connection, project: StoredProject, wanted: HistoryChoice) -> RunRow:
+    """The latest run of the history that `wanted` picks."""
     if heads := latest_runs(connection, project, wanted):
         return heads[0]
     where = "".join(f" on {kind} {name!r}" for kind in ("testbed", "branch") if (name := getattr(wanted, kind)))

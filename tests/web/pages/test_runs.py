@@ -9,7 +9,7 @@ def test_a_run_has_findings_first_then_failures_cases_environment_and_files(http
     assert f"/showcase/findings/{ids['regression']}" in page.links
     failures = page.section("failures")
     assert f"Traceback {MARKUP}" in failures
-    assert f"git checkout {sha(7)[:12]} && pytest 'tests/test_relu.py::test_relu[fp16]'" in failures
+    assert f"git checkout {sha(7)[:12]} && nightbench run --case relu" in failures
     assert "4.00 µs 8.01 µs 2.00×" in page.section("cases")
     assert "power_limit_w 700" in page.section("environment")
     assert http.get(page.link("meta.json")).json()["commit"] == sha(7)
@@ -28,7 +28,8 @@ def test_failures_with_one_signature_are_one_group(site, http, project):
     broken = night(2, failing=("gemm", "relu", "topk"))
     broken.cases.message[:] = [message and "ImportError: no module named tiles" for message in broken.cases.message]
     [group] = read(http, f"/{project}/runs/{site.api.upload(broken, project)}").texts("//*[@id='failures']/ul/li")
-    assert "3 cases, and how to reproduce the first" in group
+    assert "3 cases" in group
+    assert "reproduce" not in group
 
 
 def test_an_incomplete_run_says_what_it_lacks(site, http, project):

@@ -21,6 +21,7 @@ from nightbench_verdicts.differences.sentences import SAME_CODE
 from nightbench_verdicts.findings.acceptance import is_accepted
 from nightbench_verdicts.findings.opening import grouped
 from nightbench_verdicts.names import name_of
+from nightbench_verdicts.speed import speed_of_cases
 from nightbench_verdicts.state import State
 from nightbench_verdicts.status import conclude
 from nightbench_verdicts.suspects import Clues, name_suspects, rank_suspects
@@ -69,7 +70,7 @@ def report_ab(
     report.findings = sorted(report.findings + regressions, key=lambda finding: (not finding.gating, finding.inherited))
     counts = Counter(row.verdict for row in report.cases)
     report.status, report.headline, report.reasons = conclude(report.findings, doubts, counts)
-    report.verdict_counts = dict(sorted(counts.items()))
+    report.verdict_counts, report.speed = dict(sorted(counts.items())), speed_of_cases(report.cases)
     return report
 
 

@@ -7,6 +7,7 @@ from typing import Any
 
 from nightbench_schemas.api import CasePoint
 from nightbench_schemas.report import Verdict
+from nightbench_schemas.scorecard import ScorePoint
 from nightbench_schemas.units import short_hash
 from nightbench_service.reporting.recent import CoveragePoint
 
@@ -20,6 +21,15 @@ MARKERS: dict[Verdict, tuple[str, str]] = {
 }
 """A shape and a colour, so that neither stands alone."""
 SERIES = [f"var(--series-{number})" for number in range(1, 6)]
+LOG_BEYOND = 8
+"""Beyond this ratio between the highest and lowest value, a linear axis flattens the lower ones."""
+_FINE_STEPS = (1, 1.2, 1.5, 2, 2.5, 3, 4, 5, 6, 8)
+_DASHES = ("dash", "dot", "dashdot", "longdash", "longdashdot")
+
+
+def rival_style(place: int) -> dict[str, Any]:
+    """The line of a chart's first, second or later rival."""
+    return {"color": SERIES[place % len(SERIES)], "width": 1.5, "dash": _DASHES[place % len(_DASHES)]}
 
 
 def escape(text: str) -> str:
@@ -54,13 +64,13 @@ def axis(title: str = "", *, log: bool = False, **more: Any) -> dict[str, Any]:
 def log_ticks(low: float, high: float) -> dict[str, Any]:
     """Round values for a logarithmic axis, written out: Plotly's own labels read "2" for 2, 20 and 200 alike."""
     decades = math.log10(high / low)
-    steps = (1,) if decades > 4 else (1, 3) if decades > 2.5 else (1, 2, 5)
+    steps = (1,) if decades > 4 else (1, 3) if decades > 2.5 else (1, 2, 5) if decades > 0.8 else _FINE_STEPS
     powers = range(math.floor(math.log10(low)), math.ceil(math.log10(high)) + 1)
     ticks = [step * 10.0**power for power in powers for step in steps]
     return {"tickvals": ticks, "ticktext": [f"{tick:,g}" for tick in ticks]}
 
 
-def run_axis(runs: Sequence[CasePoint | CoveragePoint]) -> dict[str, Any]:
+def run_axis(runs: Sequence[CasePoint | CoveragePoint | ScorePoint]) -> dict[str, Any]:
     """An axis with runs evenly spaced in commit order. On a date axis, a long pause would squeeze them together."""
     ticks = list(range(len(runs) - 1, -1, -max(1, -(-len(runs) // 6))))
     labels = [hover_text(f"{runs[at].date.day} {runs[at].date:%b}", short_hash(runs[at].commit or "")) for at in ticks]

@@ -1,13 +1,14 @@
 """One case through time."""
 
-from collections.abc import Sequence
+from collections.abc import ItemsView, Sequence
 from statistics import median
 from typing import Any
 
 from nightbench_schemas.api import CasePoint
-from nightbench_schemas.units import format_change, format_value, short_hash, time_unit
+from nightbench_schemas.units import format_change, format_value, scaled_unit, short_hash
 from nightbench_web.addresses import Addresses
 from nightbench_web.charts.figure import (
+    LOG_BEYOND,
     MARKERS,
     SERIES,
     Figure,
@@ -16,14 +17,11 @@ from nightbench_web.charts.figure import (
     figure,
     hover_text,
     log_ticks,
+    rival_style,
     run_axis,
     scatter,
 )
 from nightbench_web.wording import VERDICTS, day_and_time, number
-
-# Beyond this ratio between the highest and lowest reading, a linear axis flattens the lower ones.
-_LOG_BEYOND = 8
-_DASHES = ("dash", "dot", "dashdot", "longdash", "longdashdot")
 
 
 def history_chart(
@@ -36,14 +34,14 @@ def history_chart(
     read = [value for value in values if value is not None]
     if not read:
         return None
-    label, size = time_unit(median(read)) if unit == "ms" else (unit or "", 1.0)
-    rivals = list(dict.fromkeys(name for point in points[::-1] for name in point.rivals)) if unit == "ms" else []
-    shown = read + [value for point in points for name, value in point.rivals.items() if name in rivals[: len(SERIES)]]
-    log = min(shown) > 0 and max(shown) / min(shown) > _LOG_BEYOND
+    label, size = scaled_unit(median(read), unit or "")
+    rivals = list(dict.fromkeys(name for point in points[::-1] for name, _ in _rivals(point, unit)))
+    shown = read + [value for point in points for name, value in _rivals(point, unit) if name in rivals[: len(SERIES)]]
+    log = min(shown) > 0 and max(shown) / min(shown) > LOG_BEYOND
     scaled = [None if value is None else value / size for value in values]
     traces = [
         _band(points, scaled, size),
-        *(_rival(points, name, place, size, url) for place, name in enumerate(rivals)),
+        *(_rival(points, name, place, unit, size, url) for place, name in enumerate(rivals)),
         _subject(points, scaled, subject or "Subject", url),
         *_steps(points, scaled),
         _environment(points, url),
@@ -70,6 +68,11 @@ def error_chart(points: Sequence[CasePoint], marked: int | None, url: Addresses)
     )
     y = axis("max_abs_err", rangemode="tozero", exponentformat="e")
     return figure([trace], run_axis(points), y, showlegend=False, shapes=_shapes(points, marked))
+
+
+def _rivals(point: CasePoint, unit: str | None) -> ItemsView[str, float]:
+    """The point's rivals, if they are in this unit. Those of a case without a reading are times."""
+    return (point.rivals if (point.unit if point.metric else "ms") == unit else {}).items()
 
 
 def _when(point: CasePoint) -> str:
@@ -109,16 +112,16 @@ def _band(points: Sequence[CasePoint], scaled: list[float | None], size: float) 
     return scatter("Noise band", "none", x, y, fill="toself", fillcolor="var(--band)", legendrank=2)
 
 
-def _rival(points: Sequence[CasePoint], name: str, place: int, size: float, url: Addresses) -> Trace:
-    timed = [(index, point) for index, point in enumerate(points) if name in point.rivals]
+def _rival(points: Sequence[CasePoint], name: str, place: int, unit: str | None, size: float, url: Addresses) -> Trace:
+    timed = [(index, point) for index, point in enumerate(points) if name in dict(_rivals(point, unit))]
     return scatter(
         name,
         "lines+markers",
         [index for index, _ in timed],
         [point.rivals[name] / size for _, point in timed],
-        line={"color": SERIES[place % len(SERIES)], "width": 1.5, "dash": _DASHES[place % len(_DASHES)]},
+        line=rival_style(place),
         marker={"size": 5, "symbol": "circle-open"},
-        hovertext=[hover_text(f"{name}: {format_value(point.rivals[name])}", _when(point)) for _, point in timed],
+        hovertext=[hover_text(f"{name}: {format_value(point.rivals[name], unit)}", _when(point)) for _, point in timed],
         customdata=[url.run(point.run_id) for _, point in timed],
         visible=True if place < len(SERIES) else "legendonly",
     )

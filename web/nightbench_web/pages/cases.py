@@ -6,7 +6,7 @@ from fastapi import APIRouter, Query, Response
 
 from nightbench_schemas.api import CasePoint, RunDetail
 from nightbench_schemas.attachments import named_files
-from nightbench_schemas.base import Text
+from nightbench_schemas.base import Name, Text
 from nightbench_schemas.meta import MAX_NUMBER
 from nightbench_service.api.dependencies import ReadProject
 from nightbench_service.api.testbeds import Where
@@ -38,16 +38,20 @@ def case_page(
     where: Where,
     run_id: Annotated[int | None, Query(alias="run", ge=1, le=MAX_NUMBER)] = None,
     last: Annotated[int, Query(ge=1, le=1000)] = HISTORY_RUNS,
+    metric: Name | None = None,
 ) -> Response:
     service, url = view.service, view.addresses(project)
     if run_id is None:
-        points = _history(service, project, case_id, where, last)
+        points = _history(service, project, case_id, where, last, metric)
         if not points:
-            raise NotFoundError(f"none of the last {last} runs has a case {case_id!r}")
+            raise NotFoundError(
+                f"none of the last {last} runs has a case {case_id!r}"
+                + (f" with the metric {metric!r}" if metric else "")
+            )
         run = runs.get_run(service, project, next((point for point in points if point.outcome), points[0]).run_id)
     else:
         run = runs.get_run(service, project, run_id)
-        points = _history_around(service, project, case_id, run, last)
+        points = _history_around(service, project, case_id, run, last, metric)
     case = reports.get_case(service, project, run.id, case_id)
     report = reports.get_report(service, project, run.id, cases=False)
     subject = case.report.implementation or report.subject
@@ -65,6 +69,8 @@ def case_page(
         points=points,
         kernels=kernel_table(case, report.subject),
         last=last,
+        metric=metric,
+        metrics=reports.get_table(service, project, run.id).metrics_of(case_id),
         findings=[
             (
                 finding,
@@ -86,13 +92,15 @@ def _history(
     case_id: str,
     where: HistoryChoice,
     last: int,
+    metric: str | None,
     until_run: int | None = None,
 ) -> list[CasePoint]:
-    return case_histories(service, project, [case_id], where, Paging(last), until_run=until_run)[0][case_id]
+    points, _ = case_histories(service, project, [case_id], where, Paging(last), until_run=until_run, metric=metric)
+    return points[case_id]
 
 
 def _history_around(
-    service: Service, project: StoredProject, case_id: str, run: RunDetail, last: int
+    service: Service, project: StoredProject, case_id: str, run: RunDetail, last: int, metric: str | None
 ) -> list[CasePoint]:
     """The case's latest points, or those up to `run` if that is older.
 
@@ -100,12 +108,12 @@ def _history_around(
     """
     if run.pr is None and not run.invalid:
         where = HistoryChoice(testbed=run.testbed, branch=run.branch)
-        points = _history(service, project, case_id, where, last)
+        points = _history(service, project, case_id, where, last, metric)
         is_recent = any(point.run_id == run.id for point in points)
-        return points if is_recent else _history(service, project, case_id, where, last, run.id)
-    own = point_of_run(service, project, run.id, case_id)
+        return points if is_recent else _history(service, project, case_id, where, last, metric, run.id)
+    own = point_of_run(service, project, run.id, case_id, metric)
     if run.baseline_id is None:
         return own
     baseline = runs.get_run(service, project, run.baseline_id)
     where = HistoryChoice(testbed=baseline.testbed, branch=baseline.branch)
-    return own + _history(service, project, case_id, where, last, baseline.id)
+    return own + _history(service, project, case_id, where, last, metric, baseline.id)

@@ -19,7 +19,6 @@ from nightbench_service.history.runs import RunFilter
 from nightbench_service.projects import StoredProject
 from nightbench_service.reporting import reports
 from nightbench_service.reporting.comparisons import TestbedChoice, compare_refs
-from nightbench_service.reporting.deciding import pull_request_results
 from nightbench_web.case_table import CaseQuery, CaseTable, WantedRows
 from nightbench_web.charts.changes import changes_chart
 from nightbench_web.finding_rows import FindingRow, findings_table
@@ -50,7 +49,13 @@ def choose_comparison(
 
 @router.get("/{p}/compare/{base:path}...{head:path}")
 def comparison_page(
-    view: ViewDep, project: ReadProject, base: Ref, head: Ref, on: OnTestbeds, wanted: WantedRows
+    view: ViewDep,
+    project: ReadProject,
+    base: Ref,
+    head: Ref,
+    on: OnTestbeds,
+    wanted: WantedRows,
+    metric: Name | None = None,
 ) -> Response:
     compared = compare_refs(view.service, project, base, head, on)
     return view.render(
@@ -61,7 +66,7 @@ def comparison_page(
         on=on,
         shared=compared.testbeds,
         testbeds=all_histories(view.service, project),
-        **_side_by_side(view, project, compared.base.id, compared.head.id, compared.report, wanted),
+        **_side_by_side(view, project, compared.base.id, compared.head.id, compared.report, wanted, metric),
     )
 
 
@@ -72,14 +77,15 @@ def pull_request_page(
     n: Annotated[int, Path(ge=1, le=MAX_NUMBER)],
     wanted: WantedRows,
     testbed: Name | None = None,
+    metric: Name | None = None,
 ) -> Response:
     found = runs.list_runs(view.service, project, RunFilter(pr=n), Paging(100)).items
-    newest = pull_request_results(view.service, project, n)
+    newest = _newest_by_testbed(found)
     shown = next((run for run in newest if run.testbed == testbed), next(iter(newest), None))
     result: dict[str, Any] = {"head": None}
     if shown:
         report = reports.get_report(view.service, project, shown.id)
-        result = _side_by_side(view, project, shown.baseline_id, shown.id, report, wanted)
+        result = _side_by_side(view, project, shown.baseline_id, shown.id, report, wanted, metric)
     jobs = list_jobs(view.service, project, JobFilter(pr=n), Paging(20)).items
     return view.render("pull.html", project, pr=n, runs=found, newest=newest, jobs=_pending_jobs(jobs, shown), **result)
 
@@ -94,18 +100,32 @@ def _pending_jobs(jobs: list[Job], shown: Run | None) -> list[Job]:
     ]
 
 
+def _newest_by_testbed(found: list[Run]) -> list[Run]:
+    """The latest commit's runs come first, a failing one before the others."""
+    valid = [run for run in found if not run.invalid]
+    newest = {run.testbed: run for run in reversed(valid)}.values()
+    return sorted(newest, key=lambda run: (run.commit != valid[0].commit, run.status != "fail", run.testbed))
+
+
 def _side_by_side(
-    view: View, project: StoredProject, base_id: int | None, head_id: int, report: Report, wanted: CaseQuery
+    view: View,
+    project: StoredProject,
+    base_id: int | None,
+    head_id: int,
+    report: Report,
+    wanted: CaseQuery,
+    metric: str | None,
 ) -> dict[str, Any]:
     url = view.addresses(project)
     head = runs.get_run(view.service, project, head_id)
     base: RunDetail | None = runs.get_run(view.service, project, base_id) if base_id else None
     has_verdicts = report.baseline is not None and not report.base_testbed
-    cases = CaseTable(report, wanted, significant=has_verdicts)
+    shown = reports.restate(view.service, project, report, metric, head_id, base_id)
+    cases = CaseTable(shown, wanted, significant=has_verdicts)
     vanished = {case.id for case in report.cases if case.outcome is None}
 
     def case_link(case_id: str) -> str:
-        return url.case(case_id, run=base.id if base and case_id in vanished else head.id)
+        return url.case(case_id, run=base.id if base and case_id in vanished else head.id, metric=metric)
 
     return {
         "tables": {"cases": cases.export(), "findings": findings_table(report.findings)},
@@ -116,5 +136,7 @@ def _side_by_side(
         "case_link": case_link,
         "rows": [FindingRow(finding) for finding in report.findings if not finding.inherited],
         "inherited": [FindingRow(finding) for finding in report.findings if finding.inherited],
-        "chart": changes_chart(report.cases, case_link),
+        "chart": changes_chart(shown.cases, case_link),
+        "metric": metric,
+        "metrics": reports.get_table(view.service, project, head_id).metrics,
     }

@@ -33,9 +33,13 @@ def rivals_page(
     rival: Text | None = None,
     show: Literal["behind", "all"] = "behind",
     page: PageNumber = 1,
+    metric: Name | None = None,
 ) -> Response:
     latest = LatestRun.of(view.service, project, where)
-    standings = [(case, case.standing) for case in CaseFilter(q=q).apply(latest.report.cases) if case.standing]
+    report = (
+        reports.restate(view.service, project, latest.report, metric, latest.run.id) if latest.run else latest.report
+    )
+    standings = [(case, case.standing) for case in CaseFilter(q=q).apply(report.cases) if case.standing]
     standings.sort(key=lambda pair: -pair[1].ratio)
     chosen = [(case, standing) for case, standing in standings if rival in (None, standing.rival)]
     behind = [case for case, standing in chosen if standing.ratio > 1]
@@ -53,6 +57,8 @@ def rivals_page(
         q=q,
         rival=rival,
         show=show,
+        metric=metric,
+        metrics=reports.get_table(view.service, project, latest.run.id).metrics if latest.run else {},
     )
 
 
