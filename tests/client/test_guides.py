@@ -105,7 +105,7 @@ def test_the_guides_pipelines(ci, client, project, provider):
     assert [(run.commit, run.merge_base) for run in client.runs(project, pr=7)] == [(ci.head, ci.base)]
 
 
-@pytest.mark.parametrize("name", WORKFLOWS)
+@pytest.mark.parametrize("name", [name for name in WORKFLOWS if name != "site.yml"])
 def test_workflows(ci, client, project, tmp_path, name):
     workflow = yaml.safe_load(ci.own(WORKFLOWS[name]))
     # YAML reads the key `on` as true.

@@ -1,0 +1,1 @@
+"""A static copy of a project's main pages."""
