@@ -86,7 +86,9 @@ def _failed_in_another_leg(run: Run) -> list[str]:
     if not faults or not run.log.same_tree(previous):
         return []
     changes = [
-        one for one in run.log.changes_since(previous) if different_legs({one.key: one.before}, {one.key: one.after})
+        one
+        for one in run.log.changes_since(previous)
+        if different_legs({one.key: str(one.before)}, {one.key: str(one.after)})
     ]
     if not changes:
         return []
