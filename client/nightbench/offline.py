@@ -11,7 +11,7 @@ from nightbench.validation import validated
 from nightbench_schemas.meta import RunFields
 from nightbench_schemas.report import Report
 from nightbench_schemas.settings import ProjectSettings
-from nightbench_verdicts.fold import judge_all
+from nightbench_verdicts.compare import judge_last
 
 
 def judge_paths(paths: Sequence[Path], fields: RunFields, settings_file: Path | None, mappings: Mappings) -> Report:
@@ -29,4 +29,4 @@ def judge_paths(paths: Sequence[Path], fields: RunFields, settings_file: Path | 
             warn(f"{path} is of another testbed, {snapshot.meta.testbed_name}, so it is left out", "note")
     for warning in last.warnings:
         warn(f"{paths[-1]}: {warning}")
-    return judge_all(snapshots, settings.verdicts)
+    return judge_last(snapshots, settings.verdicts)

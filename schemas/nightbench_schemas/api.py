@@ -239,6 +239,6 @@ class Gate(Model):
     pending: bool = False
     """Whether results are still awaited, so that asking again may give another answer."""
     runs: list[Run] = []
-    """The newest run of the commit on each testbed."""
+    """The commit's newest run on each testbed and matrix leg, and earlier ones that no rerun has replaced."""
     newer_commit: str | None = None
     """The pull request's newest commit that has results, if that is another one."""

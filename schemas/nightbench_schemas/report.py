@@ -115,6 +115,8 @@ class Finding(Model):
     """How many runs it has been open for; 1 on the run that opens it."""
     gating: bool = False
     """Whether it is a reason that this run's status is `fail`."""
+    doubted: bool = False
+    """It would fail the pull request, but may have come to its target after the base was measured."""
     inherited: bool = False
     """In a comparison: the base already had it, so it is not the head's doing."""
     dormant: bool = False
@@ -202,6 +204,8 @@ class Report(Model):
     run: RunRef = RunRef()
     baseline: RunRef | None = None
     """The latest run that it was judged against."""
+    unmeasured_merge_base: str | None = None
+    """A pull request's merge base, if that has no run and the baseline is older."""
     testbed: str = ""
     base_testbed: str | None = None
     """Set in a view across testbeds, which has ratios and no verdicts."""

@@ -19,6 +19,8 @@ class OutboxEvent(Model):
 class InvestigateRun(OutboxEvent):
     topic = "investigate"
     run_id: int
+    may_queue: bool = False
+    """Whether its uploader may have a pull request run on a worker."""
 
 
 class AnnounceRun(OutboxEvent):

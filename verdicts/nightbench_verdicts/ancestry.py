@@ -106,6 +106,31 @@ def commits_between(lookup: Lookup, base: str | None, head: str | None) -> list[
     return _newest_first(ahead.seen, tip, excluded)
 
 
+def descends(lookup: Lookup, commit: str, ancestor: str) -> bool:
+    """Whether the graph shows the one to be the other, or to come from it."""
+    return same_commit(commit, ancestor) or _leads_to(commits_between(lookup, ancestor, commit), ancestor)
+
+
+def parted(lookup: Lookup, earlier: str | None, later: str | None) -> bool:
+    """Whether the graph shows that `earlier` is no ancestor of `later`. It does not where a gap could hide the link."""
+    if earlier is None or later is None or same_commit(earlier, later):
+        return False
+    between = commits_between(lookup, earlier, later)
+    if _leads_to(between, earlier) or len(between) >= MAX_RANGE or not all(commit.parents for commit in between):
+        return False
+    gaps = {parent for commit in between for parent in commit.parents if lookup(parent) is None}
+    # A gap behind both of them hides nothing.
+    behind = _Walk(lookup, lookup(earlier) or Commit(sha=earlier))
+    while gaps and behind.going:
+        gaps.difference_update(behind.seen[behind.queue[0][2]].parents)
+        behind.step(lambda sha: False)
+    return not gaps
+
+
+def _leads_to(commits: Iterable[Commit], ancestor: str) -> bool:
+    return any(same_commit(parent, ancestor) for commit in commits for parent in commit.parents)
+
+
 def _moment(commit: Commit) -> float:
     return commit.committed_at.timestamp() if commit.committed_at else 0
 

@@ -14,9 +14,12 @@ from nightbench_schemas.snapshot import Snapshot
 from nightbench_schemas.units import format_change, format_value, plural
 from nightbench_schemas.verdict_settings import VerdictSettings
 from nightbench_verdicts.absences import VANISHED_SHARE
+from nightbench_verdicts.ancestry import commits_between
 from nightbench_verdicts.environment import changes_between, facts_of
-from nightbench_verdicts.fold import DEFAULT_SETTINGS, NO_DECISIONS, Judgement, examine
+from nightbench_verdicts.fold import DEFAULT_SETTINGS, NO_DECISIONS, Judgement, examine, fold_line
 from nightbench_verdicts.ledger import COMPILE, NEVER
+from nightbench_verdicts.listed import ListedHistory
+from nightbench_verdicts.older_base import OlderBase
 from nightbench_verdicts.state import State
 from nightbench_verdicts.subject import is_subject
 from nightbench_verdicts.timing.series import Series
@@ -31,10 +34,12 @@ def compare(
     commits: Sequence[Commit] = (),
     settings: VerdictSettings = DEFAULT_SETTINGS,
     decisions: Decisions = NO_DECISIONS,
+    older: OlderBase | None = None,
 ) -> Report:
     """Compares the head with the base's readings. The noise comes from `state`, the history that ends in the base.
 
-    Findings that were open at the base are marked `inherited`, come last, and do not fail the head.
+    Findings that were open at the base are marked `inherited`, come last, and do not fail the head. `older` is
+    for a pull request whose base is not its merge base.
     """
     if not state.runs:
         state = examine(state, base, (), settings, decisions).state()
@@ -49,9 +54,27 @@ def compare(
     doubts = []
     if unmatched > VANISHED_SHARE * len(before):
         doubts.append(f"The base has no result for {unmatched:,} of the head's {plural(len(before), 'case')}.")
+    if older:
+        findings, unexplained = older.excuse(judgement.run, judgement.findings.open)
+        judgement = replace(judgement, findings=replace(judgement.findings, open=findings))
+        doubts += unexplained
     report = judgement.report(doubts)
+    report.unmeasured_merge_base = older.merge_base if older else None
     report.findings.sort(key=lambda finding: finding.inherited)
     return report
+
+
+def judge_last(snapshots: Sequence[Snapshot], settings: VerdictSettings = DEFAULT_SETTINGS) -> Report:
+    """The report that the service would give the last snapshot, had it been sent those before it."""
+    history = ListedHistory(snapshots)
+    line, head, lookup = history.line(), history.last, history.lookup
+    if not (history.is_pull_request and line):
+        return fold_line([*line, head], lookup, settings, NO_DECISIONS).report()
+    base, state = line[-1], fold_line(line, lookup, settings, NO_DECISIONS).state()
+    older = OlderBase.find(lookup, base.meta.commit, history.merge_base(base), head.meta.commit)
+    return compare(
+        state, base, head, commits_between(lookup, base.meta.commit, head.meta.commit), settings, older=older
+    )
 
 
 def _pinned(state: State, base: Snapshot) -> State:

@@ -7,14 +7,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from nightbench_schemas.decisions import Decisions
-from nightbench_schemas.errors import NightbenchError
 from nightbench_schemas.meta import Commit
 from nightbench_schemas.report import Report
 from nightbench_schemas.snapshot import Snapshot
 from nightbench_schemas.verdict_settings import VerdictSettings
 from nightbench_verdicts import cases
 from nightbench_verdicts.absences import Absences, find_absences
-from nightbench_verdicts.ancestry import commits_between, graph_of
+from nightbench_verdicts.ancestry import Lookup, commits_between
 from nightbench_verdicts.differences.differ import Differ
 from nightbench_verdicts.differences.explaining import Explanations
 from nightbench_verdicts.findings import of_outcomes
@@ -25,6 +24,7 @@ from nightbench_verdicts.findings.of_regressions import regressions
 from nightbench_verdicts.findings.of_rivals import rival_failures
 from nightbench_verdicts.findings.of_shifts import shift
 from nightbench_verdicts.ledger import PASSED, Ledger
+from nightbench_verdicts.listed import ListedHistory
 from nightbench_verdicts.outcomes import Outcomes, judge_outcomes
 from nightbench_verdicts.roofline import Rooflines, rooflines
 from nightbench_verdicts.run import Run, match_to_history
@@ -64,20 +64,20 @@ def judge(
 def judge_all(
     snapshots: Sequence[Snapshot], settings: VerdictSettings = DEFAULT_SETTINGS, decisions: Decisions = NO_DECISIONS
 ) -> Report:
-    """The report of the last snapshot against those before it.
+    """The report of the last snapshot, as the next run of the history that those before it form."""
+    history = ListedHistory(snapshots)
+    return fold_line([*history.line(), history.last], history.lookup, settings, decisions).report()
 
-    Other testbeds, other pull requests and snapshots without results are no part of its history; their commits are.
-    """
-    if not snapshots:
-        raise NightbenchError("there is no snapshot to judge")
-    lookup = graph_of(commit for snapshot in snapshots for commit in snapshot.commits)
-    *earlier, last = snapshots
-    history = [one for one in earlier if len(one.cases) and one.meta.testbed_name == last.meta.testbed_name]
-    state, previous = State(), None
-    for snapshot in [one for one in history if one.meta.pr is None] or history:
+
+def fold_line(line: Sequence[Snapshot], lookup: Lookup, settings: VerdictSettings, decisions: Decisions) -> "Judgement":
+    """The judgement of the last of these snapshots, each of which is the baseline of the next."""
+    judgement = None
+    for snapshot in line:
+        state, previous = (judgement.state(), judgement.run.ref.commit) if judgement else (State(), None)
         commits = commits_between(lookup, previous, snapshot.meta.commit)
-        state, previous = examine(state, snapshot, commits, settings, decisions).state(), snapshot.meta.commit
-    return examine(state, last, commits_between(lookup, previous, last.meta.commit), settings, decisions).report()
+        judgement = examine(state, snapshot, commits, settings, decisions)
+    assert judgement is not None
+    return judgement
 
 
 @dataclass(frozen=True)

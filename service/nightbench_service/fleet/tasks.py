@@ -4,16 +4,23 @@ from nightbench_service.events import InvestigateRun
 from nightbench_service.fleet.absences import watch_nights
 from nightbench_service.fleet.investigations import advance_investigations, investigate_run
 from nightbench_service.fleet.leases import Reaper
+from nightbench_service.fleet.merge_bases import measure_merge_base
 from nightbench_service.fleet.schedules import fire_schedules
 from nightbench_service.fleet.waking import Waker
 from nightbench_service.outbox import Handler, deliver_due
 from nightbench_service.periodic import PeriodicTask
+from nightbench_service.projects import StoredProject
 from nightbench_service.service import Service
 
 
 def investigate(service: Service) -> None:
-    deliver_due(service, [Handler(InvestigateRun, investigate_run)])
+    deliver_due(service, [Handler(InvestigateRun, _follow_run)])
     advance_investigations(service)
+
+
+def _follow_run(service: Service, project: StoredProject, event: InvestigateRun) -> None:
+    investigate_run(service, project, event)
+    measure_merge_base(service, project, event)
 
 
 PERIODIC_TASKS: list[PeriodicTask] = [

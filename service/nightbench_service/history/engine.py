@@ -6,17 +6,18 @@ from nightbench_schemas.ab import AbResult
 from nightbench_schemas.meta import Commit
 from nightbench_schemas.report import Report
 from nightbench_schemas.snapshot import Snapshot
-from nightbench_service.db.rows import all_rows, first_row, one_row
-from nightbench_service.db.tables import JudgementRow, RunRow
+from nightbench_service.db.rows import first_row
+from nightbench_service.db.tables import RunRow
 from nightbench_service.history.commits import Graph
 from nightbench_service.history.decisions import StandingDecisions
-from nightbench_service.history.judgements import load_part
+from nightbench_service.history.judgements import has_part, load_part
 from nightbench_service.history.originals import snapshot_of_run
 from nightbench_service.projects import StoredProject
 from nightbench_verdicts.ab.report import report_ab
 from nightbench_verdicts.ancestry import commits_between
 from nightbench_verdicts.compare import compare
 from nightbench_verdicts.fold import judge
+from nightbench_verdicts.older_base import OlderBase
 from nightbench_verdicts.state import State
 
 
@@ -33,10 +34,10 @@ class Engine:
         decisions = self._decisions.for_run(run, previous)
         return judge(state, snapshot, commits, self._settings, decisions, restart=run.breaks_history)
 
-    def compare(self, base: RunRow, head: RunRow, snapshot: Snapshot) -> Report:
+    def compare(self, base: RunRow, head: RunRow, snapshot: Snapshot, older: OlderBase | None = None) -> Report:
         state, base_snapshot = self.state_after(base), snapshot_of_run(self._connection, base.id)
         commits = self._commits(base, head, snapshot)
-        return compare(state, base_snapshot, snapshot, commits, self._settings, self._decisions.for_run(head))
+        return compare(state, base_snapshot, snapshot, commits, self._settings, self._decisions.for_run(head), older)
 
     def compare_ab(self, result: AbResult, base: Snapshot, head: Snapshot) -> Report:
         graph = Graph(self._connection, self._project.id, head.commits)
@@ -45,24 +46,12 @@ class Engine:
 
     def state_after(self, run: RunRow | None) -> State:
         """The state once `run`, which must be up to date, is folded in: the nearest one kept, replayed from there."""
-        if run is None:
-            return State()
-        if run.history_id is None:
-            previous = first_row(self._connection, select(RunRow).where(RunRow.id == run.baseline_id))
-            state, later = self.state_after(previous), [run]
-        else:
-            earlier = select(RunRow).where(RunRow.history_id == run.history_id, RunRow.sort_key <= run.sort_key)
-            has_state = select(JudgementRow.run_id).where(
-                JudgementRow.run_id == RunRow.id, JudgementRow.part == "state"
-            )
-            previous = one_row(
-                self._connection, earlier.where(has_state.exists()).order_by(RunRow.sort_key.desc()).limit(1)
-            )
-            state = State.from_bytes(load_part(self._connection, previous.id, "state"))
-            later = all_rows(
-                self._connection, earlier.where(RunRow.sort_key > previous.sort_key).order_by(RunRow.sort_key)
-            )
-        for step in later:
+        later, previous = [], run
+        while previous and not has_part(self._connection, previous.id, "state"):
+            later.append(previous)
+            previous = first_row(self._connection, select(RunRow).where(RunRow.id == previous.baseline_id))
+        state = State.from_bytes(load_part(self._connection, previous.id, "state")) if previous else State()
+        for step in reversed(later):
             state, _ = self.judge(state, previous, step, snapshot_of_run(self._connection, step.id))
             previous = step
         return state

@@ -11,7 +11,7 @@ from nightbench_schemas.report import Finding, Report
 from nightbench_service.db.rows import all_rows
 from nightbench_service.db.tables import FindingRow, HistoryRow, RunRow
 from nightbench_service.history.former_findings import keep_former, pass_on
-from nightbench_service.history.judgements import load_report
+from nightbench_service.history.open_findings import open_after
 from nightbench_service.projects import StoredProject
 
 # Lists of several testbeds are merged by rank, and there too a dormant finding comes after all others.
@@ -45,7 +45,7 @@ def log_findings(
     opened = {"history_id": history.id, "opened_run_id": run.id, "opened_number": number, "opened_at": run.date}
     closed = {"closed_run_id": run.id, "closed_at": run.date}
     if previous and before.keys() - ids.keys():
-        for key, last in _listed(previous, number - 1, load_report(connection, previous.id, cases=False).findings):
+        for key, last in _listed(previous, number - 1, open_after(connection, previous)):
             if key in before:
                 rows[key] = before[key] | last | closed | {"state": report.closed.get(key, "recovered")}
     # Like any finding that this run closes, one that is accepted from its start was last open before this run.

@@ -19,6 +19,11 @@ def store_parts(connection: Connection, run_id: int, parts: Mapping[Part, bytes]
     connection.execute(insert(JudgementRow), rows)
 
 
+def has_part(connection: Connection, run_id: int, part: Part) -> bool:
+    query = select(JudgementRow.run_id).where(JudgementRow.run_id == run_id, JudgementRow.part == part)
+    return connection.scalar(query) is not None
+
+
 def load_part(connection: Connection, run_id: int, part: Part) -> bytes:
     return load_parts(connection, [run_id], part)[run_id]
 

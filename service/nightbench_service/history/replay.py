@@ -16,18 +16,20 @@ from nightbench_schemas.snapshot import Snapshot
 from nightbench_service.db.rows import first_row, not_null, one_row
 from nightbench_service.db.tables import HistoryRow, JudgementRow, RunRow
 from nightbench_service.history.ab_runs import stored_ab
-from nightbench_service.history.baselines import find_fork, latest_run
+from nightbench_service.history.baselines import find_baseline, find_fork, latest_run, merge_base_of
 from nightbench_service.history.commits import Graph
 from nightbench_service.history.engine import Engine
 from nightbench_service.history.finding_log import log_findings
 from nightbench_service.history.histories import find_history
 from nightbench_service.history.judgements import Part, store_parts
+from nightbench_service.history.open_findings import for_history
 from nightbench_service.history.originals import snapshot_of_run
 from nightbench_service.history.series import encode_series
 from nightbench_service.history.staleness import mark_stale
 from nightbench_service.projects import StoredProject, all_projects, lock_project
 from nightbench_service.service import Service
 from nightbench_verdicts.fold import ENGINE_VERSION
+from nightbench_verdicts.older_base import OlderBase
 from nightbench_verdicts.reading_table import tabulate
 from nightbench_verdicts.state import State
 
@@ -112,13 +114,14 @@ class Replay:
         while (run := first_row(self._connection, stale)) and (until is None or run.sort_key <= until):
             snapshot = self._snapshot(run)
             previous = latest_run(self._connection, history.id, RunRow.sort_key < run.sort_key)
-            baseline, fork = (previous, {}) if previous else self._fork(run, snapshot)
-            state = last[1] if last and previous and last[0] == previous.id else engine.state_after(baseline)
+            baseline, fork = self._baseline(run, previous, snapshot)
+            state = last[1] if last and baseline and last[0] == baseline.id else engine.state_after(baseline)
             state, report = engine.judge(state, baseline, run, snapshot)
             number = not_null(previous.number) + 1 if previous else 1
             self._store(run, baseline, report, snapshot, {"state": state.to_bytes()}, number=number, **fork)
-            log_findings(self._connection, self._project, history, run, number, previous, report)
-            self._drop_old_state(history, number - _RECENT_STATES, run)
+            logged = for_history(self._connection, run, previous, baseline, report)
+            log_findings(self._connection, self._project, history, run, number, previous, logged)
+            self._drop_old_state(run, state.runs)
             self._pass_on(history, run)
             last = run.id, state
             yield run.id
@@ -131,10 +134,24 @@ class Replay:
             return
         baseline, fork = self._fork(run, snapshot)
         if run.pr is not None and baseline:
-            report = engine.compare(baseline, run, snapshot)
+            graph = Graph(self._connection, self._project.id, snapshot.commits)
+            merge_base = merge_base_of(self._connection, graph, run, baseline)
+            older = OlderBase.find(graph.get, baseline.commit, merge_base, run.commit)
+            report = engine.compare(baseline, run, snapshot, older)
         else:
             _, report = engine.judge(engine.state_after(baseline), baseline, run, snapshot)
         self._store(run, baseline, report, snapshot, {}, number=None, **fork)
+
+    def _baseline(
+        self, run: RunRow, previous: RunRow | None, snapshot: Snapshot
+    ) -> tuple[RunRow | None, dict[str, Any]]:
+        """A branch's first run forks from the default branch, and so may its first after a rebase."""
+        if previous is None:
+            return self._fork(run, snapshot)
+        graph = Graph(self._connection, self._project.id, snapshot.commits)
+        own, dropped = find_baseline(self._connection, graph, run, previous)
+        theirs, fork = self._fork(run, snapshot) if dropped else (None, {})
+        return max(filter(None, (own, theirs)), key=lambda found: found.sort_key, default=None), fork
 
     def _fork(self, run: RunRow, snapshot: Snapshot) -> tuple[RunRow | None, dict[str, Any]]:
         """The baseline in another history, and the columns that tell when it has to be looked for again."""
@@ -178,13 +195,16 @@ class Replay:
         }
         self._connection.execute(update(RunRow).where(RunRow.id == run.id).values(values | columns))
 
-    def _drop_old_state(self, history: HistoryRow, number: int, run: RunRow) -> None:
-        if number % _STATE_EVERY != 1:
-            old = select(RunRow.id).where(
-                RunRow.history_id == history.id, RunRow.number == number, RunRow.sort_key < run.sort_key
-            )
-            judgements = JudgementRow
-            self._connection.execute(delete(JudgementRow).where(judgements.run_id.in_(old), judgements.part == "state"))
+    def _drop_old_state(self, run: RunRow, depth: int) -> None:
+        """`depth` is how many runs its state is folded from. Each matrix leg keeps its own last few."""
+        if depth <= _RECENT_STATES or (depth - _RECENT_STATES) % _STATE_EVERY == 1:
+            return
+        old: int | None = run.id
+        for _ in range(_RECENT_STATES):
+            old = self._connection.scalar(select(RunRow.baseline_id).where(RunRow.id == old))
+        if self._connection.scalar(select(RunRow.history_id).where(RunRow.id == old)) == run.history_id:
+            state = (JudgementRow.run_id == old, JudgementRow.part == "state")
+            self._connection.execute(delete(JudgementRow).where(*state))
 
     def _pass_on(self, history: HistoryRow, run: RunRow) -> None:
         """Marks the runs whose reports rest on this one's, or now should."""

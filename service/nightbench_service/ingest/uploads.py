@@ -64,7 +64,7 @@ class _Upload:
     originals: list[Original]
     digest: str
     imported: bool
-    sender: str
+    sender: Principal
 
 
 def ingest(
@@ -124,7 +124,7 @@ def _prepare(service: Service, principal: Principal, sent: Iterable[SnapshotFile
     originals = [Original.of(file) for file in files]
     identity = [sorted((file.name, file.sha256) for file in originals), _fields(snapshot.meta)]
     digest = hashlib.sha256(orjson.dumps(identity, option=orjson.OPT_SORT_KEYS)).hexdigest()
-    return _Upload(snapshot, packed, originals, digest, fields.imported, principal.name)
+    return _Upload(snapshot, packed, originals, digest, fields.imported, principal)
 
 
 def _commit(
@@ -169,7 +169,7 @@ def _store(connection: Connection, project: StoredProject, upload: _Upload) -> t
             "digest": upload.digest,
             "fields": _fields(part.meta),
             "imported": upload.imported,
-            "sender": upload.sender,
+            "sender": upload.sender.name,
             "received_at": now(),
             "pack_version": PACK_VERSION,
             "packed": upload.packed,
@@ -182,9 +182,10 @@ def _store(connection: Connection, project: StoredProject, upload: _Upload) -> t
     indexed = index_run(connection, project, run, snapshot, len(uploads), "correct")
     list(islice(Replay(connection, project, {run.id: snapshot}).run(run.id), BATCH))
     if not upload.imported:
-        for event in RUN_EVENTS:
+        may_queue = upload.sender.may("queue", project.id)
+        for event in (InvestigateRun(run_id=run.id, may_queue=may_queue), AnnounceRun(run_id=run.id)):
             delay = SHARD_PATIENCE if indexed.awaited else timedelta(0)
-            enqueue(connection, project.id, f"upload {upload_id}", event(run_id=run.id), delay)
+            enqueue(connection, project.id, f"upload {upload_id}", event, delay)
     return run.id, indexed.warnings
 
 

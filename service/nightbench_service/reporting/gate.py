@@ -2,23 +2,19 @@
 
 from collections.abc import Collection, Sequence
 
-from sqlalchemy import Connection
-
 from nightbench_schemas.api import Gate
 from nightbench_schemas.jobs import UNFINISHED
 from nightbench_schemas.report import Status
 from nightbench_schemas.units import short_hash
 from nightbench_service.db.tables import JobRow, RunRow
 from nightbench_service.history.commits import expand_sha
-from nightbench_service.history.judgements import load_report
 from nightbench_service.history.pulls import newest_commit
 from nightbench_service.history.runs import branches_first, current_project, describe_run, refreshed, runs_of_commit
 from nightbench_service.projects import StoredProject
+from nightbench_service.reporting.deciding import WORST_FIRST, decide
 from nightbench_service.reporting.measuring_jobs import measuring_jobs
 from nightbench_service.service import Service
 from nightbench_verdicts.ancestry import same_commit
-
-_WORST_FIRST: tuple[Status, ...] = ("fail", "inconclusive", "pass")
 
 
 def gate_commit(
@@ -35,7 +31,7 @@ def gate_commit(
     for run in branches_first(found):
         if not testbeds or run.testbed in testbeds:
             by_testbed.setdefault(run.testbed, []).append(run)
-    newest = refreshed(service, project, [runs[0] for runs in by_testbed.values()])
+    by_testbed = {testbed: refreshed(service, project, runs) for testbed, runs in by_testbed.items()}
 
     explained = by_testbed.keys() | {job.testbed for job in jobs}
     absent = [f"{testbed}: there are no results for this commit." for testbed in testbeds if testbed not in explained]
@@ -43,18 +39,17 @@ def gate_commit(
         absent = [f"There are no results for commit {short_hash(sha, long=True)}."]
     objections: list[tuple[Status, str]] = [("inconclusive", reason) for reason in absent + _owed(jobs, by_testbed)]
     with service.database.read() as connection:
-        for run in newest:
-            if run.status != "pass":
-                objections.append((run.status, f"{run.testbed}: {run.headline}"))
-            objections += [("fail", reason) for reason in _left_open(connection, run, by_testbed[run.testbed][1:])]
-    objections.sort(key=lambda objection: _WORST_FIRST.index(objection[0]))
+        results = [decide(connection, runs) for runs in by_testbed.values()]
+    deciding = [run for result in results for run in result.runs]
+    objections += [objection for result in results for objection in result.objections]
+    objections.sort(key=lambda objection: WORST_FIRST.index(objection[0]))
     return Gate(
         commit=sha,
         status=objections[0][0] if objections else "pass",
         reasons=[reason for _, reason in objections],
-        pending=bool(absent) or _is_coming(jobs, newest),
+        pending=bool(absent) or _is_coming(jobs, deciding),
         newer_commit=None if same_commit(head, sha) else head,
-        runs=[describe_run(service, project, run) for run in newest],
+        runs=[describe_run(service, project, run) for run in deciding],
     )
 
 
@@ -75,20 +70,3 @@ def _is_coming(jobs: list[JobRow], runs: list[RunRow]) -> bool:
     return any(job.state in UNFINISHED for job in jobs) or any(
         run.awaited_shards for run in runs if run.id not in of_jobs
     )
-
-
-def _left_open(connection: Connection, run: RunRow, earlier: list[RunRow]) -> list[str]:
-    """What failed an earlier run of the commit and still holds. A change is news once, so a rerun alone would pass."""
-    failed = [
-        other for other in earlier if other.status == "fail" and run.history_id and other.history_id == run.history_id
-    ]
-    gating = {
-        finding.id
-        for other in failed
-        for finding in load_report(connection, other.id, cases=False).findings
-        if finding.gating
-    }
-    still_open = load_report(connection, run.id, cases=False).findings if gating else []
-    return [
-        f"{run.testbed}: still there after a rerun: {finding.title}" for finding in still_open if finding.id in gating
-    ]

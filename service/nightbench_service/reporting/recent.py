@@ -5,7 +5,7 @@ from datetime import datetime
 from typing import Any
 
 import orjson
-from sqlalchemy import Connection, func, select
+from sqlalchemy import Connection, select
 from sqlalchemy.orm import InstrumentedAttribute, load_only
 
 from nightbench_schemas.api import CasePoint, EnvironmentDifference, Run
@@ -14,9 +14,10 @@ from nightbench_schemas.summary import Coverage
 from nightbench_service.db.rows import all_rows
 from nightbench_service.db.tables import RunRow
 from nightbench_service.history.judgements import load_part
-from nightbench_service.history.runs import current_project, current_run, describe_run, refreshed
+from nightbench_service.history.runs import current_run
 from nightbench_service.history.series import RunPoints
 from nightbench_service.projects import StoredProject
+from nightbench_service.reporting.deciding import pull_request_results
 from nightbench_service.service import Service
 
 FLAKY_RUNS = 30
@@ -99,14 +100,12 @@ def recently_flaky(service: Service, latest: Run) -> list[FlakyCase]:
 
 
 def recent_pull_requests(service: Service, project: StoredProject, count: int) -> list[Run]:
-    """The newest run of each of the pull requests with the highest numbers."""
+    """The run that decides each of the pull requests with the highest numbers."""
     ours = (RunRow.project_id == project.id, RunRow.pr.is_not(None), ~RunRow.invalid)
-    with current_project(service, project) as connection:
-        numbers = select(RunRow.pr).where(*ours).distinct().order_by(RunRow.pr.desc()).limit(count)
-        keys = select(func.max(RunRow.sort_key)).where(*ours, RunRow.pr.in_(connection.scalars(numbers).all()))
-        newest = select(RunRow).where(*ours, RunRow.sort_key.in_(connection.scalars(keys.group_by(RunRow.pr)).all()))
-        rows = all_rows(connection, newest.order_by(RunRow.pr.desc()))
-    return [describe_run(service, project, run) for run in refreshed(service, project, list(rows))]
+    with service.database.read() as connection:
+        numbers = connection.scalars(select(RunRow.pr).where(*ours).distinct().order_by(RunRow.pr.desc()).limit(count))
+        pulls = list(filter(None, numbers))
+    return [run for pr in pulls for run in pull_request_results(service, project, pr)[:1]]
 
 
 def point_of_run(

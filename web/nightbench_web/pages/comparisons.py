@@ -19,6 +19,7 @@ from nightbench_service.history.runs import RunFilter
 from nightbench_service.projects import StoredProject
 from nightbench_service.reporting import reports
 from nightbench_service.reporting.comparisons import TestbedChoice, compare_refs
+from nightbench_service.reporting.deciding import pull_request_results
 from nightbench_web.case_table import CaseQuery, CaseTable, WantedRows
 from nightbench_web.charts.changes import changes_chart
 from nightbench_web.finding_rows import FindingRow, findings_table
@@ -80,7 +81,7 @@ def pull_request_page(
     metric: Name | None = None,
 ) -> Response:
     found = runs.list_runs(view.service, project, RunFilter(pr=n), Paging(100)).items
-    newest = _newest_by_testbed(found)
+    newest = pull_request_results(view.service, project, n)
     shown = next((run for run in newest if run.testbed == testbed), next(iter(newest), None))
     result: dict[str, Any] = {"head": None}
     if shown:
@@ -98,13 +99,6 @@ def _pending_jobs(jobs: list[Job], shown: Run | None) -> list[Job]:
         for job in newest.values()
         if job.state in UNFINISHED or (job.state != "done" and (shown is None or job.created_at > shown.received_at))
     ]
-
-
-def _newest_by_testbed(found: list[Run]) -> list[Run]:
-    """The latest commit's runs come first, a failing one before the others."""
-    valid = [run for run in found if not run.invalid]
-    newest = {run.testbed: run for run in reversed(valid)}.values()
-    return sorted(newest, key=lambda run: (run.commit != valid[0].commit, run.status != "fail", run.testbed))
 
 
 def _side_by_side(

@@ -1,0 +1,113 @@
+"""Which of a commit's runs decide its status. A later run replaces an earlier one only as far as it repeats it."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+from sqlalchemy import Connection, select
+
+from nightbench_schemas.api import Run
+from nightbench_schemas.legs import leg_differences
+from nightbench_schemas.report import Finding, Report, Status
+from nightbench_service.db.rows import all_rows
+from nightbench_service.db.tables import RunRow
+from nightbench_service.history.baselines import setup_of_run
+from nightbench_service.history.judgements import load_part, load_report
+from nightbench_service.history.runs import current_project, describe_run, refreshed
+from nightbench_service.history.series import RunPoints
+from nightbench_service.projects import StoredProject
+from nightbench_service.service import Service
+from nightbench_verdicts.ancestry import same_commit
+
+WORST_FIRST: tuple[Status, ...] = ("fail", "inconclusive", "pass")
+_MOST_RUNS = 200
+
+
+@dataclass
+class Deciding:
+    runs: list[RunRow] = field(default_factory=list)
+    objections: list[tuple[Status, str]] = field(default_factory=list)
+
+
+def decide(connection: Connection, runs: list[RunRow]) -> Deciding:
+    """What one commit's runs on one testbed come to. They must be up to date, and the newest first."""
+    found = Deciding()
+    setups = {run.id: setup_of_run(run) for run in runs}
+    for place, run in enumerate(runs):
+        reruns = [later for later in runs[:place] if not leg_differences(setups[run.id], setups[later.id])]
+        if reruns and run.status == "pass":
+            continue
+        report = load_report(connection, run.id, cases=False) if place and run.status != "pass" else None
+        if report and report.unmeasured_merge_base and all(one.kind == "regression" for one in _held(report)):
+            # An A/B settles whose slowdown it is, on whichever machine it is made.
+            reruns += [later for later in runs[:place] if _is_ab(connection, later)]
+        if report and reruns and _is_repeated(connection, run, report, reruns):
+            found.objections += _left_open(connection, run, report, reruns[0])
+            continue
+        found.runs.append(run)
+        if run.status != "pass":
+            leg = [] if reruns else leg_differences(setups[run.id], setups[runs[0].id])[:3]
+            which = ", ".join(f"{key.removeprefix('packages.')} {setups[run.id][key]}" for key in leg)
+            which = f" ({which or 'not measured again'})" if place else ""
+            found.objections.append((run.status, f"{run.testbed}{which}: {run.headline}"))
+    found.objections = list(dict.fromkeys(found.objections))
+    return found
+
+
+def pull_request_results(service: Service, project: StoredProject, pr: int) -> list[Run]:
+    """For each testbed, the worst run that decides its newest commit. The pull request's newest commit comes first."""
+    query = select(RunRow).where(RunRow.project_id == project.id, RunRow.pr == pr, ~RunRow.invalid)
+    with current_project(service, project) as connection:
+        runs = all_rows(connection, query.order_by(RunRow.sort_key.desc()).limit(_MOST_RUNS))
+    results = []
+    for testbed in dict.fromkeys(run.testbed for run in runs):
+        newest, *earlier = (run for run in runs if run.testbed == testbed)
+        of_commit = refreshed(service, project, [newest, *(r for r in earlier if same_commit(r.commit, newest.commit))])
+        with service.database.read() as connection:
+            results.append(min(decide(connection, of_commit).runs, key=lambda run: WORST_FIRST.index(run.status)))
+    results.sort(key=lambda run: (run.commit != runs[0].commit, WORST_FIRST.index(run.status), run.testbed))
+    return [describe_run(service, project, run) for run in results]
+
+
+def _held(report: Report) -> list[Finding]:
+    """The findings that keep a run from passing."""
+    return [finding for finding in report.findings if finding.gating or finding.doubted]
+
+
+def _is_ab(connection: Connection, run: RunRow) -> bool:
+    return run.baseline_id is None and load_report(connection, run.id, cases=False).baseline is not None
+
+
+def _is_repeated(connection: Connection, run: RunRow, report: Report, reruns: list[RunRow]) -> bool:
+    """Whether what kept a run from passing has been measured again. In a history, the findings themselves tell."""
+    if not (held := _held(report)):
+        return run.subset or not all(later.subset for later in reruns)
+    if run.history_id and run.history_id == reruns[0].history_id:
+        return True
+    points = [RunPoints(load_part(connection, later.id, "series")) for later in reruns]
+    return all(_has_result(points, case) for finding in held for case in finding.cases)
+
+
+def _has_result(runs: Iterable[RunPoints], case: str) -> bool:
+    points = filter(None, (run.point(case) for run in runs))
+    return any(point["outcome"] in ("passed", "failed") and point["verdict"] != "missing" for point in points)
+
+
+def _left_open(connection: Connection, run: RunRow, report: Report, rerun: RunRow) -> list[tuple[Status, str]]:
+    """What an earlier run of the commit found and still holds. A change is news once, so a rerun alone would pass."""
+    if run.history_id is None or run.history_id != rerun.history_id:
+        return []
+    statuses: dict[str, Status] = {finding.id: "fail" for finding in report.findings if finding.gating}
+    for finding in report.findings:
+        if (
+            finding.kind == "shift"
+            and finding.runs == 1
+            and finding.blame == "unattributed"
+            and (finding.change or 0) > 0
+        ):
+            statuses[finding.id] = "inconclusive"
+    still_open = load_report(connection, rerun.id, cases=False).findings if statuses else []
+    return [
+        (statuses[finding.id], f"{run.testbed}: still there after a rerun: {finding.title}")
+        for finding in still_open
+        if finding.id in statuses
+    ]
