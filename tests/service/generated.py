@@ -1,0 +1,140 @@
+"""Made-up projects whose truth is known: commits with their effects, and the CI jobs that measured some of them."""
+
+import random
+from dataclasses import dataclass, field
+from datetime import timedelta
+
+from nightbench_schemas.meta import Commit, Meta
+from nightbench_snapshots.build import SnapshotBuilder
+from tests.support.nights import FIRST_NIGHT, OPS, bench_id, check_id, sha
+
+_MESSAGES = (
+    "AssertionError: the result is wrong",
+    "RuntimeError: CUDA error: an illegal memory access was encountered",
+)
+
+
+@dataclass(eq=False)
+class Revision:
+    """A commit, and how its code behaves: by leg and op, a factor on the time and the message of a failure."""
+
+    commit: Commit
+    parent: "Revision | None"
+    factors: dict
+    failures: dict
+    pr: int | None = None
+    legs: set = field(default_factory=set)
+    """Those on which it was measured."""
+
+    def line(self):
+        """It and its ancestors, newest first."""
+        return [self, *(self.parent.line() if self.parent else ())]
+
+    def troubles(self, leg):
+        """The cases that are ten times slower, or fail anew, since the nearest ancestor measured on this leg.
+
+        A case that was slow or failing there, and still is, is that ancestor's trouble.
+        """
+        base = next((one for one in self.line()[1:] if one.pr is None and leg in one.legs), None)
+        if base is None:
+            return set()
+        slower = {bench_id(op) for op in OPS if self.factors[leg, op] >= 10 * base.factors[leg, op] * 0.999}
+        return slower | {check_id(op) for op in OPS if self.failures[leg, op] and not base.failures[leg, op]}
+
+
+@dataclass
+class Upload:
+    revision: Revision
+    snapshot: object
+    fields: dict
+
+
+class Project:
+    def __init__(self, seed):
+        self.chance = chance = random.Random(seed)
+        self.seed, self.clock = seed, FIRST_NIGHT
+        self.legs = ["2.10", "2.11"][: chance.choice((1, 1, 2))]
+        self.revisions, self.uploads, self.harmless, self.heads = [], [], [], {}
+        # The legs need not be equally fast.
+        factors = {(leg, op): chance.choice((1, 1, 1, 2)) for leg in self.legs for op in OPS}
+        tip = self._commit(None, ["setup.py"], factors, dict.fromkeys(factors, ""))
+        self._measure(tip)
+        for pr in range(1, chance.randint(7, 10)):
+            step = chance.random()
+            if step < 0.3:
+                self._pull_request(pr, chance.choice(tip.line()[:3]))
+                continue
+            if step < 0.45:
+                tip = chance.choice(tip.line()[1:4] or [tip])
+            tip = self._change(tip)
+            if chance.random() < 0.75:
+                self._measure(tip)
+        if chance.random() < 0.7:
+            chance.shuffle(self.uploads)
+
+    def _pull_request(self, pr, base):
+        chance, harmless = self.chance, self.chance.random() < 0.5
+        heads = []
+        for _ in range(chance.choice((1, 1, 2))):
+            # A second head is pushed on top of the first, or forced over it.
+            parent = chance.choice([base, *heads])
+            if harmless:
+                heads.append(self._commit(parent, ["docs/usage.md"], parent.factors, parent.failures, pr))
+            else:
+                heads.append(self._change(parent, pr))
+        # The job of an older head can be the last to start.
+        for head in chance.sample(heads, len(heads)):
+            self._measure(head, pr=pr, merge_base=base.commit.sha, base_branch="main")
+        self.heads[pr] = heads[-1]
+        self.harmless += heads if harmless else []
+
+    def _change(self, parent, pr=None):
+        chance = self.chance
+        factors, failures, op = dict(parent.factors), dict(parent.failures), chance.choice(OPS[:3])
+        legs = chance.choice([self.legs, self.legs, chance.sample(self.legs, 1)])
+        effect = chance.choice(["none", "break", "break", "fix", 10, 10, 1.2, 0.5, 0.1])
+        for leg in legs:
+            if effect in ("break", "fix"):
+                failures[leg, op] = (failures[leg, op] or chance.choice(_MESSAGES)) if effect == "break" else ""
+            elif effect != "none":
+                factors[leg, op] *= effect
+        return self._commit(parent, [f"kernels/{chance.choice((op, op, 'common'))}.py"], factors, failures, pr)
+
+    def _commit(self, parent, paths, factors, failures, pr=None):
+        commit = Commit(
+            sha=sha((self.seed, len(self.revisions))),
+            parents=[parent.commit.sha] if parent else [],
+            committed_at=self._tick(),
+            paths=paths,
+        )
+        self.revisions.append(Revision(commit, parent, factors, failures, pr))
+        return self.revisions[-1]
+
+    def _measure(self, revision, **place):
+        chance = self.chance
+        # One leg at least runs on every commit that is measured, and all of them on the first.
+        legs = [leg for leg in self.legs if revision.parent is None or chance.random() < 0.9] or self.legs
+        revision.legs.update(legs)
+        for leg in chance.sample(legs, len(legs)) + chance.sample(legs, chance.random() < 0.25):
+            date, shares = self._tick(), chance.choice([[OPS], [OPS], [OPS[::2], OPS[1::2]]])
+            for shard, ops in enumerate(shares):
+                name = revision.commit.sha[: chance.choice((40, 40, 40, 9))]
+                part = {"run_key": date.isoformat(), "shard": shard, "shards": 2} if len(shares) > 1 else {}
+                self.uploads.append(
+                    Upload(revision, self._snapshot(revision, leg, ops, date), {"commit": name, **place, **part})
+                )
+
+    def _snapshot(self, revision, leg, ops, date):
+        builder = SnapshotBuilder()
+        for op in ops:
+            message, time = revision.failures[leg, op], 0.1 * len(op)
+            builder.add(check_id(op), "test", "failed" if message else "passed", message=message, properties={"op": op})
+            times = {"ours_latency_ms": time * revision.factors[leg, op], "torch_latency_ms": time * 1.2}
+            readings = {name: value * self.chance.gauss(1, 0.002) for name, value in times.items()}
+            builder.add(bench_id(op), "benchmark", "passed", properties={"op": op, **readings})
+        meta = Meta(date=date, subject="ours", environment={"gpu": "Test GPU"}, packages={"torch": leg})
+        return builder.build(meta, [one.commit for one in revision.line()])
+
+    def _tick(self):
+        self.clock += timedelta(hours=3)
+        return self.clock
