@@ -16,10 +16,10 @@ from nightbench_schemas.verdict_settings import VerdictSettings
 from nightbench_verdicts.absences import VANISHED_SHARE
 from nightbench_verdicts.ancestry import commits_between
 from nightbench_verdicts.environment import changes_between, facts_of
+from nightbench_verdicts.excuses import OlderBase, excuse
 from nightbench_verdicts.fold import DEFAULT_SETTINGS, NO_DECISIONS, Judgement, examine, fold_line
 from nightbench_verdicts.ledger import COMPILE, NEVER
 from nightbench_verdicts.listed import ListedHistory
-from nightbench_verdicts.older_base import OlderBase
 from nightbench_verdicts.state import State
 from nightbench_verdicts.subject import is_subject
 from nightbench_verdicts.timing.series import Series
@@ -52,10 +52,10 @@ def compare(
     if base.incomplete and not disturbed:
         unmatched += int((before.outcome == NEVER).sum())
     doubts = []
-    if unmatched > VANISHED_SHARE * len(before):
+    if unmatched > (0 if base.incomplete or base.meta.subset else VANISHED_SHARE * len(before)):
         doubts.append(f"The base has no result for {unmatched:,} of the head's {plural(len(before), 'case')}.")
-    if older:
-        findings, unexplained = older.excuse(judgement.run, judgement.findings.open)
+    if head.meta.pr is not None:
+        findings, unexplained = excuse(judgement.run, base, commits, older, judgement.findings.open)
         judgement = replace(judgement, findings=replace(judgement.findings, open=findings))
         doubts += unexplained
     report = judgement.report(doubts)

@@ -16,8 +16,8 @@ from nightbench_service.projects import StoredProject
 from nightbench_verdicts.ab.report import report_ab
 from nightbench_verdicts.ancestry import commits_between
 from nightbench_verdicts.compare import compare
+from nightbench_verdicts.excuses import OlderBase
 from nightbench_verdicts.fold import judge
-from nightbench_verdicts.older_base import OlderBase
 from nightbench_verdicts.state import State
 
 

@@ -28,8 +28,8 @@ from nightbench_service.history.series import encode_series
 from nightbench_service.history.staleness import mark_stale
 from nightbench_service.projects import StoredProject, all_projects, lock_project
 from nightbench_service.service import Service
+from nightbench_verdicts.excuses import OlderBase
 from nightbench_verdicts.fold import ENGINE_VERSION
-from nightbench_verdicts.older_base import OlderBase
 from nightbench_verdicts.reading_table import tabulate
 from nightbench_verdicts.state import State
 

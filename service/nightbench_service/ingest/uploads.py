@@ -14,6 +14,7 @@ from sqlalchemy import Connection, insert, select, update
 
 from nightbench_schemas.api import CommitList, CommitReceipt, UploadFields, UploadReceipt
 from nightbench_schemas.base import DEFAULT_TESTBED
+from nightbench_schemas.legs import leg_differences, setup_of
 from nightbench_schemas.meta import Meta, RunFields
 from nightbench_schemas.snapshot import Snapshot
 from nightbench_service.auth.access import Principal
@@ -161,6 +162,7 @@ def _store(connection: Connection, project: StoredProject, upload: _Upload) -> t
     part = upload.snapshot
     part.meta = _with_full_hashes(connection, project, part)
     run = _run_to_join(connection, project, part.meta) or _new_run(connection, project, part.meta)
+    part.meta.shard = _shard_name(connection, run, part.meta)
     upload_id = connection.execute(
         insert(UploadRow).returning(UploadRow.id),
         {
@@ -224,6 +226,20 @@ def _run_to_join(connection: Connection, project: StoredProject, meta: Meta) -> 
                 " give this upload a key of its own"
             )
     return run
+
+
+def _shard_name(connection: Connection, run: RunRow, meta: Meta) -> str | None:
+    """A shard replaces its namesake, unless that is of another matrix leg. Then it gets a name of its own."""
+    if meta.shard is None:
+        return None
+    stored = {row.fields.get("shard"): row for row in current_uploads(connection, run.id)}
+    name, ours = meta.shard, setup_of(meta)
+    while name in stored:
+        if not (keys := leg_differences(setup_of(snapshot_of_upload(connection, stored[name]).meta), ours)):
+            break
+        leg = hashlib.sha256(orjson.dumps([name, *(str(ours[key]) for key in keys)])).hexdigest()[:8]
+        name = f"{meta.shard[:180]} (leg {leg})"
+    return name
 
 
 def _new_run(connection: Connection, project: StoredProject, meta: Meta) -> RunRow:

@@ -17,6 +17,7 @@ from nightbench_service.history.series import RunPoints
 from nightbench_service.projects import StoredProject
 from nightbench_service.service import Service
 from nightbench_verdicts.ancestry import same_commit
+from nightbench_verdicts.baselines import LEG_MEMORY
 
 WORST_FIRST: tuple[Status, ...] = ("fail", "inconclusive", "pass")
 _MOST_RUNS = 200
@@ -31,8 +32,12 @@ class Deciding:
 def decide(connection: Connection, runs: list[RunRow]) -> Deciding:
     """What one commit's runs on one testbed come to. They must be up to date, and the newest first."""
     found = Deciding()
+    runs = runs[:_MOST_RUNS]
     setups = {run.id: setup_of_run(run) for run in runs}
     for place, run in enumerate(runs):
+        # A commit that is measured every night goes through many environments, and their passes say nothing new.
+        if run.status == "pass" and place >= LEG_MEMORY:
+            continue
         reruns = [later for later in runs[:place] if not leg_differences(setups[run.id], setups[later.id])]
         if reruns and run.status == "pass":
             continue
@@ -94,7 +99,7 @@ def _has_result(runs: Iterable[RunPoints], case: str) -> bool:
 
 def _left_open(connection: Connection, run: RunRow, report: Report, rerun: RunRow) -> list[tuple[Status, str]]:
     """What an earlier run of the commit found and still holds. A change is news once, so a rerun alone would pass."""
-    if run.history_id is None or run.history_id != rerun.history_id:
+    if run.history_id is None:
         return []
     statuses: dict[str, Status] = {finding.id: "fail" for finding in report.findings if finding.gating}
     for finding in report.findings:

@@ -203,3 +203,28 @@ def test_a_rerun_does_not_clear_a_slowdown_of_everything(api):
         api.upload(night(4, slow=dict.fromkeys(OPS, 10)), note=note)
 
     assert gate(api, 4)["status"] != "pass"
+
+
+@one_database
+@pytest.mark.parametrize(("paths", "status"), [(DOCS, "inconclusive"), (["requirements.txt"], "fail")])
+def test_another_environment_fails_no_pull_request_that_changes_no_code(judged, paths, status):
+    pull = at("p", 3, commit("p", 1, paths=paths), pr=7, slow=SLOW, packages={"torch": "new"})
+
+    assert judged(leg(1, "old"), pull)["status"] == status
+
+
+@one_database
+def test_a_base_that_left_a_case_out_passes_no_pull_request_that_has_it(judged):
+    ops = [f"op{number}" for number in range(20)]
+    judged(night(1, ops=ops), night(2, ops=ops[1:], subset=True))
+
+    assert judged(night(3, ops=ops, slow={"op0": 10}, pr=7))["status"] == "inconclusive"
+
+
+@one_database
+def test_a_run_of_the_commit_on_another_branch_clears_nothing(api):
+    api.upload(night(1))
+    api.upload(night(2, slow=SLOW))
+    api.upload(night(2, slow=SLOW), branch="tags/v1", date="2026-02-01")
+
+    assert gate(api, 2)["status"] == "fail"

@@ -163,6 +163,15 @@ def test_a_shard_that_comes_back_after_its_replacement_counts_again(api):
     assert api.get(f"/runs/{sent[0].json()['id']}")["tests"]["failed"] == 1
 
 
+def test_a_shard_of_another_matrix_leg_replaces_only_its_own(api):
+    def failed(version, failing):
+        run_id = api.upload(night(1, failing=failing, packages={"torch": version}), run_key="ci-7", shard="0")
+        return api.get(f"/runs/{run_id}")["tests"]["failed"]
+
+    sent = [("old", ["gemm"]), ("new", []), ("new", ["relu"]), ("old", []), ("new", [])]
+    assert [failed(*upload) for upload in sent] == [1, 1, 2, 1, 0]
+
+
 def test_tests_from_a_job_without_a_gpu_join_the_benchmarks(api):
     run_id = api.upload(night(1, kinds=["test"], gpu=None), run_key="ci-7")
 
