@@ -23,23 +23,24 @@ class Revision:
     factors: dict
     failures: dict
     pr: int | None = None
-    legs: set = field(default_factory=set)
-    """Those on which it was measured."""
+    measured: set = field(default_factory=set)
+    """The legs and ops that it has results for."""
 
     def line(self):
         """It and its ancestors, newest first."""
         return [self, *(self.parent.line() if self.parent else ())]
 
-    def troubles(self, leg):
-        """The cases that are ten times slower, or fail anew, since the nearest ancestor measured on this leg.
+    def troubles(self):
+        """What is ten times slower, or fails anew, since the nearest ancestor that has a result for it on that leg.
 
         A case that was slow or failing there, and still is, is that ancestor's trouble.
         """
-        base = next((one for one in self.line()[1:] if one.pr is None and leg in one.legs), None)
-        if base is None:
-            return set()
-        slower = {bench_id(op) for op in OPS if self.factors[leg, op] >= 10 * base.factors[leg, op] * 0.999}
-        return slower | {check_id(op) for op in OPS if self.failures[leg, op] and not base.failures[leg, op]}
+        for key in sorted(self.measured):
+            if base := next((one for one in self.line()[1:] if one.pr is None and key in one.measured), None):
+                if self.factors[key] > 9.99 * base.factors[key]:
+                    yield key, bench_id(key[1])
+                if self.failures[key] and not base.failures[key]:
+                    yield key, check_id(key[1])
 
 
 @dataclass
@@ -54,6 +55,7 @@ class Project:
         self.chance = chance = random.Random(seed)
         self.seed, self.clock = seed, FIRST_NIGHT
         self.legs = ["2.10", "2.11"][: chance.choice((1, 1, 2))]
+        self.depth = chance.choice((100, 100, 4))
         self.revisions, self.uploads, self.harmless, self.heads = [], [], [], {}
         # The legs need not be equally fast.
         factors = {(leg, op): chance.choice((1, 1, 1, 2)) for leg in self.legs for op in OPS}
@@ -93,11 +95,12 @@ class Project:
         factors, failures, op = dict(parent.factors), dict(parent.failures), chance.choice(OPS[:3])
         legs = chance.choice([self.legs, self.legs, chance.sample(self.legs, 1)])
         effect = chance.choice(["none", "break", "break", "fix", 10, 10, 1.2, 0.5, 0.1])
+        slowed = chance.choice([[op]] * 4 + [OPS[:5], OPS])
         for leg in legs:
             if effect in ("break", "fix"):
                 failures[leg, op] = (failures[leg, op] or chance.choice(_MESSAGES)) if effect == "break" else ""
             elif effect != "none":
-                factors[leg, op] *= effect
+                factors |= {(leg, one): factors[leg, one] * effect for one in slowed}
         return self._commit(parent, [f"kernels/{chance.choice((op, op, 'common'))}.py"], factors, failures, pr)
 
     def _commit(self, parent, paths, factors, failures, pr=None):
@@ -112,12 +115,12 @@ class Project:
 
     def _measure(self, revision, **place):
         chance = self.chance
-        # One leg at least runs on every commit that is measured, and all of them on the first.
-        legs = [leg for leg in self.legs if revision.parent is None or chance.random() < 0.9] or self.legs
-        revision.legs.update(legs)
+        legs = [leg for leg in self.legs if chance.random() < 0.85] or self.legs
         for leg in chance.sample(legs, len(legs)) + chance.sample(legs, chance.random() < 0.25):
             date, shares = self._tick(), chance.choice([[OPS], [OPS], [OPS[::2], OPS[1::2]]])
-            for shard, ops in enumerate(shares):
+            # A shard can be lost.
+            for shard, ops in enumerate(shares[: 1 if chance.random() < 0.1 else 2]):
+                revision.measured |= {(leg, op) for op in ops}
                 name = revision.commit.sha[: chance.choice((40, 40, 40, 9))]
                 part = {"run_key": date.isoformat(), "shard": shard, "shards": 2} if len(shares) > 1 else {}
                 self.uploads.append(
@@ -133,7 +136,7 @@ class Project:
             readings = {name: value * self.chance.gauss(1, 0.002) for name, value in times.items()}
             builder.add(bench_id(op), "benchmark", "passed", properties={"op": op, **readings})
         meta = Meta(date=date, subject="ours", environment={"gpu": "Test GPU"}, packages={"torch": leg})
-        return builder.build(meta, [one.commit for one in revision.line()])
+        return builder.build(meta, [one.commit for one in revision.line()[: self.depth]])
 
     def _tick(self):
         self.clock += timedelta(hours=3)

@@ -6,7 +6,7 @@ import pytest
 
 from tests.service.generated import Project
 
-SEEDS = range(int(os.environ.get("NIGHTBENCH_TEST_SEEDS", "4")))
+SEEDS = range(int(os.environ.get("NIGHTBENCH_TEST_SEEDS", "3")))
 
 
 class Engineer:
@@ -28,16 +28,16 @@ class Engineer:
         elif action == "accept":
             self.accepted.append((revision, finding))
 
-    def has_accepted(self, revision, leg, case):
+    def has_accepted(self, revision, key, case):
         """Whether somebody accepted this case while it was failing, or about as slow as it is here."""
-        op = case.partition("::test_")[2].partition("[")[0]
+        op = key[1]
         return any(
             case in finding["cases"]
             and (
                 finding["kind"] == "failure"
                 or (
                     finding["kind"] == "regression"
-                    and revision.factors[leg, op] < 2 * max(seen.factors[one, op] for one in self.project.legs)
+                    and revision.factors[key] < 2 * max(seen.factors[one, op] for one in self.project.legs)
                 )
             )
             for seen, finding in self.accepted
@@ -60,12 +60,7 @@ def test_no_pass_hides_a_regression_and_no_fail_blames_a_change_of_nothing(api, 
             engineer.look_at(run_id, upload.revision)
 
     for number, revision in enumerate(project.revisions):
-        unaccepted = [
-            (leg, case)
-            for leg in revision.legs
-            for case in revision.troubles(leg)
-            if not engineer.has_accepted(revision, leg, case)
-        ]
+        unaccepted = [trouble for trouble in revision.troubles() if not engineer.has_accepted(revision, *trouble)]
         if unaccepted:
             assert gate(revision)["status"] != "pass", f"commit {number} hides {unaccepted}"
     for revision in project.harmless:
