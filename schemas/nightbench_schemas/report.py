@@ -116,7 +116,7 @@ class Finding(Model):
     gating: bool = False
     """Whether it is a reason that this run's status is `fail`."""
     doubted: bool = False
-    """It would fail the pull request, but may have come to its target after the base was measured."""
+    """It would fail the pull request, but may be the doing of its target or of another environment."""
     inherited: bool = False
     """In a comparison: the base already had it, so it is not the head's doing."""
     dormant: bool = False
@@ -213,6 +213,8 @@ class Report(Model):
     environment_changes: list[EnvironmentChange] = []
     findings: list[Finding] = []
     """The open ones, most important first."""
+    leaps: list[str] = []
+    """Cases that did not count as regressed, and slowed too much since their last reading for the run to pass."""
     closed: dict[str, Literal["recovered", "accepted", "removed", "settled"]] = {}
     """The findings that this run closed, by id. A shift has settled once its levels are simply the current ones."""
     accepted: list[Finding] = []

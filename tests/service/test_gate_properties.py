@@ -6,7 +6,8 @@ import pytest
 
 from tests.service.generated import Project
 
-SEEDS = range(int(os.environ.get("NIGHTBENCH_TEST_SEEDS", "3")))
+# By default one project with a matrix, and two whose slowdowns the noise model alone lets through.
+SEEDS = range(int(count)) if (count := os.environ.get("NIGHTBENCH_TEST_SEEDS")) else (6, 12, 15)
 
 
 class Engineer:

@@ -23,6 +23,7 @@ from nightbench_verdicts.findings.of_impossible import impossible
 from nightbench_verdicts.findings.of_regressions import regressions
 from nightbench_verdicts.findings.of_rivals import rival_failures
 from nightbench_verdicts.findings.of_shifts import shift
+from nightbench_verdicts.leaps import doubts_about_leaps, find_leaps
 from nightbench_verdicts.ledger import PASSED, Ledger
 from nightbench_verdicts.listed import ListedHistory
 from nightbench_verdicts.outcomes import Outcomes, judge_outcomes
@@ -141,10 +142,12 @@ class Judgement:
 
         findings = [tracked.shown() for tracked in self.findings.open]
         counts = Counter(row["verdict"] for row in rows)
+        leaps = find_leaps(run, self.timing)
         doubts = [
             *doubts_about(run, self.outcomes, time, findings),
             *self.absences.doubts,
             *self.unjudged.doubts,
+            *doubts_about_leaps(leaps),
             *doubts,
         ]
         status, headline, reasons = conclude(findings, doubts, counts)
@@ -161,6 +164,7 @@ class Judgement:
             subject=run.subject,
             environment_changes=run.log.changes_since(min(compared_with, baseline)),
             findings=findings,
+            leaps=leaps,
             closed=self.findings.closed,
             accepted=[tracked.shown() for tracked in self.findings.accepted],
             verdict_counts=dict(sorted(counts.items())),

@@ -52,7 +52,7 @@ def decide(connection: Connection, runs: list[RunRow]) -> Deciding:
         if run.status != "pass":
             leg = [] if reruns else leg_differences(setups[run.id], setups[runs[0].id])[:3]
             which = ", ".join(f"{key.removeprefix('packages.')} {setups[run.id][key]}" for key in leg)
-            which = f" ({which or 'not measured again'})" if place else ""
+            which = f" ({which or 'not cleared by a later run'})" if place else ""
             found.objections.append((run.status, f"{run.testbed}{which}: {run.headline}"))
     found.objections = list(dict.fromkeys(found.objections))
     return found
@@ -84,6 +84,11 @@ def _is_ab(connection: Connection, run: RunRow) -> bool:
 
 def _is_repeated(connection: Connection, run: RunRow, report: Report, reruns: list[RunRow]) -> bool:
     """Whether what kept a run from passing has been measured again. In a history, the findings themselves tell."""
+    if report.leaps:
+        # The rerun has this one for its last reading, and so passes whatever it reads.
+        then, *since = (RunPoints(load_part(connection, one.id, "series")) for one in (run, *reruns))
+        if run.history_id and not all(_is_back(then, since, case) for case in report.leaps):
+            return False
     if not (held := _held(report)):
         return run.subset or not all(later.subset for later in reruns)
     if run.history_id and run.history_id == reruns[0].history_id:
@@ -95,6 +100,12 @@ def _is_repeated(connection: Connection, run: RunRow, report: Report, reruns: li
 def _has_result(runs: Iterable[RunPoints], case: str) -> bool:
     points = filter(None, (run.point(case) for run in runs))
     return any(point["outcome"] in ("passed", "failed") and point["verdict"] != "missing" for point in points)
+
+
+def _is_back(then: RunPoints, since: Iterable[RunPoints], case: str) -> bool:
+    """Whether the newest reading of a case that leapt is under half of that one."""
+    values = [point["value"] for run in (then, *since) if (point := run.point(case)) and "value" in point]
+    return len(values) > 1 and values[1] < values[0] / 2
 
 
 def _left_open(connection: Connection, run: RunRow, report: Report, rerun: RunRow) -> list[tuple[Status, str]]:

@@ -34,3 +34,15 @@ def test_a_rerun_passes_only_if_the_regression_is_gone(api):
 
     api.upload(night(4), date="2026-01-07")
     assert gate(api, 4) == ("pass", False)
+
+
+def test_a_rerun_does_not_clear_a_leap_that_is_still_there(api):
+    faster = dict.fromkeys(OPS[:5], 0.1)
+    for number, slow in enumerate([None, None, faster]):
+        api.upload(night(number, slow=slow))
+    for note in ("first", "second"):
+        api.upload(night(3, slow=faster | {"gemm": 1}), note=note)
+    assert gate(api, 3)[0] != "pass"
+
+    api.upload(night(3, slow=faster), note="third")
+    assert gate(api, 3)[0] == "pass"
