@@ -3,7 +3,9 @@ from markdown_it import MarkdownIt
 
 from nightbench_publish.markdown import LIMIT, gate_markdown, report_markdown
 from nightbench_schemas.report import CaseReport, EnvironmentChange, Finding, Report, RunRef, Suspect
+from nightbench_verdicts.fold import judge_all
 from tests.publish.helpers import gate_of
+from tests.support.sweeps import sweep_night
 
 PARSER = MarkdownIt("commonmark").enable(["table", "strikethrough"])
 
@@ -93,3 +95,11 @@ def test_a_regression_leads_with_its_explanation_and_names_stay_text():
     shown = "<code>&lt;img&gt; @team | k</code> now spills: registers 255 → 32."
     assert f"<li>{shown}<br>It slowed" in html
     assert f"<td>{shown} It is slower.</td>" in html
+
+
+def test_the_mean_speed_and_the_best_improvements_are_given():
+    report = judge_all([*map(sweep_night, (1, 2, 3)), sweep_night(4, speedup=64)])
+    report.cases = [one for one in report.cases if one.verdict == "improved"]
+    text = gate_markdown("kernels", *gate_of(report))
+    assert "**Speed:** 2.00× faster, as the geometric mean of 6 cases; at worst 0.0% faster in gemm" in text
+    assert r"**Best improvements:** 64.0× faster in gemm\[4096-fp16\]" + "\n" in text

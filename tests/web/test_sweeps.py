@@ -54,3 +54,10 @@ def test_without_a_sweep_the_cases_are_listed_in_parts():
     assert (found.x, len(found.points)) == (BY_CASE, 2)
     assert [choice.current for choice in found.selectors["cases"]] == [False, True]
     assert sweep([*GRID, *cases({"id": "odd"})], through="odd").x == BY_CASE
+
+
+def test_the_librarys_implementations_are_a_selector():
+    both = cases(*({"M": m} for m in (1, 2, 1, 2)))
+    for case, name in zip(both, ("liger", "liger", "tiled", "tiled"), strict=True):
+        case.implementation = name
+    assert [choice.value for choice in sweep(both).selectors["implementation"]] == ["liger", "tiled"]

@@ -69,8 +69,14 @@ Place = tuple[tuple[str, Scalar | None], ...]
 
 
 def _distinct_params(cases: Sequence[CaseReport]) -> dict[str, Params]:
-    """Each case's parameters. Cases that share all of them are told apart by the words in which their ids differ."""
+    """Each case's parameters, and which of the library's implementations it is.
+
+    Cases that share all of them are told apart by the words in which their ids differ.
+    """
     params = {case.id: dict(case.params) for case in cases}
+    if len({case.implementation for case in cases}) > 1:
+        for case in cases:
+            params[case.id].setdefault("implementation", case.implementation or "subject")
     alike: dict[Hashable, list[str]] = {}
     for case, given in params.items():
         alike.setdefault(frozenset(given.items()), []).append(case)

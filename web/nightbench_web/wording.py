@@ -125,8 +125,8 @@ def standing(ratio: float, *, timed: bool = True) -> str:
 
 
 def metric_title(name: str) -> str:
-    """A declared metric keeps the name that its team gave it."""
-    return _METRIC_TITLES.get(name, name)
+    """A declared metric keeps the name that its team gave it, with a capital if that is one word."""
+    return _METRIC_TITLES.get(name, sentence_case(name) if name.isalpha() else name)
 
 
 def parameter(value: object) -> str:

@@ -2,11 +2,9 @@
 
 from pydantic import Field
 from sqlalchemy import Connection, select
-from sqlalchemy.orm import load_only
 
 from nightbench_schemas.base import Name, Text
 from nightbench_schemas.scorecard import CaseSpeedup, Mean, Scorecard, ScoredRun, ScorePoint
-from nightbench_service.db.rows import all_rows
 from nightbench_service.db.tables import RunRow
 from nightbench_service.errors import NotFoundError
 from nightbench_service.history.reading_tables import load_tables, require_metric
@@ -99,22 +97,20 @@ def speed_between(connection: Connection, base: RunRow, head: RunRow) -> tuple[M
     """The head's speed against an earlier run of its history, and the best of the improvements judged since."""
     from nightbench_verdicts.scoring import Scoring
 
-    since = [run.id for run in _runs_up_to(connection, head, DEFAULT_RUNS) if run.sort_key > base.sort_key]
-    scoring = Scoring(load_tables(connection, [base.id, *since]))
+    between = select(RunRow.id).where(
+        RunRow.history_id == head.history_id, RunRow.sort_key > base.sort_key, RunRow.sort_key <= head.sort_key
+    )
+    since = connection.scalars(between.order_by(RunRow.sort_key.desc()).limit(DEFAULT_RUNS)).all()
+    scoring = Scoring(load_tables(connection, [base.id, *reversed(since)]))
     return scoring.mean_against(0), scoring.improvements(0, _IMPROVEMENTS)
 
 
 def _runs_up_to(connection: Connection, head: RunRow, most: int) -> list[RunRow]:
-    """Oldest first. A run outside any history follows the history of its baseline."""
-    if head.history_id is None:
-        if head.baseline_id is None or most == 1:
-            return [head]
-        return [*_runs_up_to(connection, fetch_run(connection, head.baseline_id), most - 1), head]
-    columns = load_only(RunRow.sort_key, RunRow.commit, RunRow.date, RunRow.subset, RunRow.environment_changes)
-    query = (
-        select(RunRow).options(columns).where(RunRow.history_id == head.history_id, RunRow.sort_key <= head.sort_key)
-    )
-    return all_rows(connection, query.order_by(RunRow.sort_key.desc()).limit(most))[::-1]
+    """Oldest first, each the baseline of the next, so that matrix legs and side branches stay out of the line."""
+    runs = [head]
+    while len(runs) < most and (baseline_id := runs[-1].baseline_id) is not None:
+        runs.append(fetch_run(connection, baseline_id))
+    return runs[::-1]
 
 
 def _scored(run: RunRow) -> ScoredRun:

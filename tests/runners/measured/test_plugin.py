@@ -58,6 +58,7 @@ def test_one_declaration_serves_both_suites_and_rivals_fail_alone(tmp_path):
     expected = {
         "op": "Relu",
         "op_module": "torch",
+        "params": '{"shape_0":4,"shape_1":8,"dtype":"float16"}',
         "ours_timing": "wall-clock",
         "ours_dtype": "float16",
         "ours_bytes": "128",

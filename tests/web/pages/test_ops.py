@@ -14,7 +14,7 @@ def runs(site):
 
 def test_an_op_has_a_curve_for_each_metric_and_implementation(http, runs):
     page = read(http, read(http, "/swept/scorecard").link("gemm"))
-    assert page.texts("//h2") == ["Time", "Throughput", "memory"]
+    assert page.texts("//h2") == ["Time", "Throughput", "Memory"]
     time, _, memory = page.figures
     assert (time["layout"]["xaxis"]["type"], time["layout"]["yaxis"]["type"]) == ("log", "log")
     assert {name: (line["x"], line["y"]) for name, line in traces(memory).items()} == {
@@ -34,13 +34,13 @@ def test_a_comparison_leads_to_base_against_head(http, runs):
     assert f"Mean time against run {runs[1]} 2.00× faster" in page.text
     memory = traces(page.figures[2])
     assert (memory["Base"]["y"], memory["Improved"]["x"]) == (list(SIZES), list(SIZES))
-    assert "4,096 MB 2,048 MB −50%" in read(http, compared.link("memory")).section("cases")
+    assert "4,096 MB 2,048 MB −50%" in read(http, compared.link("Memory")).section("cases")
 
 
 def test_a_case_and_the_rivals_in_another_metric(http, runs):
     case = read(http, "/swept/case", id=sweep_id(256))
     assert "Reproduce" not in case.text
-    [figure] = read(http, case.link("memory")).figures
+    [figure] = read(http, case.link("Memory")).figures
     assert (traces(figure)["ours"]["y"], traces(figure)["torch"]["y"]) == ([256] * 4 + [128], [1024] * 5)
     assert "8.00× better 128 MB 1,024 MB torch" in read(http, "/swept/rivals", metric="memory", show="all").text
 

@@ -22,7 +22,7 @@ from nightbench_web.sweeps import BY_CASE, Sweep
 from nightbench_web.wording import VERDICTS, case_name, parameter
 
 _SYMBOLS = ("circle-open", "square-open", "diamond-open", "triangle-up-open", "x-thin-open")
-_MOST_TICKS = 10
+_MOST_TICKS = 7
 _LABEL_LENGTH = 30
 
 
@@ -105,7 +105,15 @@ def _parameter_axis(name: str, values: list[float], log: bool) -> dict[str, Any]
     for value in values:
         if value >= ticks[-1] * apart:
             ticks.append(value)
-    return axis(name, log=True, showline=True, tickvals=ticks, ticktext=list(map(parameter, ticks)))
+    return axis(name, log=True, showline=True, tickvals=ticks, ticktext=list(map(_tick, ticks)))
+
+
+def _tick(value: float) -> str:
+    """Short, as sizes are in kernels' names, so that the labels fit a phone: 4k is 4,096."""
+    for letter, size in (("M", 2**20), ("k", 2**10)):
+        if value % size == 0:
+            return f"{value // size:,.0f}{letter}"
+    return parameter(value)
 
 
 def _labels(cases: list[str]) -> list[str]:

@@ -19,7 +19,7 @@ def index_chart(card: Scorecard, url: Addresses) -> Figure | None:
     if len(points) < 2:
         return None
     indices = dict(enumerate(point.index for point in points))
-    trace = _trace(card, card.subject or "Subject", indices, url, line={"color": "var(--accent)", "width": 2})
+    trace = _trace(card, "Index", indices, url, line={"color": "var(--accent)", "width": 2})
     changed = {place: points[place].index for place in indices if place and points[place].environment_changes}
     marks = scatter(
         "Environment changed",

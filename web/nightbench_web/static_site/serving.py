@@ -47,8 +47,7 @@ def from_snapshots(
             variables = os.environ | {f"{PREFIX}URL": url, f"{PREFIX}TOKEN": token, "no_proxy": _bypass()}
             if settings:
                 _command(variables, "project", "create", project, f"--settings={settings}")
-            for source in sources:
-                _command(variables, "import", f"--project={project}", *options, "--", source)
+            _command(variables, "import", f"--project={project}", *options, "--", *sources)
             with visit(url, local=True) as http:
                 yield http
 
