@@ -1,6 +1,7 @@
 """Gathers single measurements into cases: a time becomes a reading, and any other value a declared metric."""
 
 import json
+import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -25,6 +26,7 @@ from nightbench_snapshots.parsing.units import Better, direction_of, is_rate, sl
 TIME = "latency_ms"
 _NO_DATE = datetime.min.replace(tzinfo=UTC)
 _LONGEST_RUN = timedelta(hours=20)
+_WITH_UNIT = re.compile(r"([\d.,]{1,40}) ?([^\d\s.,]\S{0,20})")
 _RESERVED = {*NUMBER_METRICS, *TEXT_METRICS, "op", "params", "suite", "tier"} - {"tflops"}
 
 
@@ -143,7 +145,7 @@ def _cases(entries: Sequence[_Entry], notes: Snapshot) -> dict[str, dict[tuple[s
 
 
 def _result(entry: _Entry) -> tuple[object, ...]:
-    return number(entry.measurement.value), entry.measurement.unit, entry.measurement.outcome
+    return number(_value(entry)), entry.measurement.outcome
 
 
 def _add(builder: SnapshotBuilder, case: str, entries: Sequence[_Entry]) -> None:
@@ -180,10 +182,13 @@ def _add(builder: SnapshotBuilder, case: str, entries: Sequence[_Entry]) -> None
 
 def _value(entry: _Entry) -> Value | None:
     """The number to keep, a time in ms. Text stays text, digit for digit, so that its rounding is known."""
-    given = entry.measurement.value
+    given, unit = entry.measurement.value, entry.measurement.unit
+    typed = _WITH_UNIT.fullmatch(given) if isinstance(given, str) else None
+    if typed and (typed[2] == unit or (entry.metric == TIME and time_exponent(typed[2]) is not None)):
+        given, unit = typed.groups()
     if (value := number(given)) is None or (entry.metric == TIME and value <= 0):
         return None
-    exponent = (time_exponent(entry.measurement.unit) or 0) if entry.metric == TIME else 0
+    exponent = (time_exponent(unit) or 0) if entry.metric == TIME else 0
     if isinstance(given, str):
         return str(Decimal(normalise_number(given) or given).scaleb(exponent))
     return float(Decimal(repr(value)).scaleb(exponent))

@@ -2,6 +2,7 @@
 
 import json
 import posixpath
+import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
@@ -10,6 +11,7 @@ from typing import Any
 
 from nightbench_schemas.limits import Limits
 from nightbench_schemas.mapping import ColumnMapping
+from nightbench_schemas.units import plural
 from nightbench_snapshots.errors import LimitError, SnapshotError
 from nightbench_snapshots.files import SnapshotFile, is_set_aside
 from nightbench_snapshots.formats import (
@@ -40,6 +42,7 @@ TABLE_SUFFIXES = (".csv", ".tsv")
 _NAMED_COLUMNS = (liger, flashinfer)
 _SHAPED_COLUMNS = (tritonbench, perf_report)
 """These have no fixed header, so they are looked for only in files that are named like tables."""
+_COMMENTS = re.compile(rb"\A(?:\s|//[^\n]*|/\*.*?\*/)*+", re.DOTALL)
 _JSON_SUFFIXES = (".json", ".jsonl", ".ndjson", ".js")
 
 
@@ -81,24 +84,27 @@ class Producers:
 
     def is_companion(self, name: str, head: bytes) -> bool:
         """Whether a file only explains the results beside it."""
+        if b'"machine_info"' in head or b'"context"' in head:
+            # pytest-benchmark and Google Benchmark write to any name, `benchmarks.json` and `machine.json` too.
+            return is_mapping_file(name)
         if is_mapping_file(name) or criterion.is_companion(name, self._files):
             return True
         return _is_asv_index(name, head) or (posixpath.basename(name) == asv.MACHINE and b'"machine"' in head)
 
     def read(self, file: SnapshotFile, head: bytes) -> Measured | None:
         """The file's measurements, or None if it is in none of these formats."""
-        start = head.lstrip()
+        start = _COMMENTS.sub(b"", head)
         if file.name not in self._files:
             return None
-        if start.startswith((b"{", b"[", b"//", b"/*", github_action.SCRIPT)) and (found := self._json(file, start)):
+        if start.startswith((b"{", b"[", github_action.SCRIPT)) and (found := self._json(file, start)):
             return found
-        if b"\0" in head.rstrip(b"\0") or start.startswith((b"<", b"{")):
+        if start.startswith((b"<", b"{")) or (b"\0" in head and not file.name.lower().endswith(TABLE_SUFFIXES)):
             return None
         return self._table(file, find_headers(head))
 
     def explain_table(self, name: str, head: bytes) -> str | None:
         """Why a file that is named like a table was not read, and what would help."""
-        if not name.lower().endswith(TABLE_SUFFIXES):
+        if not name.lower().endswith(TABLE_SUFFIXES) or head.lstrip().startswith((b"<", b"{")):
             return None
         if not (headers := find_headers(head)):
             return "it has no header with two or more columns" if head.strip() else "the file is empty"
@@ -167,10 +173,13 @@ class Producers:
         records = github_action.divide(loaded) if github_action.read_json in fitting else loaded
         for read in fitting if records else ():
             if measurements := self._directed(read(name, records), self._hints(name)):
+                warnings = [f"{name}: {guess}."] if guess else []
+                if empty := len(records) - len({each.row for each in measurements}):
+                    warnings.append(f"{name}: {plural(empty, 'record holds', 'records hold')} no measurement.")
                 return Measured(
                     measurements,
                     lambda rows: "\n".join(json.dumps(records[row]) for row in rows).encode(),
-                    warnings=[f"{name}: {guess}."] if guess else [],
+                    warnings=warnings,
                     incomplete=incomplete,
                 )
         return None
@@ -216,7 +225,7 @@ def _is_named(measurement: Measurement, patterns: Sequence[str]) -> bool:
 
 def _records(name: str, data: bytes, limits: Limits) -> tuple[list[Any], list[str]]:
     """The values of a JSON file, or of one with a value a line, with lists opened; and why some are missing."""
-    data = data.strip()
+    data = _COMMENTS.sub(b"", data).rstrip()
     if data.startswith(github_action.SCRIPT):
         data = data.partition(b"=")[2].rstrip(b";")
     values, incomplete = [], []

@@ -15,9 +15,10 @@ _BOOKKEEPING = {
     *("routine", "median_time", "backend", "case_tag", "gpu_name", "use_cupti", "use_cuda_events", "no_cuda_graph"),
     *("refcheck", "allow_output_mismatch", "random_seed", "generate_repro_command", "repro_command", *_NUMBERS),
 }
-# Routines keep adding columns. One that holds a result would give its case a new id every night.
+# Routines keep adding columns. One that holds a result, or an autotuner's choice, would give its case new ids.
 _RESULT = re.compile(
-    r"^(resolved|avg_actual|timing|refcheck)_|(^|_)(time|latency|ms|us|tflops|speedup|error|status|reason|bytes)(_|$)"
+    r"^(resolved|avg_actual|timing|runner|kda_variant|tactic|sm_count|calls_per_sample|capture_telemetry)"
+    r"|(^|_)(time|latency|ms|us|tflops|speedup|error|status|reason|bytes|passed|relative_l2|cuda_ops)(_|$)"
 )
 
 
@@ -33,12 +34,16 @@ def read(table: Table, mapping: ColumnMapping) -> Iterator[Measurement]:
             if (value := number(table.measured(row, column))) and value > 0:
                 extras[name] = value
         if row["use_cupti"]:
-            extras["timing"] = "cupti" if flag(row["use_cupti"]) else "cuda-events"
+            timer = "cupti" if flag(row["use_cupti"]) else "cuda-events"
+            extras["timing"] = f"{timer} {row['timing_metric']}".strip()
+        wrong = any(key.endswith("refcheck_passed") and not flag(value) for key, value in extras.items())
         yield Measurement(
             Case.of(row["routine"], "" if is_blank(row["case_tag"]) else row["case_tag"], params),
             table.measured(row, "median_time"),
             "ms",
             implementation=row["backend"] or "flashinfer",
+            outcome="failed" if wrong else "passed",
+            message="Its result differs from the reference." if wrong else "",
             extras=extras,
             origin=Origin(gpu=row["gpu_name"]),
             row=index,

@@ -51,7 +51,7 @@ def _measurement(bench: Mapping[str, Any], tool: str, origin: Origin, row: int) 
     unit = str(bench.get("unit") or "").partition("\t")[0].strip()
     better = _CUSTOM.get(tool) or direction_of(unit) or ("lower" if tool in _SMALLER_IS_BETTER else None)
     extras: dict[str, str | float] = {key: str(bench[key]) for key in ("range", "extra") if bench.get(key)}
-    case = Case(str(bench.get("name") or "(unnamed)"))
+    case = Case(str(bench.get("name") or "").strip())
     return Measurement(case, bench.get("value"), unit, better=better, extras=extras, origin=origin, row=row)
 
 

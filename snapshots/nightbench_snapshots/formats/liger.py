@@ -6,7 +6,8 @@ from functools import lru_cache
 
 from nightbench_schemas.base import Scalar
 from nightbench_schemas.mapping import ColumnMapping
-from nightbench_snapshots.formats.measurements import Case, Measurement, Origin, date_in, parameter
+from nightbench_schemas.metrics import UNNAMED
+from nightbench_snapshots.formats.measurements import Case, Measurement, Origin, date_in, is_reference, parameter
 from nightbench_snapshots.parsing.json_input import number
 from nightbench_snapshots.parsing.tables import Header, Row, Table
 from nightbench_snapshots.parsing.units import slug, time_exponent
@@ -19,6 +20,7 @@ def recognises(header: Header) -> bool:
 
 
 def read(table: Table, mapping: ColumnMapping) -> Iterator[Measurement]:
+    own = _own(table)
     for index, row in enumerate(table.rows):
         metric, unit, provider = row["metric_name"].lower(), row["metric_unit"], row["kernel_provider"]
         exponent = time_exponent(unit) if metric == "speed" else None
@@ -33,8 +35,8 @@ def read(table: Table, mapping: ColumnMapping) -> Iterator[Measurement]:
             unit,
             metric if exponent is None else "",
             better="lower" if "memory" in metric else None,
-            implementation=provider,
-            own="liger" in provider.lower(),
+            implementation=provider or UNNAMED,
+            own=provider in own or not provider,
             extras=spread,
             origin=Origin(
                 gpu=row["gpu_name"],
@@ -43,6 +45,14 @@ def read(table: Table, mapping: ColumnMapping) -> Iterator[Measurement]:
             ),
             row=index,
         )
+
+
+def _own(table: Table) -> set[str]:
+    """The providers with `liger` in their name or, for a kernel with none, its back ends, such as `cutile`."""
+    pairs = {(row["kernel_name"], row["kernel_provider"]) for row in table.rows}
+    named = {pair for pair in pairs if "liger" in pair[1].lower()}
+    kernels = {kernel for kernel, _ in named}
+    return {pair[1] for pair in pairs if pair in named or not (pair[0] in kernels or is_reference(pair[1]))}
 
 
 def _case(row: Row) -> Case:

@@ -120,7 +120,8 @@ def _case(table: Table, row: Row, mapping: ColumnMapping) -> Case:
 
 
 def _origin(table: Table, row: Row, mapping: ColumnMapping) -> Origin:
-    card = (f"{column}={row[column]}" if is_numeral(row[column]) else row[column] for column in mapping.gpu)
+    cells = {column_key(column): row[column] for column in mapping.gpu}
+    card = (f"{key}={parameter(text)}" if is_numeral(text) else text for key, text in cells.items())
     return Origin(
         gpu=" ".join(filter(None, card)),
         commit=row[mapping.commit] if mapping.commit else "",

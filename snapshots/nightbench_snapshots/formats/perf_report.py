@@ -23,7 +23,7 @@ def recognises(header: Header) -> bool:
     """The file has no mark of its own, so its lines must be named like implementations or formatted as Triton does."""
     rows = [row for row in header.sample[:-1] or header.sample if len(row) >= len(header.columns) and any(row[1:])]
     columns = list(filter(None, header.columns))
-    if not rows or any(map(is_numeral, columns)):
+    if not rows or any(map(is_numeral, columns)) or _is_implementation(columns[0]):
         return False
     lines, _ = _lines(columns, [[cell for cell in row if cell] for row in rows if all(row[: len(columns)])] or rows)
     cells = [cell for row in rows for name, cell in zip(header.columns, row, strict=False) if name in lines and cell]

@@ -39,7 +39,13 @@ def read_json(name: str, records: Sequence[Any]) -> Iterator[Measurement]:
             row=index,
         )
         given = metric.get("benchmark_values", more.get("benchmark_values"))
-        yield _with_values(base, given if isinstance(given, list) else [given])
+        values, shapes = given if isinstance(given, list) else [given], record.get("shape")
+        if isinstance(shapes, list) and shapes and len(shapes) == len(values):
+            # Helion's values are not repetitions: there is one for each shape.
+            for shape, value in zip(shapes, values, strict=True):
+                yield _with_values(replace(base, case=_case({**record, "shape": str(shape)})), [value])
+        else:
+            yield _with_values(base, values)
 
 
 def _with_values(base: Measurement, given: Sequence[Any]) -> Measurement:
@@ -60,6 +66,9 @@ def _case(record: Mapping[str, Any]) -> Case:
     params = steady_params(
         {key: arguments.get(key) for key in _LOAD}
         | {**inputs, **mapping(model.get("extra_info")), **settings, "backend": model.get("backend")}
+        | {"method": mapping(mapping(record.get("metric")).get("extra_info")).get("method")}
+        | ({"shape": record["shape"]} if "shape" in record else {})
+        | ({"device": None} if _card_in(settings) == settings.get("device") else {})
         | {key: benchmark[key] for key in ("mode", "dtype") if benchmark.get(key)}
     )
     suite = str(benchmark.get("name") or record.get("name") or "benchmark")
@@ -67,13 +76,18 @@ def _case(record: Mapping[str, Any]) -> Case:
     return replace(case, id=f"{suite}::{case.id}")
 
 
+def _card_in(settings: Mapping[str, Any]) -> str:
+    """A benchmark names its card in `arch`, or in `device` where that is more than `cuda` or `cpu`."""
+    device = str(settings.get("device") or "")
+    return "" if device == "cpu" else str(settings.get("arch") or (device if " " in device else ""))
+
+
 def _origin(name: str, record: Mapping[str, Any]) -> Origin:
-    """PyTorch's upload step adds these fields, so a benchmark's own file has at most the card, as `arch`."""
-    settings = mapping(mapping(record.get("benchmark")).get("extra_info"))
-    cards = sorted({str(runner["gpu_info"]) for runner in objects(record.get("runners")) if runner.get("gpu_info")})
-    arch = settings.get("arch") if settings.get("device") != "cpu" else None
+    """PyTorch's upload step adds these fields. A runner without a processor is a phone, and has its model's name."""
+    runners = objects(record.get("runners"))
+    cards = {str(each.get("gpu_info") or ("cpu_info" not in each and each.get("name")) or "") for each in runners}
     return Origin(
-        gpu=" + ".join(cards) or str(arch or ""),
+        gpu=" + ".join(sorted(cards - {""})) or _card_in(mapping(mapping(record.get("benchmark")).get("extra_info"))),
         commit=str(record.get("head_sha") or ""),
         date=date_in(name, record.get("timestamp") or None),
     )

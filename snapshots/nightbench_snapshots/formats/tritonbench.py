@@ -49,10 +49,10 @@ Providers = dict[str, dict[str, Any]]
 
 def recognises(header: Header) -> bool:
     """After the input come columns named `<provider>-<metric>`, and a few about the input alone."""
-    _, *columns = filter(None, header.columns)
+    label, *columns = filter(None, header.columns)
     paired = [column.rpartition("-") for column in columns if "-" in column]
     known = [provider for provider, _, metric in paired if metric.lower() in _KINDS and not is_statistic(provider)]
-    return bool(known) and 2 * len(paired) >= len(columns)
+    return bool(known) and 2 * len(paired) >= len(columns) and label.rpartition("-")[2] not in _KINDS
 
 
 def read(table: Table, mapping: ColumnMapping) -> Iterator[Measurement]:

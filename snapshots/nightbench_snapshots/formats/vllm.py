@@ -18,6 +18,7 @@ _RATES = {
     "total_token_throughput": "tok/s",
 }
 _LATENCY = re.compile(r"(?:mean|median|p[\d.]+)_\w+_ms")
+_RESULT = re.compile(r"(_ms|put|_tokens|^completed|^failed|^duration)$")
 _LOAD = ("num_prompts", "request_rate", "max_concurrency", "burstiness", "ramp_up_start_rps", "ramp_up_end_rps")
 
 
@@ -43,7 +44,8 @@ def read_json(name: str, records: Sequence[Any]) -> Iterator[Measurement]:
 
 def _case(record: Mapping[str, Any]) -> Case:
     """The load, and the text fields: the back end, the label and whatever `--metadata` added."""
-    settings = {key: value for key, value in record.items() if key in _LOAD or isinstance(value, str)}
+    texts = [key for key, value in record.items() if isinstance(value, str) and not _RESULT.search(key)]
+    settings = {key: record[key] for key in (*_LOAD, *texts) if key in record}
     settings["backend"] = settings.pop("endpoint_type", None) or settings.get("backend")
     # Versions before `--burstiness` sent requests as its default of 1 does.
     if number(settings.get("burstiness")) == 1:

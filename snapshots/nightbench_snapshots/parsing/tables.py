@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -13,10 +14,13 @@ from nightbench_schemas.limits import Limits
 from nightbench_snapshots.errors import LimitError, SnapshotError
 from nightbench_snapshots.parsing.numerals import DecimalMark, decimal_mark, is_ambiguous, is_blank, normalise_number
 from nightbench_snapshots.parsing.text import quoted
+from nightbench_snapshots.parsing.units import direction_of
 
 _DELIMITERS = ",;\t|"
 _FIRST_ROWS = 40
 _NUMERAL = re.compile(r"[-+−]?[.,]?\d[\d.,\s'’]*(?:[eE][-+]?\d+)?")
+_WORD = re.compile(r"\w\S*")
+_SIZE = re.compile(r"[kKMGT]i?B|bytes|%")
 _SUMMARIES = ("total", "totals", "subtotal", "grand total", "sum", "average", "mean", "geomean")
 
 
@@ -93,13 +97,13 @@ def find_headers(head: bytes) -> list[Header]:
     for delimiter in filter(text.__contains__, _DELIMITERS):
         rows: list[list[str]] = []
         with suppress(csv.Error):
-            rows.extend([cell.strip() for cell in row] for row in islice(_split(text, delimiter), _FIRST_ROWS))
+            rows.extend(list(map(_tidy, row)) for row in islice(_split(text, delimiter), _FIRST_ROWS))
         found += [
             Header(delimiter, index, row, [below for below in rows[index + 1 :] if any(below) and below != row])
             for index, row in enumerate(rows)
             if _filled(row) > 1 and not row[0].startswith("# ")
         ]
-    return sorted(found, key=lambda header: (any(map(is_numeral, header.columns)), -_filled(header.columns)))
+    return sorted(found, key=_unlikeliness)
 
 
 def read_table(
@@ -125,9 +129,21 @@ def read_table(
             table.rows.append(Row(index + 1, {c: v for c, v in zip(columns, cells, strict=False) if c}, spellings))
     if asides:
         more = f" and {len(asides) - 3:,} more" if len(asides) > 3 else ""
-        table.warnings.append(f"{name}: left out as a title, remark or total: line {', '.join(asides[:3])}{more}.")
+        table.warnings.append(
+            f"{name}: left out as a title, remark, total or units: line {', '.join(asides[:3])}{more}."
+        )
     _normalise_numbers(table, header.delimiter, mark)
     return table
+
+
+def _unlikeliness(header: Header) -> tuple[bool, bool, int]:
+    width = _filled(header.columns)
+    return any(map(is_numeral, header.columns)), all(len(row) < width for row in header.sample), -width
+
+
+def _tidy(cell: str) -> str:
+    """One spelling for accents, no-break spaces and full-width digits."""
+    return unicodedata.normalize("NFKC", cell).strip("\0").strip()
 
 
 def _split(text: str, delimiter: str) -> Iterator[list[str]]:
@@ -146,7 +162,9 @@ def _parse(table: Table, data: bytes, header: Header, limits: Limits) -> list[li
     delimiter = header.delimiter.encode()
     if data.count(delimiter) + data.count(b"\n") > limits.max_json_values:
         raise LimitError(f"{table.name}: it holds more than {limits.max_json_values:,} values (max_json_values)")
-    lines = data.rstrip(b"\x1a\0").splitlines(keepends=True)
+    lines = data.replace(b"\0", b"").rstrip(b"\x1a").splitlines(keepends=True)
+    if len(lines) - header.row - 1 > limits.max_cases:
+        raise LimitError(f"{table.name}: there are more rows than the limit of {limits.max_cases:,} (max_cases)")
     if len(lines) > header.row + 1 and _is_cut_off(lines[-1], data, header):
         table.incomplete.append(f"{table.name}: the file is cut off in line {len(lines)}.")
         lines.pop()
@@ -168,7 +186,7 @@ def _parse(table: Table, data: bytes, header: Header, limits: Limits) -> list[li
         )
     except ValueError as error:
         raise SnapshotError(f"{table.name}: it is not a valid table: {error}") from error
-    return [[cell.strip() for cell in row] for row in frame.iloc[1:].fillna("").to_numpy().tolist()]
+    return [list(map(_tidy, row)) for row in frame.iloc[1:].fillna("").to_numpy().tolist()]
 
 
 def _is_cut_off(last: bytes, data: bytes, header: Header) -> bool:
@@ -188,11 +206,13 @@ def _is_header(filled: Sequence[str], known: dict[str, str]) -> bool:
 
 
 def _is_aside(filled: Sequence[str], width: int) -> bool:
-    """Whether a row is a title, remark or total. A lone number, or word in a narrow table, is a row of data."""
+    """Whether a row holds a title, a remark, a total or units. A lone number, or word in a narrow table, is data."""
     first = filled[0]
     if first.startswith("# ") or first.lower().rstrip(":") in _SUMMARIES:
         return True
-    return len(filled) == 1 and not (is_numeral(first) or (width <= 3 and len(first.split()) == 1))
+    if all(is_blank(cell) or direction_of(unit := cell.strip("()[]")) or _SIZE.fullmatch(unit) for cell in filled):
+        return True
+    return len(filled) == 1 and not (is_numeral(first) or (width <= 3 and _WORD.fullmatch(first)))
 
 
 def _distinct(names: Sequence[str]) -> list[str]:

@@ -1,4 +1,4 @@
-from tests.snapshots.helpers import case, read, readings, suite
+from tests.snapshots.helpers import outcomes, case, read, readings, suite
 from tests.snapshots.tables import params, times
 
 HEADER = "routine,median_time,std_time,tflops,tb_per_sec,backend,top_k,n,top_k,use_cupti,case_tag,repro_command\n"
@@ -29,3 +29,9 @@ def test_a_column_of_results_is_no_parameter():
 
 def test_a_file_with_only_its_header_is_incomplete():
     assert read({"a.csv": HEADER, "t.xml": suite(case())}).incomplete == ["a.csv: the file holds no benchmarks."]
+
+
+def test_an_autotuners_choice_is_no_parameter_and_a_failed_check_is_a_failure():
+    header = "routine,median_time,backend,n,tactic,relative_l2,refcheck_passed\n"
+    snapshot = read({"a.csv": header + "moe,1.5,a,8,17,0.001,True\nmoe,1.5,a,16,3,0.9,False\n"})
+    assert outcomes(snapshot) == {"moe[n=8]": "passed", "moe[n=16]": "failed"}

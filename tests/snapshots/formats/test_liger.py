@@ -54,3 +54,8 @@ def test_several_cards_are_never_one_run():
     # An upload that release 0.1.0 stored may hold such a file, and must stay readable.
     beside = read(contents | {"tests.xml": suite(case())})
     assert (beside.cases.id, "several cards" in beside.incomplete[0]) == (["c::t"], True)
+
+
+def test_a_comparison_of_its_back_ends_has_no_provider_called_liger():
+    rope = [{"kernel_name": "rope", "kernel_provider": name} for name in ("huggingface", "triton", "cutile")]
+    assert liger(*rope, {}, {"kernel_provider": "megatron"}).meta.subject == "cutile,liger,triton"

@@ -35,3 +35,8 @@ def test_without_a_label_the_unit_is_asked_for():
 def test_other_tables_of_numbers_are_not_taken_for_it(content):
     with pytest.raises(SnapshotError, match="no known producer"):
         read({"a.csv": content})
+
+
+def test_lines_before_the_x_columns_are_not_misread():
+    with pytest.raises(SnapshotError, match="no known producer"):
+        read({"a.csv": "Triton,cuBLAS,M\n3.276800,4.096000,256.000000\n"})

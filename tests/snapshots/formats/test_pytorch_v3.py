@@ -48,3 +48,13 @@ def test_what_the_upload_step_adds_places_the_run():
         {"a.json": [record("speedup", [2], head_sha=SHA_A, timestamp=1772330400, runners=[{"gpu_info": "H100"}])]}
     ).meta
     assert (meta.commit, meta.testbed_name, f"{meta.date:%F}") == (SHA_A, "H100", "2026-03-01")
+
+
+def test_values_for_each_shape_are_not_repetitions():
+    benchmark = {"name": "Helion", "extra_info": {"device": "NVIDIA H100"}}
+    snapshot = read({"a.json": [record("latency_ms", [1, 9], benchmark=benchmark, shape=["8", "64"]), {}]})
+    assert times(snapshot) == {("Helion::bert[shape=8]", "subject"): 1, ("Helion::bert[shape=64]", "subject"): 9}
+    assert (snapshot.meta.testbed_name, snapshot.warnings) == (
+        "NVIDIA H100",
+        ["a.json: 1 record holds no measurement."],
+    )

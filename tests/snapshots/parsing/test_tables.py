@@ -19,6 +19,7 @@ def timed(content, **mapping):
         'n,ms\n"1,024",1.25\n"2,048","2,503.5"\n',
         "Nightly results, March\n\n N \t MS \t\n\n1024\t1.25\t\n\t\t\n2048\t2503.5\t\nTotal\t2504.75\n",
         "n,ms\n1024,1.25\nn,ms\nms,n\n2503.5,2048\n",
+        "```\nn,ms\n-,ms\n1024,1250 us\n\uff12048,2503.5ms\0\n```\n",
         ",n,ms\n0,1024.0,1.25\n1,2048.0,2.5035e3\n",
         "n,ms\n1024,1.25\n2048,2503.5\n".encode("utf-16"),
     ],
