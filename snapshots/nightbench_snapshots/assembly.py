@@ -18,9 +18,10 @@ from nightbench_snapshots.errors import SeveralRunsError
 from nightbench_snapshots.files import some_names
 from nightbench_snapshots.formats.measurements import Measurement
 from nightbench_snapshots.formats.meta_json import read_meta
+from nightbench_snapshots.merge import join_subjects
 from nightbench_snapshots.parsing.json_input import number
 from nightbench_snapshots.parsing.numerals import normalise_number
-from nightbench_snapshots.parsing.text import MAX_NAME, one_line, quoted
+from nightbench_snapshots.parsing.text import one_line, quoted
 from nightbench_snapshots.parsing.units import Better, direction_of, is_rate, slug, time_exponent
 
 TIME = "latency_ms"
@@ -55,12 +56,6 @@ def assemble(files: Mapping[str, Sequence[Measurement]], declared: Mapping[str, 
     snapshot.started_at = described.started_at
     snapshot.warnings += [*described.warnings, *notes.warnings]
     return snapshot
-
-
-def subject_of(own: Sequence[str]) -> str:
-    """The subject that names these implementations or, where that would be too long, every one."""
-    subject = ",".join(name.replace(",", "?") for name in own)
-    return subject if len(subject) <= MAX_NAME else "*"
 
 
 def _entry(file: str, measurement: Measurement) -> _Entry:
@@ -211,7 +206,7 @@ def _describe(entries: Sequence[_Entry], metrics: Mapping[str, Metric]) -> Snaps
     about["date"] = last = max(dates, default=None)
     file, latest = next((pair for pair in origins if pair[1].date == last), ("", None))
     own = sorted({entry.measurement.implementation for entry in entries if entry.measurement.own} - {UNNAMED})
-    about["subject"] = subject_of(own)
+    about["subject"] = join_subjects(name.replace(",", "?") for name in own)
     snapshot = read_meta(file, {**(latest.about if latest else {}), **about}, strict=False)
     snapshot.commits = [latest.change] if latest and latest.change else []
     snapshot.meta.metrics = dict(metrics)

@@ -1,6 +1,6 @@
 """One snapshot from several: the files of an upload, or the uploads of a run."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import fields, replace
 from itertools import accumulate, chain
 from typing import Any
@@ -13,6 +13,7 @@ from nightbench_schemas.units import short_hash
 from nightbench_snapshots.columns.attempts import collapse
 from nightbench_snapshots.namesakes import places_of, set_apart, setups_of
 from nightbench_snapshots.packed import pack
+from nightbench_snapshots.parsing.text import MAX_NAME
 
 _MAX_NOTES = 100
 # Clocks and serial numbers differ between the cards of one testbed; these do not.
@@ -26,10 +27,18 @@ def merge(parts: Sequence[Snapshot]) -> Snapshot:
     else:
         # Where parts disagree the first wins, and the environment that matters is the benchmarks'.
         run = combine(sorted(parts, key=lambda p: ("benchmark" not in p.cases.kind, p.meta.shard or "", pack(p))))
-        run.meta = run.meta.model_copy(update={"shard": None})
+        # Each shard of a table names only those of the library's implementations that it measured.
+        subject = join_subjects([run.meta.subject, *sorted(part.meta.subject or "" for part in parts)])
+        run.meta = run.meta.model_copy(update={"shard": None, "subject": subject})
     if run.meta.shards and len(parts) < run.meta.shards:
         run.incomplete = [*run.incomplete, f"Only {len(parts)} of {run.meta.shards} shards have arrived."]
     return run
+
+
+def join_subjects(subjects: Iterable[str | None]) -> str | None:
+    """The subject that names all of these or, where that would be too long, every implementation."""
+    joined = ",".join(dict.fromkeys(name for subject in subjects if subject for name in subject.split(",")))
+    return (joined if len(joined) <= MAX_NAME else "*") or None
 
 
 def combine(parts: Sequence[Snapshot]) -> Snapshot:

@@ -86,3 +86,10 @@ def test_coverage_is_not_added_up():
 def test_warnings_are_bounded():
     run = merge([Snapshot(warnings=[f"{index}" for index in range(500)]), Snapshot()])
     assert (len(run.warnings), run.warnings[-1]) == (100, "401 more are not listed.")
+
+
+def test_a_run_owns_what_any_of_its_shards_owns():
+    assert (
+        merge([part("a", subject="cudnn,fa2", shard="1"), part("b", subject="cuda,fa2", shard="2")]).meta.subject
+        == "cudnn,fa2,cuda"
+    )

@@ -8,11 +8,11 @@ from nightbench_runners.project.process import run_child
 from nightbench_runners.results import Result
 from nightbench_runners.suites.task import Task
 from nightbench_schemas.snapshot import Snapshot
-from nightbench_snapshots.assembly import subject_of
 from nightbench_snapshots.columns.flat import flat_properties
 from nightbench_snapshots.errors import SnapshotError
 from nightbench_snapshots.files import DEFAULT_LIMITS, SnapshotFile, collect, unpack
 from nightbench_snapshots.mapping_file import mapping_file
+from nightbench_snapshots.merge import join_subjects
 from nightbench_snapshots.read import read_with_attachments
 
 
@@ -96,8 +96,7 @@ def _take(task: Task, report: Snapshot) -> None:
     results.expect(result.id for result in wanted)
     for result in wanted:
         task.record(result)
-    subjects = dict.fromkeys(",".join(filter(None, (results.subject, report.meta.subject))).split(","))
-    results.subject = subject_of(list(filter(None, subjects))) or None
+    results.subject = join_subjects([results.subject, report.meta.subject])
     results.metrics |= report.meta.metrics
     results.coverage = results.coverage or report.coverage
     results.reported_environment |= report.meta.environment

@@ -78,7 +78,7 @@ def _case(record: Mapping[str, Any]) -> Case:
 
 def _card_in(settings: Mapping[str, Any]) -> str:
     """A benchmark names its card in `arch`, or in `device` where that is more than `cuda` or `cpu`."""
-    device = str(settings.get("device") or "")
+    device = str(settings.get("device") or "").strip()
     return "" if device == "cpu" else str(settings.get("arch") or (device if " " in device else ""))
 
 

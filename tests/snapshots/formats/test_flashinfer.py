@@ -1,4 +1,4 @@
-from tests.snapshots.helpers import outcomes, case, read, readings, suite
+from tests.snapshots.helpers import case, outcomes, read, readings, suite
 from tests.snapshots.tables import params, times
 
 HEADER = "routine,median_time,std_time,tflops,tb_per_sec,backend,top_k,n,top_k,use_cupti,case_tag,repro_command\n"
