@@ -109,3 +109,13 @@ def test_across_testbeds_a_ratio_uses_a_metric_that_both_have():
     base = lab.snapshot({"one": {"properties": {"ours_latency_ms": 4.0}}}, testbed="a")
     head = lab.snapshot({"one": {"properties": {"ours_latency_ms": 2.0, "ours_device_busy_ms": 1.0}}}, testbed="b")
     assert (across(base, head).cases[0].change, across(base, head).cases[0].metric) == (-0.5, "latency_ms")
+
+
+@pytest.mark.parametrize(
+    ("path", "factor", "status"), [("README.md", 1, "inconclusive"), ("README.md", 10, "fail"), ("src/x.py", 1, "fail")]
+)
+def test_a_base_that_was_fast_by_chance_fails_no_pull_request_without_code(path, factor, status):
+    lab = Lab()
+    lab.night(slow={0: 0.7})
+    head = lab.snapshot(slow={0: factor}, pr=1)
+    assert compare(lab.state, lab.snapshots[-1], head, [commit(8, path, parents=[7])]).status == status

@@ -127,3 +127,25 @@ def test_experimental_cases_are_shown_and_never_gate(marked):
     assert (report.status, named(report)) == ("pass", {bench_id(1): "regressed", bench_id(2): "broke"})
     assert case(report, 1).experimental
     assert [finding.gating for finding in report.findings] == [False, False]
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "verdict"),
+    [
+        ("", "Segmentation fault", "broke"),
+        ("Segmentation fault", "", "still_failing"),
+        ("", "", "still_failing"),
+        ("Process 71 ended with exit code 1", "Process 72 ended with exit code 139", "broke"),
+        ("Process 71 ended with exit code 1", "Process 72 ended with exit code 1", "still_failing"),
+    ],
+)
+def test_a_crash_after_a_failure_that_said_little_is_news(first, second, verdict):
+    lab = Lab(runs=1, tests=1)
+    lab.night(edit={check_id(0): failing(first)})
+    assert named(lab.night(edit={check_id(0): failing(second)})) == {check_id(0): verdict}
+
+
+def test_a_benchmark_that_raises_on_a_source_that_passed_leaves_the_run_inconclusive():
+    lab = Lab(runs=2, commit=sha("same"))
+    report = lab.night(edit={bench_id(0): failing("ValueError: no config", properties={"ours_device_busy_ms": None})})
+    assert (report.status, named(report)) == ("inconclusive", {bench_id(0): "flaky"})

@@ -114,3 +114,20 @@ def test_a_failure_that_two_files_show_is_one_finding(was_timed):
     (finding,) = report_of(good, good, bad).findings
     assert (finding.cases, finding.title) == (["c::x"], "x failed: wrong result")
     assert report_of(good, good, bad, good).findings == []
+
+
+def on_cards(bodies):
+    return {"r.xml": suite(*(case(f"t[cuda:{card}]", body) for card, body in bodies.items()))}
+
+
+def test_a_card_that_stays_keeps_its_history_when_the_other_is_replaced():
+    before = {"r.xml": timed(STEADY | {"t[cuda:0]": 1.001, "t[cuda:1]": 9.001})}
+    after = {"r.xml": timed(STEADY | {"t[cuda:1]": 9.001, "t[cuda:2]": 1.001})}
+    assert named(report_of(before, before, after)) == {}
+
+
+def test_what_was_accepted_on_one_card_does_not_pass_to_the_card_beside_it():
+    good = on_cards({0: "", 1: ""})
+    (finding,) = report_of(good, on_cards({0: FAILS, 1: ""})).findings
+    assert report_of(good, on_cards({1: FAILS}), findings=(finding,)).status == "fail"
+    assert report_of(on_cards({0: ""}), on_cards({1: FAILS}), findings=(finding,)).status == "pass"

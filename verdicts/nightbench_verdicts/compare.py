@@ -55,7 +55,14 @@ def compare(
     if unmatched > (0 if base.incomplete or base.meta.subset else VANISHED_SHARE * len(before)):
         doubts.append(f"The base has no result for {unmatched:,} of the head's {plural(len(before), 'case')}.")
     if head.meta.pr is not None:
-        findings, unexplained = excuse(judgement.run, base, commits, older, judgement.findings.open)
+        findings, unexplained = excuse(
+            judgement.run,
+            base,
+            commits,
+            older,
+            judgement.findings.open,
+            lambda: examine(state, head, commits, settings, decisions).findings.open,
+        )
         judgement = replace(judgement, findings=replace(judgement.findings, open=findings))
         doubts += unexplained
     report = judgement.report(doubts)

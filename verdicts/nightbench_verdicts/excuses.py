@@ -37,9 +37,17 @@ class OlderBase:
 
 
 def excuse(
-    run: Run, base: Snapshot, commits: Sequence[Commit], older: OlderBase | None, findings: Sequence[Tracked]
+    run: Run,
+    base: Snapshot,
+    commits: Sequence[Commit],
+    older: OlderBase | None,
+    findings: Sequence[Tracked],
+    against_level: Callable[[], Sequence[Tracked]],
 ) -> tuple[list[Tracked], list[str]]:
-    """The findings, of which those that may have another cause no longer gate, and the doubts that this leaves."""
+    """The findings, of which those that may have another cause no longer gate, and the doubts that this leaves.
+
+    `against_level` gives the findings against the level of the base's history, and not against its last readings.
+    """
     if older and (not older.harmless or _only_documents(older.own)):
         rows = {serial: row for row, serial in enumerate(run.after.serial.tolist())}
         paths = {path for commit in older.own for path in commit.paths}
@@ -56,11 +64,19 @@ def excuse(
         return _doubted(findings, implicated, why, "A run of the merge base, or an A/B against it, will tell.")
     differences = leg_differences(setup_of(base.meta), setup_of(run.snapshot.meta))
     unchanged = run.log.same_tree(run.ref.number - 1) or (commits and _only_documents(commits))
-    if differences and unchanged and not run.snapshot.meta.dirty:
+    if not unchanged or run.snapshot.meta.dirty or not any(one.finding.gating for one in findings):
+        return list(findings), []
+    if differences:
         names = listed([key.removeprefix("packages.") for key in differences], 3)
         why = f"The pull request changes no code and ran with another {names}, so this change may be the environment's"
         return _doubted(findings, lambda tracked: False, why, "A run of the base in this environment will tell.")
-    return list(findings), []
+    standing = {member.serial for one in against_level() if one.finding.gating for member in one.members}
+    return _doubted(
+        findings,
+        lambda tracked: any(member.serial in standing for member in tracked.members),
+        "The pull request changes no code and reads as its target did before, so the base may have been fast by chance",
+        "Another run of the base will tell.",
+    )
 
 
 def _doubted(

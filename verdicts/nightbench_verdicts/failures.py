@@ -41,6 +41,7 @@ _SHARED_NAMES = {"torch", "pytorch", "triton", "cuda", "ref", "baseline", "eager
 """Words in rivals' names that also stand for code which the subject runs on."""
 _VARIABLE = re.compile(r"0x[0-9a-f]+|(?<![\w.])/[^\s'\":]+|(?<![a-z\d])[-+]?\d[\d.]*(e[-+]?\d+)?|\b(nan|inf)\b")
 _WORD = re.compile(r"[\w#.+-]+")
+_ENDING = re.compile(r"\b(?:exit ?(?:code|status|value)|return ?code|signal)[\s:=]+(-?\d{1,3})\b", re.IGNORECASE)
 NO_MESSAGE = "no message"
 
 
@@ -87,8 +88,10 @@ def failure_mode(summary: str) -> str:
     """What must differ for a case to have failed in a new way: the start of the signature, without words that vary.
 
     Any word with a digit in it may be a hash, a temporary name or a card's number, which differ from night to night.
+    An exit status or a signal is kept, since it can be all that tells a failed check from a crash.
     """
-    return _WORD.sub(lambda word: "#" if re.search(r"[\d#]|^tmp", word[0]) else word[0], signature(summary))[:80]
+    words = _WORD.sub(lambda word: "#" if re.search(r"[\d#]|^tmp", word[0]) else word[0], signature(summary))
+    return " ".join([words[:80], *_ENDING.findall(summary)])
 
 
 def diagnose(case: FailedCase) -> Failure:

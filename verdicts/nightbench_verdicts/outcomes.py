@@ -31,8 +31,11 @@ class Outcomes:
         return [row for row, (given, _) in self.news.items() if given == verdict]
 
     def flaky_crashes(self, run: Run) -> list[int]:
-        """The cases that ended in a crash, and count as flaky only because the same source passed before."""
-        crashed = (row for row in self.rows("flaky") if row in self.failures and self.failures[row].crashed)
+        """The cases that count as flaky only because the same source passed before, and crashed or lost a reading."""
+        failed = (row for row in self.rows("flaky") if row in self.failures)
+        crashed = (
+            row for row in failed if self.failures[row].crashed or (run.before.timed[row] and not self.timed[row])
+        )
         return [row for row in crashed if not run.snapshot.cases.flaky[row] and not run.after.experimental[row]]
 
 
@@ -93,8 +96,11 @@ def _news(run: Run, row: int, failure: Failure | None) -> tuple[Verdict, str]:
 
 
 def _new_mode(known: str, failure: Failure) -> str:
-    """The failure's mode, unless it is among those known. The machine's failures say nothing of the case."""
-    if failure.blame == "machine" or failure.summary == NO_MESSAGE:
+    """The failure's mode, unless it is among those known.
+
+    The machine's failures say nothing of the case, and one without a message may be any of the known ones.
+    """
+    if failure.blame == "machine" or (known and failure.summary == NO_MESSAGE):
         return ""
     mode = failure_mode(failure.summary)
     return "" if mode in known.splitlines() else mode

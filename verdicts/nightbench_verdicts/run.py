@@ -85,7 +85,7 @@ def match_to_history(
     if any(tracked.finding.kind == "shift" and tracked.finding.runs == 1 for tracked in notes.findings):
         alone = np.bincount(snapshot.readings.case, minlength=len(present)) == 1
         rules.min_change[alone & ~is_subject(owners.own, subject) & np.isnan(rules.min_change)] = MIN_CHANGE_OF_GUESS
-    decisions = variants.under_present_ids(decisions, present.id)
+    decisions = variants.under_present_ids(decisions, present.id, state.ledger)
     setups = notes.facts.values, setup_of(meta)
     before, absent = _match(state.ledger, present, decisions, setups, whole=not (meta.subset or snapshot.incomplete))
 

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 
 from nightbench_schemas.base import Scalar
-from nightbench_schemas.case_ids import EXECUTABLE, label_value, split_settings, steady_id
+from nightbench_schemas.case_ids import EXECUTABLE, label_value, split_settings, steady_id, steady_path
 from nightbench_schemas.decisions import Decisions
 from nightbench_schemas.report import Finding
 from nightbench_verdicts.columns import Flags, Texts, where
@@ -16,7 +16,8 @@ Setup = Mapping[str, Scalar]
 def by_chance(past: Ledger, present: Ledger, new: Flags) -> dict[int, int]:
     """Maps rows of `present` to those of `past` whose ids differ only by an address, a temporary path or a card.
 
-    Several with one such id, as lambdas have, are matched in their order while their number stays the same.
+    Several with one such id, as lambdas have, are matched in their order while their number stays the same. An
+    address that recurs says nothing, but a card that is in both runs is still that card.
     """
     wanted = {steady for case in present.id[new] if (steady := steady_id(case)) != case}
     if not wanted:
@@ -27,7 +28,12 @@ def by_chance(past: Ledger, present: Ledger, new: Flags) -> dict[int, int]:
         last = past.seen[olds[key]].max()
         latest = [row for row in olds[key] if past.seen[row] == last]
         if key[1] in wanted and len(latest) == len(news[key]):
-            matches |= zip(news[key], latest, strict=True)
+            stayed = {case for case in set(past.id[latest]) & set(present.id[news[key]]) if steady_path(case) == case}
+            matches |= zip(
+                (row for row in news[key] if present.id[row] not in stayed),
+                (row for row in latest if past.id[row] not in stayed),
+                strict=True,
+            )
     return matches
 
 
@@ -79,7 +85,7 @@ def _grouped(side: Ledger, rows: Iterable[int], name: Callable[[str], str]) -> d
     return groups
 
 
-def under_present_ids(decisions: Decisions, ids: Texts) -> Decisions:
+def under_present_ids(decisions: Decisions, ids: Texts, past: Ledger) -> Decisions:
     """The decisions, made to cover the ids that their cases have in this run.
 
     What was decided of a case holds whatever its address is tonight, and for each leg that it has been split into.
@@ -94,11 +100,12 @@ def under_present_ids(decisions: Decisions, ids: Texts) -> Decisions:
         whole.setdefault(steady := steady_id(case), []).append(case)
         if (plain := split_settings(steady)[0]) != steady:
             split.setdefault(plain, []).append(case)
-    heirs = {}
+    heirs, known = {}, set(past.id)
     for case in absent:
         same = whole.get(steady := steady_id(case), [])
-        # Of several lambdas, nothing says which one was meant.
-        heirs[case] = same if len(same) == 1 else split.get(steady, [])
+        # Of several lambdas, nothing says which one was meant. Two ids that the history keeps apart are two cases.
+        is_heir = len(same) == 1 and not known.issuperset((case, *same))
+        heirs[case] = same if is_heir else split.get(steady, [])
 
     def widened(finding: Finding) -> Finding:
         pairs = [(heir, case) for case in finding.cases for heir in heirs.get(case, ())]

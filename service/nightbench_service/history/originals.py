@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 import zstandard
-from sqlalchemy import Connection, delete, func, insert, select
+from sqlalchemy import Connection, delete, func, insert, select, update
 
 from nightbench_schemas.api import StoredFile
 from nightbench_schemas.limits import Limits
@@ -19,7 +19,7 @@ from nightbench_service.errors import DamagedError, NotFoundError
 from nightbench_service.service import Service
 from nightbench_snapshots.files import SnapshotFile
 from nightbench_snapshots.merge import merge
-from nightbench_snapshots.packed import PACK_VERSION, unpack_snapshot
+from nightbench_snapshots.packed import PACK_VERSION, pack, unpack_snapshot
 from nightbench_snapshots.read import read_files
 
 # Projects share blobs. An upload that finds its blob stored holds this lock until it has committed its reference.
@@ -111,6 +111,21 @@ def current_uploads(connection: Connection, run_id: int) -> list[UploadRow]:
 def read_upload(connection: Connection, upload_id: int) -> Snapshot:
     """An upload's files, read afresh."""
     return read_files(files_of_upload(connection, upload_id), _NO_LIMITS)
+
+
+def store_packed(connection: Connection, upload_id: int, packed: bytes) -> None:
+    connection.execute(
+        update(UploadRow).where(UploadRow.id == upload_id).values(packed=packed, pack_version=PACK_VERSION)
+    )
+
+
+def repack_outdated(connection: Connection, run_id: int) -> None:
+    """Replaces the packed snapshots that another version made, so that the run's files are not parsed on every read."""
+    outdated = select(UploadRow.id).where(
+        UploadRow.run_id == run_id, UploadRow.pack_version.is_distinct_from(PACK_VERSION)
+    )
+    for upload_id in connection.scalars(outdated).all():
+        store_packed(connection, upload_id, pack(read_upload(connection, upload_id)))
 
 
 def snapshot_of_upload(connection: Connection, upload: UploadRow) -> Snapshot:

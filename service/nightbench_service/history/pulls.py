@@ -76,7 +76,9 @@ def _newest_first(heads: dict[str, _Head]) -> list[_Head]:
 
     def age(name: str) -> tuple[datetime, datetime, str]:
         head = heads[name]
-        made = min(head.committed_at, head.runs[-1].received_at) if all_dated and head.committed_at else None
+        # A commit that is dated after its first result arrived was made on a wrong clock.
+        credible = all_dated and head.committed_at and head.committed_at <= head.runs[-1].received_at
+        made = head.committed_at if credible else None
         return made or head.measured_at, head.measured_at, min(within_position(run.sort_key) for run in head.runs)
 
     left, ordered = sorted(heads, key=age, reverse=True), []

@@ -23,7 +23,7 @@ from nightbench_service.history.finding_log import log_findings
 from nightbench_service.history.histories import find_history
 from nightbench_service.history.judgements import Part, store_parts
 from nightbench_service.history.open_findings import for_history
-from nightbench_service.history.originals import snapshot_of_run
+from nightbench_service.history.originals import repack_outdated, snapshot_of_run
 from nightbench_service.history.series import encode_series
 from nightbench_service.history.staleness import mark_stale
 from nightbench_service.projects import StoredProject, all_projects, lock_project
@@ -227,4 +227,5 @@ class Replay:
         return one_row(self._connection, select(RunRow).where(RunRow.id == run_id))
 
     def _snapshot(self, run: RunRow) -> Snapshot:
+        repack_outdated(self._connection, run.id)
         return self._read.get(run.id) or snapshot_of_run(self._connection, run.id)

@@ -6,19 +6,19 @@ Runs keep their ids, and triage is untouched. Nothing here writes to the outbox,
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 
-from sqlalchemy import Connection, select, update
+from sqlalchemy import Connection, select
 
 from nightbench_schemas.errors import NightbenchError
 from nightbench_service.db.rows import first_row
 from nightbench_service.db.tables import RunRow, UploadRow
-from nightbench_service.history.originals import current_uploads, read_upload, snapshot_of_run
+from nightbench_service.history.originals import current_uploads, read_upload, snapshot_of_run, store_packed
 from nightbench_service.history.replay import BATCH, refresh_project, refresh_run
 from nightbench_service.history.runs import fetch_run
 from nightbench_service.ingest.indexing import index_run
 from nightbench_service.ingest.repairs import mend_project
 from nightbench_service.projects import StoredProject, lock_project
 from nightbench_service.service import Service
-from nightbench_snapshots.packed import PACK_VERSION, pack
+from nightbench_snapshots.packed import pack
 
 
 def reindex_project(service: Service, project: StoredProject, report: Callable[[str], None]) -> int:
@@ -67,8 +67,7 @@ def _read_again(service: Service, project: StoredProject, run_ids: Sequence[int]
 
 def _index_again(connection: Connection, project: StoredProject, run: RunRow, packed: dict[int, bytes]) -> None:
     for upload_id, data in packed.items():
-        cache = {"packed": data, "pack_version": PACK_VERSION}
-        connection.execute(update(UploadRow).where(UploadRow.id == upload_id).values(cache))
+        store_packed(connection, upload_id, data)
     snapshot = snapshot_of_run(connection, run.id)
     if not snapshot.cases and any(run.summary.get(kind, {}).get("total") for kind in ("tests", "benchmarks")):
         raise NightbenchError("this version finds no results in its files")

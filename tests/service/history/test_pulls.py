@@ -15,6 +15,7 @@ ANCESTRIES = {
     "pushed": ([commit("old", 1)], [commit("new", "between"), commit("between", "old"), commit("old", 1)]),
     "shallow": ([commit("old", 1)], [commit("new", "old")]),
     "amended": ([made(commit("old", 1), 2)], [made(commit("new", 1), 3)]),
+    "wrong clock": ([made(commit("old", 1), 30_000)], [made(commit("new", 1), 4.5)]),
     "unknown": ([], []),
 }
 
@@ -31,7 +32,10 @@ def shown(api):
 
 @pytest.mark.parametrize(
     ("ancestry", "jobs"),
-    [*((name, ["new", "old"]) for name in ("pushed", "shallow", "amended")), ("unknown", ["old", "new", "old"])],
+    [
+        *((name, ["new", "old"]) for name in ("pushed", "shallow", "amended")),
+        *((name, ["old", "new", "old"]) for name in ("unknown", "wrong clock")),
+    ],
 )
 def test_the_newest_commit_is_the_result_however_late_an_older_one_reports(api, ancestry, jobs):
     api.upload(night(1))

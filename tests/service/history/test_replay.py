@@ -6,6 +6,7 @@ from sqlalchemy import select, update
 
 from nightbench_service.db.tables import JudgementRow, RunRow, UploadRow
 from nightbench_service.history.replay import expire_other_engines
+from nightbench_snapshots.packed import PACK_VERSION
 from nightbench_snapshots.read import read_path
 from nightbench_snapshots.write import write_snapshot
 from nightbench_verdicts.fold import judge_all
@@ -157,6 +158,8 @@ def test_reports_of_another_engine_or_cache_format_are_made_again(api, service):
     expire_other_engines(service)
 
     assert api.get(f"/runs/{run_id}/report") == report
+    with service.database.read() as connection:
+        assert set(connection.scalars(select(UploadRow.pack_version))) == {PACK_VERSION}
 
 
 def test_few_states_are_kept_and_old_runs_can_still_be_compared(api, service):
