@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 
-from sqlalchemy import Connection
+from sqlalchemy import Connection, func, select
 
 from nightbench_schemas.snapshot import Snapshot
 from nightbench_service.db.tables import RunRow
@@ -56,11 +56,13 @@ def index_run(
     """
     meta, summary = snapshot.meta, snapshot.summary()
     awaited = max((meta.shards or 0) - uploads, 0)
-    date = stated_date(snapshot) or run.received_at
+    date, started = stated_date(snapshot) or run.received_at, _started(snapshot)
     if date > run.received_at + _CLOCK_TOLERANCE:
-        warning = f"Its date, {date:%Y-%m-%d}, was in the future when it arrived, so it is dated by its arrival."
+        warning = (
+            f"Its date, {date:%Y-%m-%d}, was in the future when it arrived, so it is placed in the order of arrival."
+        )
         summary.warnings = [*summary.warnings, warning]
-        date = run.received_at
+        date, started = _date_by_arrival(connection, run), None
     time = run_time(date, run.received_at)
     position, warnings, extra = position_of(time), [], {}
     # A pull request's ancestry stays with it: whoever opens one must not be able to reorder a branch's history.
@@ -77,7 +79,7 @@ def index_run(
         connection,
         fetch_run(connection, run.id),
         **meta.model_dump(include={"commit", "dirty", "pr", "base_branch", "merge_base", "shards", "run_url", "note"}),
-        sort_key=sort_key(position, time, run_time(_started(snapshot) or time, run.received_at), run.id),
+        sort_key=sort_key(position, time, run_time(started or time, run.received_at), run.id),
         testbed=meta.testbed_name,
         tree=meta.tree or (head.tree if head else None),
         branch=meta.branch or (None if meta.pr else run.branch or project.settings.default_branch),
@@ -90,6 +92,13 @@ def index_run(
     if meta.pr is not None:
         order_pull_request(connection, project.id, meta.pr)
     return Indexed(awaited, warnings)
+
+
+def _date_by_arrival(connection: Connection, run: RunRow) -> datetime:
+    """The earliest date that follows all runs which arrived before this one. So it outranks none that came after."""
+    credible = (RunRow.project_id == run.project_id, RunRow.date <= run.received_at)
+    before = connection.scalar(select(func.max(RunRow.date)).where(*credible, RunRow.id < run.id))
+    return before or connection.scalar(select(func.min(RunRow.date)).where(*credible)) or run.received_at
 
 
 def _started(snapshot: Snapshot) -> datetime | None:

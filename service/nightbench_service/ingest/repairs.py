@@ -48,11 +48,10 @@ def mend_project(service: Service, project: StoredProject) -> None:
     with service.database.write() as connection:
         project = lock_project(connection, project.id)
         lengthen_all(connection, project.id)
-        ours = select(RunRow).where(RunRow.project_id == project.id)
-        other = select(RunRow.pr).where(RunRow.project_id == project.id).group_by(RunRow.pr)
-        pushed_to = RunRow.pr.in_(other.having(func.count(RunRow.commit.distinct()) > 1))
-        future = RunRow.date > RunRow.received_at
-        for run_id in connection.scalars(ours.with_only_columns(RunRow.id).where(future | pushed_to)).all():
+        ours = RunRow.project_id == project.id
+        pushed_to = select(RunRow.pr).where(ours).group_by(RunRow.pr).having(func.count(RunRow.commit.distinct()) > 1)
+        suspect = (RunRow.date > RunRow.received_at) | RunRow.pr.in_(pushed_to)
+        for run_id in connection.scalars(select(RunRow.id).where(ours, suspect).order_by(RunRow.id)).all():
             run = fetch_run(connection, run_id)
             if run.date > run.received_at or "lineage" not in run.summary:
                 # A run whose files are damaged keeps its place, and must not keep the service from starting.

@@ -40,7 +40,7 @@ def gate_commit(
     objections: list[tuple[Status, str]] = [("inconclusive", reason) for reason in absent + _owed(jobs, by_testbed)]
     with service.database.read() as connection:
         results = [decide(connection, runs) for runs in by_testbed.values()]
-    deciding = [run for result in results for run in result.runs]
+    deciding = sorted((run for one in results for run in one.runs), key=lambda run: WORST_FIRST.index(run.status))
     objections += [objection for result in results for objection in result.objections]
     objections.sort(key=lambda objection: WORST_FIRST.index(objection[0]))
     return Gate(

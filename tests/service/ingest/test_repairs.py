@@ -55,19 +55,20 @@ def test_a_clock_that_is_hours_fast_outranks_no_later_run(api, place):
 
 
 def test_a_stored_date_in_the_future_stops_outranking(api, service, monkeypatch):
+    pull = {"pr": 7, "commit": sha("head")}
     api.upload(night(1, commits=[]))
     with monkeypatch.context() as earlier:
         earlier.setattr(indexing, "_CLOCK_TOLERANCE", timedelta(days=10**5))
         earlier.setattr(indexing, "run_time", lambda date, received_at: date)
-        future = [api.upload(night(2, commits=[]), date="2099-01-01", **place) for place in ({}, {"pr": 7})]
-    api.upload(night(3, commits=[], date=datetime.now(UTC), slow={"gemm": 10}))
-    api.upload(night(2, commits=[], date=datetime.now(UTC), failing=["relu"]), pr=7)
+        future = [api.upload(night(2, commits=[]), date="2099-01-01", **place) for place in ({}, pull)]
+    api.upload(night(3, commits=[], slow={"gemm": 10}))
+    api.upload(night(2, commits=[], failing=["relu"]), **pull)
     assert order(api, branch="main") == [sha(1), sha(3), sha(2)]
     as_stored_by_an_earlier_version(service)
 
     with api_of(service) as upgraded:
         assert order(upgraded, branch="main") == [sha(1), sha(2), sha(3)]
-        assert gate(upgraded, 2, pr=7) == "fail"
+        assert gate(upgraded, "head", pr=7) == "fail"
         assert [finding["kind"] for finding in upgraded.get("/projects/kernels/findings")["items"]] == ["regression"]
         assert "2099-01-01" in upgraded.get(f"/runs/{future[0]}")["warnings"][0]
 
