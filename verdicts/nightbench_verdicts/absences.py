@@ -88,7 +88,7 @@ def _accepted_absences(run: Run, ledger: Ledger, missing: Flags, here: Flags) ->
         for row in where(missing | (here & (ledger.outcome == SKIPPED))):
             waived[row] = (ledger.id[row], began.get(int(ledger.serial[row]), run.ref.commit)) in accepted
     for finding in run.decisions.findings:
-        if finding.kind == "missing" and finding.blame != "rival":
+        if finding.kind == "missing" and finding.blame != "rival" and not finding.message:
             rows = where(missing)
         elif finding.kind == "skipped":
             mode, messages = failure_mode(finding.message), run.snapshot.cases.message

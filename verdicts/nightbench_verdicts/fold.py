@@ -23,9 +23,16 @@ from nightbench_verdicts.findings.of_impossible import impossible
 from nightbench_verdicts.findings.of_regressions import regressions
 from nightbench_verdicts.findings.of_rivals import rival_failures
 from nightbench_verdicts.findings.of_shifts import shift
-from nightbench_verdicts.leaps import doubts_about_leaps, find_leaps
+from nightbench_verdicts.leaps import doubts_about_leaps, find_leaps, remember_times
 from nightbench_verdicts.ledger import PASSED, Ledger
 from nightbench_verdicts.listed import ListedHistory
+from nightbench_verdicts.lost_metrics import (
+    LostMetric,
+    add_lost_metrics,
+    doubts_about_lost_metrics,
+    find_lost_metrics,
+    findings_of_lost_metrics,
+)
 from nightbench_verdicts.outcomes import Outcomes, judge_outcomes
 from nightbench_verdicts.roofline import Rooflines, rooflines
 from nightbench_verdicts.run import Run, match_to_history
@@ -94,6 +101,7 @@ class Judgement:
     roofs: Rooflines
     standings: Standings
     unjudged: Unjudged
+    lost: list[LostMetric]
     absences: Absences
     findings: Collected
 
@@ -130,6 +138,7 @@ class Judgement:
         run, time = self.run, self.timing.time
         rows = cases.case_rows(run, self.outcomes, self.timing)
         cases.add_ownership(run, self.unjudged, rows)
+        add_lost_metrics(self.lost, rows)
         self.explanations.add_to(rows)
         cases.add_standings(run, self.standings, rows)
         cases.add_rooflines(run, self.roofs, rows)
@@ -147,6 +156,7 @@ class Judgement:
             *doubts_about(run, self.outcomes, time, findings),
             *self.absences.doubts,
             *self.unjudged.doubts,
+            *doubts_about_lost_metrics(self.findings.open),
             *doubts_about_leaps(leaps),
             *doubts,
         ]
@@ -205,9 +215,12 @@ def examine(
         *of_outcomes.skips(run, outcomes),
     ]
     unjudged = find_unjudged(run, now, outcomes.timed)
+    lost = find_lost_metrics(run, now, outcomes.timed, unjudged.read, restart=restart)
+    opened += findings_of_lost_metrics(run, lost)
+    remember_times(run, timing)
     ledger = run.after.join(run.absent)
     absences = find_absences(run, ledger, unjudged.read, restart=restart)
     opened += of_outcomes.missing(run, ledger, absences)
     follower = Follower(run, ledger, timing, absences, any(tracked.watch == "shift" for tracked in shifts))
     findings = collect(run, follower, state.notes.findings, opened)
-    return Judgement(run, ledger, outcomes, timing, explanations, roofs, ranks, unjudged, absences, findings)
+    return Judgement(run, ledger, outcomes, timing, explanations, roofs, ranks, unjudged, lost, absences, findings)

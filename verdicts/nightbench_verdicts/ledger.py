@@ -9,7 +9,7 @@ from typing import get_args
 import numpy as np
 
 from nightbench_schemas.base import CaseKind, Outcome
-from nightbench_verdicts.columns import Flags, Ints, Table, Texts, column
+from nightbench_verdicts.columns import Flags, Floats, Ints, Table, Texts, column
 
 KINDS: tuple[CaseKind, ...] = get_args(CaseKind)
 TEST, BENCHMARK, COMPILE = (KINDS.index(kind) for kind in ("test", "benchmark", "compile"))
@@ -51,6 +51,12 @@ class Ledger(Table):
     """Whether a reading of the subject is expected."""
     clocked: Flags = column(bool, False)
     """Whether that reading is a time, and not just a rate or a declared metric."""
+    metrics: Texts = column(object, "")
+    """The further metrics that are expected of it, one a line."""
+    last_time: Floats = column(np.float64, np.nan)
+    """The subject's latest time by any method. It outlives a series, which starts again when its conditions change."""
+    last_flops: Floats = column(np.float64, np.nan)
+    last_bytes: Floats = column(np.float64, np.nan)
     executable: Texts = column(object, "")
     """The path of its program, by which it is recognised when a namesake comes or goes."""
     implementation: Texts = column(object, "")

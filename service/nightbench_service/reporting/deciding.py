@@ -16,6 +16,7 @@ from nightbench_service.history.runs import current_project, describe_run, refre
 from nightbench_service.history.series import RunPoints
 from nightbench_service.projects import StoredProject
 from nightbench_service.service import Service
+from nightbench_verdicts.absences import VANISHED_SHARE
 from nightbench_verdicts.ancestry import same_commit
 from nightbench_verdicts.baselines import LEG_MEMORY
 
@@ -110,20 +111,33 @@ def _is_back(then: RunPoints, since: Iterable[RunPoints], case: str) -> bool:
 
 def _left_open(connection: Connection, run: RunRow, report: Report, rerun: RunRow) -> list[tuple[Status, str]]:
     """What an earlier run of the commit found and still holds. A change is news once, so a rerun alone would pass."""
-    if run.history_id is None:
+    if run.history_id is None or not (opened := [one for one in report.findings if one.gating or one.runs == 1]):
         return []
-    statuses: dict[str, Status] = {finding.id: "fail" for finding in report.findings if finding.gating}
-    for finding in report.findings:
-        if (
-            finding.kind == "shift"
-            and finding.runs == 1
-            and finding.blame == "unattributed"
-            and (finding.change or 0) > 0
-        ):
-            statuses[finding.id] = "inconclusive"
-    still_open = load_report(connection, rerun.id, cases=False).findings if statuses else []
-    return [
-        (statuses[finding.id], f"{run.testbed}: still there after a rerun: {finding.title}")
-        for finding in still_open
-        if finding.id in statuses
-    ]
+    still_open = {finding.id: finding for finding in load_report(connection, rerun.id, cases=False).findings}
+    points = RunPoints(load_part(connection, rerun.id, "series"))
+    objections: list[tuple[Status, str]] = []
+    for finding in opened:
+        later = still_open.get(finding.id)
+        if later and (finding.gating or _withholds_pass(report, finding, later)):
+            status: Status = "fail" if finding.gating else "inconclusive"
+            objections.append((status, f"{run.testbed}: still there after a rerun: {later.title}"))
+        elif finding.gating and finding.kind == "failure" and any(_flaked(points, case) for case in finding.cases):
+            objections.append(("inconclusive", f"{run.testbed}: it passed once, and fails again: {finding.title}"))
+    return objections
+
+
+def _withholds_pass(report: Report, finding: Finding, later: Finding) -> bool:
+    """Whether a finding that fails no run kept its first from passing, and would as it `later` stands."""
+    if finding.kind == "shift":
+        return finding.blame == "unattributed" and (finding.change or 0) > 0
+    if finding.kind != "missing" or finding.blame == "rival":
+        return False
+    if finding.message:
+        return f"{finding.title}." in report.reasons
+    return not later.dormant and len(later.cases) > VANISHED_SHARE * sum(report.verdict_counts.values())
+
+
+def _flaked(run: RunPoints, case: str) -> bool:
+    """Whether the case failed in a run where that counts as flaky."""
+    point = run.point(case)
+    return point is not None and (point["outcome"], point["verdict"]) == ("failed", "flaky")

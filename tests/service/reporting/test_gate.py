@@ -1,3 +1,5 @@
+import pytest
+
 from tests.support.nights import OPS, night, sha
 
 
@@ -46,3 +48,20 @@ def test_a_rerun_does_not_clear_a_leap_that_is_still_there(api):
 
     api.upload(night(3, slow=faster), note="third")
     assert gate(api, 3)[0] == "pass"
+
+
+@pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)
+@pytest.mark.parametrize(
+    "runs",
+    [[{"ops": OPS[:-1]}] * 2, [{"failing": ["relu"]}, {}, {"failing": ["relu"]}]],
+    ids=["cases stay missing", "a failure returns"],
+)
+def test_a_rerun_that_is_no_better_does_not_pass(api, runs):
+    def rerun(day, **options):
+        api.upload(night(2, **options), date=f"2026-01-{day}")
+        return gate(api, 2)[0]
+
+    api.upload(night(1))
+
+    assert [rerun(day, **options) for day, options in enumerate(runs, 10)][-1] == "inconclusive"
+    assert rerun(20) == "pass"

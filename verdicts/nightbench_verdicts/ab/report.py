@@ -10,6 +10,7 @@ import numpy as np
 from nightbench_schemas.ab import AbCase, AbResult
 from nightbench_schemas.decisions import Decisions
 from nightbench_schemas.meta import Commit
+from nightbench_schemas.metrics import TIME_METRICS
 from nightbench_schemas.report import CaseReport, Finding, Level, Report
 from nightbench_schemas.snapshot import Snapshot
 from nightbench_schemas.units import format_change, format_value, plural
@@ -45,7 +46,9 @@ def report_ab(
     timed = [
         (row, case)
         for row in report.cases
-        if row.kind == "benchmark" and row.verdict == "unchanged" and (case := measured.get((row.kind, row.id)))
+        if row.kind == "benchmark" and (case := measured.get((row.kind, row.id)))
+        # One that has a time is `missing` only for a further metric.
+        if row.verdict == "unchanged" or (row.verdict == "missing" and row.metric in TIME_METRICS)
         if case.metric or case.verdict == "inconclusive"
     ]
     thresholds = min_changes([row.id for row, _ in timed], settings)

@@ -129,15 +129,22 @@ class Follower:
             case "flaky":
                 calm = self.run.ref.number - ledger.flaked_in[row]
                 return "recovered" if calm >= FLAKY_MEMORY else "unknown" if calm else "holds"
+            case "metric":
+                if member.about in ledger.metrics[row].splitlines():
+                    return "recovered"
+                return self._still_gone(tracked, row)
             case "rival":
                 labels = (label_of(member.about, profile.name) for profile in self.run.profiles[:2])
                 if any(member.serial << 32 | label in self._series for label in labels):
                     return "recovered"
-                if tracked.finding.runs > PATIENCE:
-                    return "removed"
-                return "holds" if ledger.outcome[row] == PASSED else "unknown"
+                return self._still_gone(tracked, row)
         flags = ledger.impossible if tracked.watch == "impossible" else ledger.rival_failed
         return "recovered" if not flags[row] else "holds" if ledger.outcome[row] == PASSED else "unknown"
+
+    def _still_gone(self, tracked: Tracked, row: int) -> Progress:
+        if tracked.finding.runs > PATIENCE:
+            return "removed"
+        return "holds" if self.ledger.outcome[row] == PASSED else "unknown"
 
     def _level(self, member: Member) -> Progress:
         """A case has recovered when it is within its noise of the good level, and nearer to that than to the bad one.

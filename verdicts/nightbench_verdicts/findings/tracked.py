@@ -7,7 +7,9 @@ from nightbench_schemas.report import Finding, Level
 from nightbench_schemas.units import plural
 from nightbench_verdicts.wording import change_of, describe, journey
 
-Watch = Literal["level", "failing", "flaky", "skipped", "absent", "rival", "rival_error", "impossible", "shift", "once"]
+Watch = Literal[
+    "level", "failing", "flaky", "skipped", "absent", "metric", "rival", "rival_error", "impossible", "shift", "once"
+]
 """What its cases must do to recover."""
 
 
@@ -19,7 +21,7 @@ class Member(NamedTuple):
     note: str = ""
     """What the title says of it when it is the worst."""
     about: str = ""
-    """The metric that got worse, or the rival that is gone."""
+    """The metric that got worse, or the rival or metric that is gone."""
     good: float = 0
     """The level to get back to."""
     value: float | None = None
@@ -48,6 +50,8 @@ class Tracked(Model):
     """What the title says of all members together, or the whole title of a finding about the run."""
     experimental: bool = False
     gradual: bool = False
+    withholds_pass: bool = False
+    """Whether the run that opens it is inconclusive for it."""
     weight: float = 0
     """Added to its rank, for what its kind and size do not show."""
 
