@@ -2,12 +2,14 @@
 
 import hashlib
 import re
+from collections.abc import Iterable
 
 EXECUTABLE = "executable"
 """The property that holds the path of a case's program, and the key of the label that is made from it."""
 
 _LABEL = " @"
 _MOST_IN_LABEL = 40
+_LABELS_AT_END = re.compile(r" @\S.*(?<!\])$")
 
 _ACCIDENTS = (
     # Python's default `repr`, and the id of a mock.
@@ -39,6 +41,11 @@ def with_label(case: str, label: str) -> str:
 
 def without_labels(case: str) -> str:
     return case.partition(_LABEL)[0]
+
+
+def id_in_harness(case: str) -> str:
+    """The id as its harness wrote it. The ` @` of `mul[a @ b]` starts no label."""
+    return _LABELS_AT_END.sub("", case)
 
 
 def id_in_snapshot(case: str, implementation: str | None) -> str:
@@ -74,3 +81,15 @@ def steady_id(case: str) -> str:
     # Cards are numbered as they appear, so a copy between two stays apart from a copy within one.
     cards: dict[str, int] = {}
     return _CARD.sub(lambda match: f"{match[1]}#{cards.setdefault(match[2], len(cards))}", steady_path(case))
+
+
+def steady_names(cases: Iterable[str]) -> dict[str, str]:
+    """For each id of one process, a name that its case has in every process. Look-alikes are numbered in order."""
+    alike: dict[str, list[str]] = {}
+    for case in dict.fromkeys(cases):
+        alike.setdefault(steady_path(case), []).append(case)
+    return {
+        case: f"{name} ({number} of {len(group)})" if len(group) > 1 else name
+        for name, group in alike.items()
+        for number, case in enumerate(group, 1)
+    }

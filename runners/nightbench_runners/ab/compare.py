@@ -21,6 +21,7 @@ from nightbench_runners.project.workspace import Workspace
 from nightbench_runners.session import check_cards, describe_run
 from nightbench_runners.suites.task import Scope
 from nightbench_schemas.ab import AbCase, AbResult
+from nightbench_schemas.case_ids import steady_path
 from nightbench_schemas.meta import RunFields
 from nightbench_schemas.snapshot import Snapshot
 from nightbench_schemas.units import plural
@@ -159,8 +160,11 @@ class _Comparison:
         if self._wants_compile_cases():
             selection = replace(selection, cases=None)
         elif undecided is not None:
-            selection = replace(selection, cases=[case for _, case in undecided])
+            selection = replace(selection, cases=[side.tally.ids[key] for key in undecided])
             suites = {side.tally.seen[key][0].properties.get("suite", "") for key in undecided}
+        if any(steady_path(case) != case for case in selection.cases or ()):
+            # A new process gives such a case another id, so it cannot be asked for.
+            selection = replace(selection, cases=None)
         snapshot = side.run_round(suites, replace(scope, selection=selection))
         if foreign := side.sessions[-1].results.foreign:
             raise RunError(

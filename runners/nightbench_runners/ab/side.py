@@ -12,6 +12,7 @@ from nightbench_runners.project.workspace import Workspace
 from nightbench_runners.results import Result, Results
 from nightbench_runners.session import Session, clear
 from nightbench_runners.suites.task import Scope
+from nightbench_schemas.case_ids import steady_names
 from nightbench_schemas.meta import Meta
 from nightbench_schemas.metrics import UNNAMED
 from nightbench_schemas.snapshot import Snapshot
@@ -45,8 +46,10 @@ class Side:
         """A snapshot in which each case has its median round's readings, and the first round's rivals."""
         rounds: dict[Key, list[Result]] = defaultdict(list)
         for session in self.sessions:
+            names = steady_names(result.id for result in session.results.attempts)
             for result in session.results.attempts:
-                rounds[result.kind, result.id].append(result)
+                earlier = rounds[result.kind, names[result.id]]
+                earlier.append(replace(result, id=earlier[0].id) if earlier else result)
         first = self.sessions[0]
         attempts = [result for results in rounds.values() for result in _typical(results, subject)]
         merged = replace(first, results=replace(first.results, attempts=attempts, disturbed=disturbed, contended=[]))

@@ -7,6 +7,7 @@ from nightbench_runners.attachments import write_files
 from nightbench_runners.project.process import run_child
 from nightbench_runners.results import Result
 from nightbench_runners.suites.task import Task
+from nightbench_schemas.case_ids import id_in_harness
 from nightbench_schemas.snapshot import Snapshot
 from nightbench_snapshots.columns.flat import flat_properties
 from nightbench_snapshots.errors import SnapshotError
@@ -22,7 +23,7 @@ def run_command(task: Task) -> None:
     output.mkdir()
     variables = {"NIGHTBENCH_RESULTS": str(output), "NIGHTBENCH_JUNIT": str(output / "junit.xml")}
     if (cases := task.scope.selection.cases) is not None:
-        (folder / "cases").write_text("".join(f"{case}\n" for case in cases))
+        (folder / "cases").write_text("".join(f"{case}\n" for case in dict.fromkeys(map(id_in_harness, cases))))
         variables["NIGHTBENCH_CASES"] = str(folder / "cases")
     if task.suite.splits:
         variables["NIGHTBENCH_SHARD"] = _shard(task.scope.selection.shards)

@@ -9,7 +9,10 @@ from nightbench_runners.measured.plan import Selection
 from nightbench_runners.progress import Progress
 from nightbench_runners.project.config import ConfigError
 from nightbench_schemas.ab import AbResult
+from nightbench_schemas.decisions import Decisions
+from nightbench_schemas.verdict_settings import VerdictSettings
 from nightbench_snapshots.read import read_path
+from nightbench_verdicts.ab.report import report_ab
 from tests.runners.projects import QUICK, nightbench, pass_report, rows
 from tests.support.git import Repository
 
@@ -150,3 +153,21 @@ def test_both_sides_importing_the_developers_checkout_is_caught(repo, monkeypatc
         compare(repo, "HEAD")
     repo.commit("Mend", {"nightbench.toml": QUICK + 'PYTHONPATH = "$NIGHTBENCH_REPO/src"\n[suites.a]\npytest = ""'})
     assert [case.verdict for case in compare(repo, "HEAD").cases] == ["unchanged"]
+
+
+def test_ids_that_hold_addresses_are_paired_across_processes(repo, tmp_path):
+    harness = HARNESS.replace('name="{name}"', 'name="{name.split()[0]}[f at 0x7f12{os.urandom(4).hex()}]"')
+    repo.commit("Base", {"harness.py": harness} | times(**{"a 1": [1], "a 2": [50], "b": [1]}))
+    repo.commit("Head", times(**{"a 1": [10], "a 2": [50], "b": [2]}))
+
+    result = compare(repo, out=tmp_path / "out")
+
+    assert [case.verdict for case in result.cases] == ["regressed", "unchanged", "regressed"]
+    base, head = (read_path(tmp_path / "out" / side) for side in ("base", "head"))
+    report = report_ab(result, base, head, [], VerdictSettings(), Decisions())
+    assert {case.id: case.verdict for case in report.cases} == {case.id: case.verdict for case in result.cases}
+    assert {finding.certainty for finding in report.findings} == {"confirmed"}
+
+    nights_id = "k::b[f at 0x7f12aaaabbbb]"
+    (case,) = compare(repo, selection=Selection(cases=[nights_id])).cases
+    assert (case.id, case.verdict) == (nights_id, "regressed")

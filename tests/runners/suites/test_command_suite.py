@@ -43,6 +43,13 @@ def test_a_command_hears_which_cases_are_wanted_and_others_are_dropped(tmp_path)
     assert (tmp_path / "wanted").read_text() == "k::fast\n"
 
 
+def test_a_command_hears_its_own_ids_without_labels(tmp_path):
+    config = suite("cp $NIGHTBENCH_CASES wanted; cp report $NIGHTBENCH_JUNIT")
+    cases = ["k::fast @tiled", "k::fast @executable=norm @split", "k::mul[a @ b]", "k::mul[a @b]"]
+    run(tmp_path, config, {"report": REPORT}, selection=Selection(cases=cases))
+    assert (tmp_path / "wanted").read_text().splitlines() == ["k::fast", *cases[2:]]
+
+
 @pytest.mark.parametrize(
     ("command", "more", "kept", "said"),
     [

@@ -2,9 +2,11 @@ import pytest
 
 from nightbench_schemas.ab import AbCase, AbResult
 from nightbench_schemas.decisions import Decisions
+from nightbench_schemas.metrics import Metric
 from nightbench_schemas.verdict_settings import CaseRule, VerdictSettings
 from nightbench_verdicts.ab.report import report_ab
 from tests.support.nights import OPS, bench_id, check_id, night, sha
+from tests.verdicts.lab import snapshot_of
 
 GEMM = bench_id("gemm")
 
@@ -89,3 +91,25 @@ def test_a_case_that_ran_out_of_rounds_is_unchanged_only_within_the_threshold(re
 def test_an_accepted_finding_covers_a_rerun_of_that_size(change, status):
     accepted = report(timed("gemm", "regressed", 0.2)).findings
     assert report(timed("gemm", "regressed", change), findings=accepted).status == status
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "verdict", "status"),
+    [
+        ({"tflops": 100}, {"tflops": 10}, "unchanged", "fail"),
+        ({"latency_ms": 1, "tokens": 100}, {"latency_ms": 1, "tokens": 10}, "unchanged", "fail"),
+        ({"latency_ms": 1}, {"latency_ms": 10}, "inconclusive", "fail"),
+        ({"latency_ms": 1, "flops": 100}, {"latency_ms": 10, "flops": 110}, "inconclusive", "inconclusive"),
+        ({"latency_ms": 1}, {"latency_ms": 1.5}, "inconclusive", "pass"),
+    ],
+)
+def test_what_no_interval_settles_hides_no_tenfold_change(before, after, verdict, status):
+    def side(number, values):
+        steady = {bench_id(op): {"properties": {"ours_latency_ms": len(op) + 0.001}} for op in OPS}
+        odd = {"properties": {f"ours_{name}": value for name, value in values.items()}}
+        return snapshot_of(steady | {"odd": odd}, number, metrics={"tokens": Metric(unit="1/s", better="higher")})
+
+    result = AbResult(
+        base=sha(1), head=sha(2), cases=[*map(timed, OPS), AbCase(id="odd", kind="benchmark", verdict=verdict)]
+    )
+    assert report_ab(result, side(1, before), side(2, after), [], VerdictSettings(), Decisions()).status == status

@@ -2,15 +2,16 @@
 
 import hashlib
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from nightbench_schemas.ab import AbCase, AbResult
+from nightbench_schemas.case_ids import steady_names
 from nightbench_schemas.decisions import Decisions
 from nightbench_schemas.meta import Commit
-from nightbench_schemas.metrics import TIME_METRICS
+from nightbench_schemas.metrics import RATE_METRICS, TIME_METRICS
 from nightbench_schemas.report import CaseReport, Finding, Level, Report
 from nightbench_schemas.snapshot import Snapshot
 from nightbench_schemas.units import format_change, format_value, plural
@@ -21,6 +22,7 @@ from nightbench_verdicts.compare import compare
 from nightbench_verdicts.differences.sentences import SAME_CODE
 from nightbench_verdicts.findings.acceptance import is_accepted
 from nightbench_verdicts.findings.opening import grouped
+from nightbench_verdicts.leaps import LEAP
 from nightbench_verdicts.names import name_of
 from nightbench_verdicts.speed import speed_of_cases
 from nightbench_verdicts.state import State
@@ -28,7 +30,7 @@ from nightbench_verdicts.status import conclude
 from nightbench_verdicts.suspects import Clues, name_suspects, rank_suspects
 from nightbench_verdicts.wording import describe
 
-_NOT_TIMES = ("flops", "bytes", "n_kernels", "peak_memory_bytes")
+_NOT_TIMES = ("flops", "bytes", "n_kernels", "peak_memory_bytes", *RATE_METRICS)
 _MOST_EXAMPLES = 3
 
 
@@ -41,7 +43,9 @@ def report_ab(
     decisions: Decisions,
 ) -> Report:
     """Judges times by the A/B's intervals, and outcomes, absences and other metrics by comparing the two snapshots."""
-    report = compare(State(), _with_times_of(head, base), head, commits, settings, decisions)
+    declared = (head.meta.metrics | settings.metrics).keys() - TIME_METRICS
+    unsettled = {case.id for case in result.cases if case.verdict == "inconclusive"}
+    report = compare(State(), _with_times_of(head, base, declared, unsettled), head, commits, settings, decisions)
     measured = {(case.kind, case.id): case for case in result.cases}
     timed = [
         (row, case)
@@ -77,21 +81,26 @@ def report_ab(
     return report
 
 
-def _with_times_of(head: Snapshot, base: Snapshot) -> Snapshot:
-    """A copy of the base with the head's readings, so that comparing the two finds everything but changes of time."""
+def _with_times_of(head: Snapshot, base: Snapshot, declared: Collection[str], unsettled: Collection[str]) -> Snapshot:
+    """A copy of the base with the head's readings, so that comparing the two finds everything but changes of time.
+
+    The `declared` metrics stay the base's. So does the time of an `unsettled` case that leapt, which must not pass.
+    """
 
     def rows(snapshot: Snapshot) -> dict[tuple[str, str], int]:
         cases, readings = snapshot.cases, snapshot.readings
         pairs = enumerate(zip(readings.case.tolist(), readings.implementation, strict=True))
-        return {(cases.id[case], name): row for row, (case, name) in pairs if cases.kind[case] == "benchmark"}
+        names = steady_names(cases.id)
+        return {(names[cases.id[case]], name): row for row, (case, name) in pairs if cases.kind[case] == "benchmark"}
 
     ours, theirs = rows(base), rows(head)
     shared = [key for key in ours if key in theirs]
     target, source = (np.array([side[key] for key in shared], int) for side in (ours, theirs))
     numbers = {name: column.copy() for name, column in base.readings.numbers.items()}
-    for name in numbers.keys() - _NOT_TIMES:
+    unclear = np.array([head.cases.id[case] in unsettled for case in head.readings.case[source].tolist()], bool)
+    for name in numbers.keys() - {*_NOT_TIMES, *declared}:
         given = head.readings.number(name)[source]
-        both = ~np.isnan(given + numbers[name][target])
+        both = ~np.isnan(given + numbers[name][target]) & ~(unclear & (given > LEAP * numbers[name][target]))
         numbers[name][target[both]] = given[both]
     return replace(base, readings=replace(base.readings, numbers=numbers))
 

@@ -8,6 +8,7 @@ from itertools import compress
 
 from nightbench_schemas.ab import AbCase, AbVerdict
 from nightbench_schemas.base import CaseKind, Outcome
+from nightbench_schemas.case_ids import steady_names, steady_path
 from nightbench_schemas.metrics import COMPILE_METRICS, TIME_METRICS
 from nightbench_schemas.snapshot import Snapshot
 from nightbench_schemas.verdict_settings import VerdictSettings
@@ -46,11 +47,15 @@ class Tally:
 
     def __init__(self) -> None:
         self.seen: dict[Key, list[Observation]] = defaultdict(list)
+        """By steady name, since an address in an id differs between processes."""
+        self.ids: dict[Key, str] = {}
+        """The id that each case had at first."""
         self._rivals: set[str] = set()
 
     def add(self, snapshot: Snapshot, subject: str | None) -> None:
         owners = assign(snapshot, subject, known_rivals=self._rivals)
         cases, readings = owners.snapshot.cases, owners.snapshot.readings
+        names = steady_names(cases.id)
         # Later rounds hold only a few cases, which may not show who the rivals are.
         self._rivals.update(compress(readings.implementation, ~owners.ours))
         fresh = [Observation(*row) for row in zip(cases.outcome, cases.message, cases.properties, strict=True)]
@@ -62,18 +67,20 @@ class Tally:
                 fresh[case].times.update({name: numbers[name] for name in JUDGED if name in numbers})
                 fresh[case].conditions.update({name: known[name] for name in CONDITIONS if name in known})
         for kind, case_id, observation in zip(cases.kind, cases.id, fresh, strict=True):
-            self.seen[kind, case_id].append(observation)
+            self.seen[kind, names[case_id]].append(observation)
+            self.ids.setdefault((kind, names[case_id]), case_id)
 
 
 def judge_rounds(
     base: Tally, head: Tally, named: Sequence[str] | None, settings: VerdictSettings, resolution: float
 ) -> tuple[list[AbCase], list[Key]]:
     """The verdicts so far of the `named` cases, or of all, and the cases that another round could still decide."""
-    keys = [key for key in head.seen | base.seen if named is None or key[1] in named]
-    ids = [case_id for _, case_id in keys]
+    asked = {steady_path(case_id): case_id for case_id in named or ()}
+    keys = [key for key in head.seen | base.seen if named is None or key[1] in asked]
+    ids = [asked.get(key[1]) or head.ids.get(key) or base.ids[key] for key in keys]
     cases, undecided = [], []
-    for key, min_change in zip(keys, resolutions(ids, settings, resolution), strict=True):
-        case, again = judge(key, base.seen.get(key, []), head.seen.get(key, []), min_change)
+    for key, case_id, min_change in zip(keys, ids, resolutions(ids, settings, resolution), strict=True):
+        case, again = judge((key[0], case_id), base.seen.get(key, []), head.seen.get(key, []), min_change)
         cases.append(case)
         if again:
             undecided.append(key)
