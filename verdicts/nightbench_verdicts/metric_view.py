@@ -2,6 +2,8 @@
 
 from collections import Counter
 
+import numpy as np
+
 from nightbench_schemas.metrics import Metric
 from nightbench_schemas.report import CaseReport, Report, Standing
 from nightbench_schemas.units import format_value
@@ -14,7 +16,9 @@ def in_metric(report: Report, metric: str, head: ReadingTable, base: ReadingTabl
 
     The status and the findings stay those of the whole run. `base` is for a view across testbeds, which judges nothing.
     """
-    readings, earlier = head.by_case(metric), base.by_case(metric) if base else None
+    wanted = {case.id for case in report.cases}
+    readings = head.by_case(metric, np.array([case in wanted for case in head.cases.id], bool))
+    earlier = base.by_case(metric) if base else None
     cases = []
     for case in report.cases:
         if case.kind != "benchmark" or (value := readings.get(case.id, {}).get("")) is None:

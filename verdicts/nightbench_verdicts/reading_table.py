@@ -19,7 +19,7 @@ from nightbench_schemas.snapshot import Snapshot
 from nightbench_schemas.verdict_settings import VerdictSettings
 from nightbench_verdicts.columns import Flags, Floats, Ints, Table, Texts, column, optional
 from nightbench_verdicts.fold import NO_DECISIONS
-from nightbench_verdicts.ledger import BENCHMARK, FAILED, Ledger
+from nightbench_verdicts.ledger import BENCHMARK, FAILED, KINDS, Ledger
 from nightbench_verdicts.params import op_of
 from nightbench_verdicts.roofline import rooflines
 from nightbench_verdicts.run import Run, match_to_history
@@ -174,9 +174,9 @@ def tabulate(report: Report, snapshot: Snapshot, settings: VerdictSettings) -> R
 
 def _as_judged(report: Report) -> State:
     """Just enough of a history for each case to be given the implementation that the report judged it on."""
-    cases = [case for case in report.cases if case.kind == "benchmark"]
+    cases = report.cases
     ledger = Ledger.blank(len(cases))
-    ledger.id[:], ledger.kind[:] = [case.id for case in cases], BENCHMARK
+    ledger.id[:], ledger.kind[:] = [case.id for case in cases], [KINDS.index(case.kind) for case in cases]
     ledger.implementation[:] = [case.implementation or report.subject or "" for case in cases]
     return replace(State(), ledger=ledger)
 

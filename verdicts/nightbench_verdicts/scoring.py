@@ -26,14 +26,12 @@ class Scoring:
 
     def __init__(self, tables: Sequence[ReadingTable], metric: str | None = None, op: str | None = None) -> None:
         self._tables, self._last = tables, len(tables) - 1
-        frame = pd.concat(_frames(tables, metric), ignore_index=True)
+        frame = pd.concat(_frames(tables, metric, op), ignore_index=True)
         # Texts become numbers, with 0 for "", since a year of runs has a million rows.
         self._texts: dict[str, dict[Any, str]] = {}
         for name in ("op", "name", "timing", "l2_flush"):
             codes, texts = pd.factorize(np.append(np.array([""], object), frame[name].to_numpy(object)))
             frame[name], self._texts[name] = codes[1:], dict(enumerate(texts))
-        if op is not None:
-            frame = frame[frame["op"].map(self._texts["op"]) == op]
         self._ours = frame[frame["name"] == 0]
         pairs = frame[frame["name"] != 0].merge(
             self._ours[["run", "case", *_KNOWN]], on=["run", "case"], suffixes=(_OTHER, "")
@@ -43,24 +41,17 @@ class Scoring:
     def mean_against(self, base: int) -> Mean | None:
         return self._means(self._against(base), "run").get((self._last,))
 
+    def overall(self, base: int | None) -> Scores:
+        """The last run's scores."""
+        return self._scores(base, "run").get(self._last, Scores())
+
     def scores(self, base: int | None, index: "Index | None" = None) -> tuple[Scores, list[Scores]]:
         """The last run's scores: overall, and by op in the order of their names."""
-        ours, rivals = (rows[rows["run"] == self._last] for rows in (self._ours, self._rivals))
-        fastest = rivals.sort_values("gain", kind="stable").drop_duplicates("case")
-        steps = rivals[:0] if base is None else self._against(base)
-        ops = {op: Scores(op=self._texts["op"][op], cases=cases) for op, cases in ours.groupby("op").size().items()}
-        overall = Scores(cases=len(ours))
-        for by, scores in (("op", ops), ("run", {self._last: overall})):
-            for (key,), mean in self._means(steps, by).items():
-                scores[key].against_base = mean
-            for (key,), mean in self._means(fastest, by).items():
-                scores[key].fastest_rival = mean
-            for (key, rival), mean in self._means(rivals, by, "name").items():
-                scores[key].rivals[self._texts["name"][rival]] = mean
-        if index:
-            overall.index = index.overall[-1]
-            for one in ops.values():
-                one.index = index.by_op.get(one.op or "", 1.0)
+        overall, ops = self.overall(base), self._scores(base, "op")
+        overall.index = index.overall[-1] if index else 1
+        for code, one in ops.items():
+            one.op = op = self._texts["op"][code]
+            one.index = index.by_op.get(op, 1) if index else 1
         return overall, sorted(ops.values(), key=lambda one: ((one.op or "").lower(), one.op))
 
     def index(self, first: int, last_whole: int) -> "Index":
@@ -92,6 +83,18 @@ class Scoring:
         steps = self._against(base)
         best = steps[steps["case"].isin(improved) & (steps["gain"] > 0)].nlargest(most, "gain")
         return self._cases(best)
+
+    def _scores(self, base: int | None, by: str) -> dict[Any, Scores]:
+        ours, rivals = (rows[rows["run"] == self._last] for rows in (self._ours, self._rivals))
+        scores = {key: Scores(cases=cases) for key, cases in ours.groupby(by).size().items()}
+        if base is not None:
+            for (key,), mean in self._means(self._against(base), by).items():
+                scores[key].against_base = mean
+        for (key,), mean in self._means(rivals.sort_values("gain", kind="stable").drop_duplicates("case"), by).items():
+            scores[key].fastest_rival = mean
+        for (key, rival), mean in self._means(rivals, by, "name").items():
+            scores[key].rivals[self._texts["name"][rival]] = mean
+        return scores
 
     def _against(self, base: int) -> pd.DataFrame:
         """The `gain` of each case of the last run over its reading on the run `base`."""
@@ -132,7 +135,7 @@ class Index:
     rival_index: dict[int, dict[str, float]] = field(default_factory=dict)
 
 
-def _frames(tables: Sequence[ReadingTable], metric: str | None) -> list[pd.DataFrame]:
+def _frames(tables: Sequence[ReadingTable], metric: str | None, op: str | None) -> list[pd.DataFrame]:
     """Each run's readings that count. A case keeps its number through renames, and a higher logarithm is worse."""
     numbers: dict[str, int] = {}
     frames = []
@@ -143,6 +146,8 @@ def _frames(tables: Sequence[ReadingTable], metric: str | None) -> list[pd.DataF
         numbers |= zip(cases.renamed_from[renamed], case[renamed].tolist(), strict=True)
         values = table.rows.times if metric is None else table.column(metric)[:, None] * [1, np.nan]
         kept = table.rows.counts & (values > 0).any(axis=1)
+        if op is not None:
+            kept &= (cases.op == op)[table.rows.case]
         rows, sign = table.rows.take(kept), -1 if described and described.better == "higher" else 1
         if metric is not None and metric not in RATES:
             rows.timing[:], rows.l2_flush[:], rows.flops[:], rows.bytes[:] = "", "", np.nan, np.nan

@@ -75,8 +75,8 @@ def _distinct_params(cases: Sequence[CaseReport]) -> dict[str, Params]:
     """
     params = {case.id: dict(case.params) for case in cases}
     if len({case.implementation for case in cases}) > 1:
-        for case in cases:
-            params[case.id].setdefault("implementation", case.implementation or "subject")
+        for report in cases:
+            params[report.id].setdefault("implementation", report.implementation or "subject")
     alike: dict[Hashable, list[str]] = {}
     for case, given in params.items():
         alike.setdefault(frozenset(given.items()), []).append(case)

@@ -61,5 +61,5 @@ def read_op(
         MetricReadings(name, head.metrics[name] if name else TIME, found, {case.id: case for case in judged(name)})
         for name, found in values.items()
     ]
-    scores, _ = Scoring([base, head] if base else [head], op=op).scores(0 if base else None)
+    scores = Scoring([base, head] if base else [head], op=op).overall(0 if base else None)
     return OpReadings(op, cases, metrics, scores)

@@ -24,7 +24,7 @@ def list_readings(
     table = get_table(service, project, run_id)
     require_metric([table], wanted.metric)
     chosen = None if wanted.op is None else table.cases.op == wanted.op
-    metrics: dict[str | None, Metric] = {None: TIME, **table.metrics}
+    metrics: dict[str | None, Metric] = dict([(None, TIME), *table.metrics.items()])
     found = [
         (case, name, metric, value)
         for metric in ([wanted.metric] if wanted.metric else metrics)

@@ -75,12 +75,14 @@ def test_the_real_nights_in_a_browser(site, tileops, chromium, tmp_path, monkeyp
 def test_from_a_store_with_users_markup(site, ids, tmp_path, monkeypatch):
     monkeypatch.setenv("NIGHTBENCH_DATA_DIR", site.variables["NIGHTBENCH_DATA_DIR"])
     (tmp_path / "CNAME").write_text("kernels.example")
+    monkeypatch.setattr("nightbench_web.static_site.plan.MOST_PAGES", 8)
     make_site("showcase", tmp_path, runs=3, cases=4)
     pages = checked_pages(tmp_path)
     assert {"index.html", "scorecard.html", "roofline.html", f"findings-{ids['odd']}.html"} <= set(pages)
     assert sum(name.startswith("case-") for name in pages) == 4
     assert not [name for name, root in pages.items() if "bench <i" in root.text_content()], "a worker's name"
 
+    monkeypatch.setattr("nightbench_web.static_site.plan.MOST_PAGES", 1)
     make_site("showcase", tmp_path, runs=1, cases=0)
     assert not [name for name in checked_pages(tmp_path) if name.startswith("case-")]
     assert (tmp_path / "CNAME").exists()
@@ -106,7 +108,7 @@ def test_the_example_workflow_needs_no_service(chromium, tmp_path):
     for number in (1, 2):
         write_snapshot(sweep_night(number), repository.path)
         repository.commit(f"Night {number}")
-    arguments = [*NIGHTBENCH, *shlex.split(command)[1:]]
+    arguments = [*NIGHTBENCH, *shlex.split(command)[1:], "--cases=2"]
     subprocess.run(arguments, cwd=repository.path, env=clean_environment(), check=True)
     assert {"runs-1.html", "runs-2.html"} <= set(checked_pages(repository.path / "site"))
     with serving(tmp_path) as url, Visitor(chromium, url, viewport=PHONE) as visitor:
