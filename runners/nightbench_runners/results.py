@@ -70,6 +70,10 @@ class Results:
             self.pending.pop(result.id, None)
             self.progress.finished(result.id, result.outcome, len(self.pending))
 
+    def warn(self, warning: str) -> None:
+        if warning not in self.warnings:
+            self.warnings.append(warning)
+
     def lost(self, reason: str) -> None:
         """Notes why results are missing."""
         self.incomplete.append(reason)

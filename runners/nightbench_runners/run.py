@@ -11,7 +11,7 @@ from nightbench_runners.progress import Progress
 from nightbench_runners.project.config import Config
 from nightbench_runners.project.workspace import Workspace
 from nightbench_runners.results import Results
-from nightbench_runners.session import Session, check_cards, clear, describe_run, log_file
+from nightbench_runners.session import Session, check_cards, clear, describe_run, log_file, used_cards
 from nightbench_runners.suites.task import Scope
 from nightbench_schemas.meta import RunFields
 from nightbench_schemas.snapshot import Snapshot
@@ -37,7 +37,7 @@ def run_suites(
     with tempfile.TemporaryDirectory(prefix="nightbench-", ignore_cleanup_errors=True) as scratch:
         workspace = Workspace(repo, config, Path(scratch))
         workspace.require_packages(chosen)
-        disturbed = check_cards(cards, out, config)
+        disturbed = check_cards(used_cards(cards, chosen), out, config)
         # Before the set-up, which may rewrite tracked files.
         checkout = git.describe(repo)
         workspace.set_up(cards[0], log_file(out, "+setup"))

@@ -3,7 +3,7 @@
 import shutil
 import threading
 import time
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
@@ -12,7 +12,7 @@ from pathlib import Path
 from nightbench_runners.attachments import keep_attachments
 from nightbench_runners.environment import clocks_under_load, describe_machine
 from nightbench_runners.errors import RefusedError
-from nightbench_runners.machine.cards import Card
+from nightbench_runners.machine.cards import Card, every_card, join_cards
 from nightbench_runners.machine.checks import card_busy, check_machine
 from nightbench_runners.machine.saved_ceilings import load_ceilings
 from nightbench_runners.measured.plan import Selection
@@ -33,6 +33,12 @@ LOG_PREFIX = "nightbench-"
 CUT_SHORT = "The runner ended before its suites did."
 SAVING_SHARE = 0.05
 """The most of the runner's time that goes to rewriting the snapshot while suites run."""
+
+
+def used_cards(cards: list[Card], suites: Mapping[str, Suite]) -> list[Card]:
+    """The cards, and those of their groups that a suite takes because it needs several."""
+    needed = every_card(cards)[: max((suite.devices for suite in suites.values()), default=1)]
+    return [*cards, *(member for member in needed if all(member.device is not card.device for card in cards))]
 
 
 def check_cards(cards: list[Card], folder: Path, config: Config) -> list[str]:
@@ -92,7 +98,9 @@ class Session:
                     list(pool.map(run, self._tasks(name, suite, position, scope)))
             if watch_card:
                 checks = self.workspace.config.checks
-                self.results.disturbed += filter(None, [card_busy(card.device, checks) for card in self.cards])
+                self.results.disturbed += filter(
+                    None, [card_busy(each.device, checks) for each in used_cards(self.cards, suites)]
+                )
             finished = True
         finally:
             self.results.warnings += keep_attachments(self.workspace.scratch, self.out)
@@ -112,17 +120,37 @@ class Session:
         def task(card: Card, scope: Scope, suffix: str = "") -> Task:
             return Task(name, suite, self.workspace, card, scope, self.results, log_file(self.out, name + suffix))
 
+        cards = self._cards_for(name, suite)
+        if not cards:
+            return []
         if suite.command is not None and not suite.splits:
             # It cannot be divided, so the shards take such suites in turn.
             ours = all(position % count == index for index, count in scope.selection.shards)
-            return [task(self.cards[0], scope)] if ours else []
-        if len(self.cards) == 1:
-            return [task(self.cards[0], scope)]
-        shares = [[*scope.selection.shards, (index, len(self.cards))] for index in range(len(self.cards))]
+            return [task(cards[0], scope)] if ours else []
+        if len(cards) == 1:
+            return [task(cards[0], scope)]
+        shares = [[*scope.selection.shards, (index, len(cards))] for index in range(len(cards))]
         return [
             task(card, replace(scope, selection=replace(scope.selection, shards=shares[index])), f"+{index}")
-            for index, card in enumerate(self.cards)
+            for index, card in enumerate(cards)
         ]
+
+    def _cards_for(self, name: str, suite: Suite) -> list[Card]:
+        """The cards that share the suite's cases. None do if it needs more at once than the run has."""
+        cards = self.cards
+        if suite.devices > 1:
+            if (joined := join_cards(cards, suite.devices)) is None:
+                has = len(every_card(cards))
+                self.results.lost(f"The suite {name} needs {suite.devices} devices at once, and the run has {has}.")
+                return []
+            cards = [joined]
+        own = self.workspace.config.env | suite.env
+        for variable in sorted(own.keys() & cards[0].variables.keys()) if cards[0].device else ():
+            self.results.warn(
+                f"The suite {name} sets {variable}, which the choice of device overrides; "
+                "`devices` in nightbench.toml asks for several cards."
+            )
+        return cards
 
     def _save_progress(self) -> None:
         news = (len(self.results.attempts), len(self.results.pending)) != self._saved

@@ -29,6 +29,16 @@ class AbCase(Model):
     """The lower end of the confidence interval of `change`."""
     high: float | None = None
     rounds: int = 0
+    base_code_id: str | None = None
+    """The identity of the subject's kernels, where all of that side's processes gave the same."""
+    head_code_id: str | None = None
+    explanation: str | None = None
+    """For a case that regressed or improved, what differs between its kernels, in one sentence."""
+
+    @property
+    def same_kernels(self) -> bool:
+        """Whether both sides are known to run the same machine code with the same launch settings."""
+        return self.base_code_id is not None and self.base_code_id == self.head_code_id
 
 
 class AbResult(Model):

@@ -4,6 +4,9 @@ from typing import Literal
 
 from nightbench_schemas.base import Model, Moment
 
+Method = Literal["timing", "identity"]
+"""`identity` takes one reading, and goes by which kernels the commit runs."""
+
 
 class Step(Model):
     """One A/B of an investigation."""
@@ -14,6 +17,7 @@ class Step(Model):
     commit: str
     result: Literal["pending", "bad", "good", "mixed", "skipped"]
     """`mixed` when some of the cases are bad at this commit and others good."""
+    method: Method = "timing"
     note: str = ""
     change: float | None = None
     """The largest change among its cases."""

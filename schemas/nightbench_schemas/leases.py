@@ -7,6 +7,7 @@ from pydantic import Field, StrictBool, StringConstraints
 from nightbench_schemas.ab import AbResult
 from nightbench_schemas.base import Model, Name
 from nightbench_schemas.fleet_settings import Branch, Suites
+from nightbench_schemas.investigation import Method
 from nightbench_schemas.jobs import FullSha, JobKind, Progress
 
 LOG_TAIL = 16_000
@@ -71,6 +72,10 @@ class Order(Model):
     rounds: int
     min_change: float | None = None
     """The change that an investigation's A/B is measured to."""
+    method: Method = "timing"
+    """For an investigation's step. A worker that makes a whole A/B regardless does no harm."""
+    night: int | None = None
+    """The run whose findings a step investigates. Its steps can share their builds."""
     min_change_rules: list[MinChangeRule] = []
     """The project's thresholds, for a pull request's A/B. Later rules win."""
     timeout_seconds: float

@@ -1,15 +1,15 @@
 """Sets both revisions up, then runs rounds until every case is decided or the rounds are spent."""
 
-import tempfile
 import time
 from collections.abc import Sequence
-from contextlib import ExitStack
+from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Literal
 
 from nightbench import git
-from nightbench_runners.ab.checkouts import checked_out, resolve
+from nightbench_runners.ab.checkouts import resolve
+from nightbench_runners.ab.lab import Build, Lab, temporary_lab
 from nightbench_runners.ab.side import Side
 from nightbench_runners.errors import RunError, SetupError
 from nightbench_runners.machine.cards import Card, choose_cards
@@ -18,7 +18,7 @@ from nightbench_runners.measured.plan import Selection
 from nightbench_runners.progress import Progress
 from nightbench_runners.project.config import FILE_NAME, Config, ConfigError, find_config
 from nightbench_runners.project.workspace import Workspace
-from nightbench_runners.session import check_cards, describe_run
+from nightbench_runners.session import check_cards, describe_run, used_cards
 from nightbench_runners.suites.task import Scope
 from nightbench_schemas.ab import AbCase, AbResult
 from nightbench_schemas.case_ids import steady_path
@@ -51,20 +51,22 @@ class Request:
     settings: VerdictSettings = field(default_factory=VerdictSettings)
     """Where these give a case a smaller `min_change`, that one counts."""
     out: Path | None = None
+    identify: bool = False
+    """One reading of the head is enough, since what is wanted is the identity of its kernels."""
+    partial: bool = False
+    """The named cases stand alone, so a side is of use if it can run any of them."""
 
 
-def compare_revisions(request: Request, progress: Progress) -> AbResult:
+def compare_revisions(request: Request, progress: Progress, lab: Lab | None = None) -> AbResult:
+    """With a `lab`, what earlier comparisons left there is used, and what this one builds is left there."""
     repo = request.repo.resolve()
     result = AbResult(base=resolve(repo, request.base), head=resolve(repo, request.head), confidence=CONFIDENCE)
     start = time.monotonic()
-    with ExitStack() as stack:
-        scratch = stack.enter_context(tempfile.TemporaryDirectory(prefix="nightbench-", ignore_cleanup_errors=True))
-        folders = {
-            name: stack.enter_context(checked_out(repo, revision, Path(scratch, name)))
-            for name, revision in zip(SIDES, (request.base, request.head), strict=True)
-        }
-        comparison = _Comparison(request, result, progress)
-        comparison.set_up(folders, Path(scratch))
+    with nullcontext(lab) if lab else temporary_lab() as used:
+        revisions = zip(SIDES, (request.base, request.head), strict=True)
+        builds = {name: used.build(repo, name, revision) for name, revision in revisions}
+        comparison = _Comparison(request, result, progress, builds)
+        comparison.set_up(used)
         if not result.unbuildable:
             comparison.measure()
     result.seconds = round(time.monotonic() - start, 2)
@@ -72,37 +74,39 @@ def compare_revisions(request: Request, progress: Progress) -> AbResult:
 
 
 class _Comparison:
-    def __init__(self, request: Request, result: AbResult, progress: Progress) -> None:
+    def __init__(self, request: Request, result: AbResult, progress: Progress, builds: dict[SideName, Build]) -> None:
         self._request = request
         self._result = result
         self._progress = progress
+        self._builds = builds
         self._sides: dict[SideName, Side] = {}
         self._subject: str | None = None
 
-    def set_up(self, folders: dict[SideName, Path], scratch: Path) -> None:
+    def set_up(self, lab: Lab) -> None:
         request, result = self._request, self._result
-        configs = self._configs(folders)
+        configs = self._configs({name: build.folder for name, build in self._builds.items()})
         if result.unbuildable:
             return
         if unknown := [name for name in request.suites if all(name not in each.suites for each in configs.values())]:
             configs["head"].chosen(unknown)
         (card,) = choose_cards([request.device] if request.device else [], configs["head"].probe)
-        result.disturbed += check_cards([card], scratch, configs["head"])
+        result.disturbed += check_cards(used_cards([card], configs["head"].suites), lab.scratch, configs["head"])
         for name in SIDES:
             try:
-                self._sides[name] = self._build(Workspace(folders[name], configs[name], scratch / f"{name}-work"), card)
+                self._sides[name] = self._build(self._builds[name], configs[name], card, lab)
             except SetupError as error:
                 result.unbuildable[name] = str(error)
 
     def measure(self) -> None:
         request, result = self._request, self._result
         undecided: list[Key] | None = None
-        for number in range(request.most_rounds):
+        recalled = request.identify and self._recall_base()
+        for number in range(1 if request.identify else request.most_rounds):
             self._progress.say(
                 f"Round {number + 1}: {'every case' if undecided is None else plural(len(undecided), 'case')}"
             )
             # Base, head, head, base: a card that warms steadily favours neither.
-            order = SIDES[::-1] if number % 2 else SIDES
+            order = SIDES[1:] if recalled else SIDES[::-1] if number % 2 else SIDES
             snapshots = {name: self._run_round(name, undecided) for name in order}
             for name, snapshot in snapshots.items():
                 self._subject = self._subject or snapshot.meta.subject or infer_subject(snapshot, None, set())
@@ -115,6 +119,8 @@ class _Comparison:
             result.cases, undecided = self._judge()
             if result.unbuildable or not undecided:
                 break
+        for name, side in self._sides.items():
+            self._builds[name].tally = side.tally
         head = self._sides["head"]
         if not result.disturbed and (busy := card_busy(head.card.device, head.workspace.config.checks)):
             result.disturbed.append(busy)
@@ -124,6 +130,14 @@ class _Comparison:
         if request.out:
             for name, side in self._sides.items():
                 side.write(request.out / name, side.meta.subject or self._subject, result.disturbed)
+
+    def _recall_base(self) -> bool:
+        """Takes the base's readings from the comparison before, if they cover the cases."""
+        earlier, wanted = self._builds["base"].tally, self._request.selection.cases
+        if earlier is None or not wanted or not set(wanted) <= {case for _, case in earlier.seen}:
+            return False
+        self._sides["base"].tally = earlier
+        return True
 
     def _configs(self, folders: dict[SideName, Path]) -> dict[SideName, Config]:
         """Each side's configuration. A revision that has none uses the head's, or else the checkout's."""
@@ -140,13 +154,16 @@ class _Comparison:
                 self._result.unbuildable[name] = str(error).replace(f"{folder}/", "")
         return configs
 
-    def _build(self, workspace: Workspace, card: Card) -> Side:
+    def _build(self, build: Build, config: Config, card: Card, lab: Lab) -> Side:
         request = self._request
-        declared = workspace.config.suites
-        suites = {name: suite for name, suite in declared.items() if not request.suites or name in request.suites}
+        suites = {name: suite for name, suite in config.suites.items() if not request.suites or name in request.suites}
+        workspace = build.workspace or Workspace(build.folder, config, build.scratch, lab.preloaders)
         workspace.require_packages(suites)
-        checkout = git.describe(workspace.repo).model_copy(update=request.fields.model_dump(exclude_none=True))
-        workspace.set_up(card, workspace.scratch / "setup.log")
+        if build.workspace is None:
+            build.checkout = git.describe(workspace.repo)
+            workspace.set_up(card, workspace.scratch / "setup.log")
+            build.workspace = workspace
+        checkout = build.checkout.model_copy(update=request.fields.model_dump(exclude_none=True))
         meta = describe_run(workspace, card, checkout, suites, request.selection)
         return Side(workspace, suites, card, meta, self._progress)
 
@@ -182,7 +199,10 @@ class _Comparison:
         causes = side.sessions[0].results.uncollected
         seen = {case for _, case in side.tally.seen}
         named = self._request.selection.cases
-        lacking = set(named) - seen if named else not seen - set(causes)
+        if named:
+            lacking = seen.isdisjoint(named) if self._request.partial else not seen.issuperset(named)
+        else:
+            lacking = not seen - set(causes)
         return "\n".join(causes.values()) if lacking and causes else None
 
     def _judge(self) -> tuple[list[AbCase], list[Key]]:

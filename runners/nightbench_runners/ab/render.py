@@ -55,7 +55,10 @@ def _figures(case: AbCase) -> list[str]:
 
 def _verdict(case: AbCase) -> str:
     words = case.verdict.replace("_", " ") + (" (experimental)" if case.experimental else "")
-    return f"{words}: {case.reason}" if case.reason else words
+    if case.verdict == "unchanged" and case.same_kernels:
+        return f"{words}: the same kernels"
+    said = (case.explanation or "").replace("`", "") or case.reason
+    return f"{words}: {said}" if said else words
 
 
 def _counts(result: AbResult) -> str:

@@ -1,5 +1,6 @@
 """One of the two revisions, and its rounds."""
 
+import tempfile
 from collections import defaultdict
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -33,8 +34,7 @@ class Side:
 
     def run_round(self, suites: set[str] | None, scope: Scope) -> Snapshot:
         """Runs the named suites, or all, in fresh processes."""
-        out = self.workspace.scratch / f"round-{len(self.sessions) + 1}"
-        out.mkdir()
+        out = Path(tempfile.mkdtemp(prefix="round-", dir=self.workspace.scratch))
         session = Session(self.workspace, [self.card], self.meta, Results(self.progress), out)
         self.sessions.append(session)
         chosen = {name: suite for name, suite in self.suites.items() if suites is None or name in suites}

@@ -56,5 +56,6 @@ def _summary(snapshot: Snapshot, out: Path) -> str:
     ]
     lines += [f"{plural(len(meta.not_run), 'case')} never ran; meta.json lists them"] if meta.not_run else []
     lines += [f"Incomplete: {reason}" for reason in snapshot.incomplete]
+    lines += [f"Warning: {warning}" for warning in snapshot.warnings]
     lines += [f"Disturbed: {reason}" for reason in meta.disturbed]
     return "\n".join([*lines, f"Snapshot of the testbed {meta.testbed_name} written to {out}"])

@@ -30,7 +30,7 @@ def worker(
     ] = None,
     builtin: Annotated[bool, _option("--builtin", "Run the built-in suites for any project that asks.")] = False,
     pull_requests: Annotated[bool, _option("--pull-requests/--no-pull-requests", "Run pull requests' code.")] = True,
-    devices: Annotated[list[str] | None, _option("--device", "An index, a UUID or `cpu`; by default all.")] = None,
+    devices: Annotated[list[str] | None, _option("--device", "An index, UUID, `0,1` or `cpu`; else all.")] = None,
     testbed: Annotated[str | None, _option("--testbed", "Whose queue it serves; by default the GPU model.")] = None,
     name: Annotated[str | None, _option("--name", "By default the host's name.")] = None,
     work_dir: Annotated[Path, _option("--work-dir", "For checkouts and unsent results.")] = Path("nightbench-worker"),

@@ -1,6 +1,7 @@
 """Checks a workload's subject against its reference."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -30,6 +31,15 @@ def check(workload: Workload, device: torch.device) -> Accuracy:
     outputs = list(tensors(bind(workload.subject, workload.inputs, backward=workload.backward)()))
     synchronize(device)
     references = list(tensors(bind(workload.reference, precise_inputs, backward=workload.backward)()))
+    return compare_all(outputs, references, workload)
+
+
+def expected_outputs(workload: Workload) -> list[torch.Tensor]:
+    """The reference's outputs for the inputs as they are now."""
+    return list(tensors(bind(workload.reference, _precise(workload.inputs), backward=workload.backward)()))
+
+
+def compare_all(outputs: Sequence[torch.Tensor], references: Sequence[torch.Tensor], workload: Workload) -> Accuracy:
     if not references:
         return Accuracy(complaint="the reference returns no tensor, so nothing can be checked")
     if len(outputs) != len(references):

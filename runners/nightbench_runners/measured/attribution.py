@@ -6,12 +6,22 @@ stream or graph ran them. The cache flush lies outside the markers, so no kernel
 """
 
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 MARKER = "spin_kernel"
 """The kernel behind `torch.cuda._sleep`."""
 HOST_COPIES = ("Memcpy HtoD", "Memcpy DtoH", "Memcpy HtoH", "CopyHostToDevice", "CopyDeviceToHost")
 NS_PER_MS = 1e6
+
+
+class Launch(NamedTuple):
+    """How a kernel was launched."""
+
+    grid: tuple[int, ...]
+    block: tuple[int, ...]
+    shared_bytes: int | None = None
+    registers: int | None = None
 
 
 class Record(NamedTuple):
@@ -22,9 +32,11 @@ class Record(NamedTuple):
     start_ns: int
     end_ns: int
     name: str
+    settings: Launch | None = None
 
 
-class Call(NamedTuple):
+@dataclass(frozen=True)
+class Call:
     latency_ms: float
     """From the start of its first kernel to the end of its last."""
     busy_ms: float | None = None
@@ -32,6 +44,8 @@ class Call(NamedTuple):
     kernels: int | None = None
     copy_ms: float = 0
     """Copies from and to the host, which measure the bus and are left out of the other times."""
+    records: Sequence[Record] = field(default=(), compare=False)
+    """Those that the times are of."""
 
 
 class AttributionError(Exception):
@@ -41,7 +55,7 @@ class AttributionError(Exception):
 def attribute(records: Iterable[Record], calls: int) -> list[Call]:
     groups: list[list[Record]] = []
     markers = 0
-    for record in sorted(records):
+    for record in sorted(records, key=lambda record: record[:4]):
         if MARKER in record.name:
             markers += 1
             if markers % 2:
@@ -61,7 +75,7 @@ def _call(records: Sequence[Record]) -> Call:
     if not work:
         work, copies = copies, []
     span = max(record.end_ns for record in work) - min(record.start_ns for record in work)
-    return Call(span / NS_PER_MS, _covered_ns(work) / NS_PER_MS, len(work), _covered_ns(copies) / NS_PER_MS)
+    return Call(span / NS_PER_MS, _covered_ns(work) / NS_PER_MS, len(work), _covered_ns(copies) / NS_PER_MS, work)
 
 
 def _covered_ns(records: Sequence[Record]) -> int:

@@ -10,10 +10,11 @@ import pytest
 import torch
 
 from nightbench_runners.measured.accuracy import check
-from nightbench_runners.measured.bench import Bench, Metrics
+from nightbench_runners.measured.bench import Bench, Metrics, start_tracer
 from nightbench_runners.measured.calls import build, choose_device
 from nightbench_runners.measured.identity import BENCH_PREFIX, CHECK_PREFIX, check_id, is_workload, labels
 from nightbench_runners.measured.plan import Plan
+from nightbench_runners.measured.repeats import WrongOutputError
 from nightbench_runners.measured.supervision import Supervision
 from nightbench_runners.measured.workload import DECLARATION, Declaration, Workload
 
@@ -25,6 +26,7 @@ class WorkloadCases:
         self._plan = plan
         self._supervision = supervision
         self._device = choose_device(plan.accelerated)
+        self._tracer = start_tracer(plan, self._device)
         self._bench: Bench | None = None
         if supervision:
             supervision.journal.write("environment", environment=_framework(self._device))
@@ -58,14 +60,15 @@ class WorkloadCases:
             # Where a tensor lies moves its time a little, so that must not depend on the cases before.
             torch.cuda.empty_cache()
         if self._plan.benchmarks and self._bench is None:
-            self._bench = Bench(self._plan, self._device)
+            self._bench = Bench(self._plan, self._device, self._tracer)
         names = inspect.signature(item.function).parameters
         arguments = {name: value for name, value in item.funcargs.items() if name in names}
-        workload = build(item.function, arguments, check_id(item), self._device)
+        make = functools.partial(build, item.function, arguments, check_id(item), self._device)
+        workload = make()
         if module := _module_of(workload.subject):
             item.user_properties.append(("op_module", module))
         if self._bench:
-            self._time(self._bench, item, workload)
+            self._time(self._bench, item, workload, make)
         else:
             self._check(item, workload)
         return True
@@ -95,7 +98,7 @@ class WorkloadCases:
         if accuracy.complaint:
             pytest.fail(accuracy.complaint, pytrace=False)
 
-    def _time(self, bench: Bench, item: pytest.Function, workload: Workload) -> None:
+    def _time(self, bench: Bench, item: pytest.Function, workload: Workload, make: Callable[[], Workload]) -> None:
         def record(metrics: Metrics) -> None:
             item.user_properties += metrics.items()
 
@@ -104,7 +107,13 @@ class WorkloadCases:
                 self._supervision.entering_rival(item, rival)
 
         item.user_properties.append(("check", check_id(item)))
-        bench.run(workload, record, entering)
+        try:
+            bench.run(workload, record, entering, make)
+        except WrongOutputError as error:
+            raise pytest.fail.Exception(str(error), pytrace=False) from None
+        if self._supervision and self._tracer.obstacle:
+            warning = f"The machine code of kernels was not recorded: {self._tracer.obstacle}."
+            self._supervision.journal.write("warning", text=warning)
         if self._supervision and bench.contended():
             self._supervision.journal.write("contended")
 

@@ -1,15 +1,20 @@
 """The ways to time a batch of calls: device activity records, device events, and the host's clock."""
 
+import json
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import torch
 from torch._C._autograd import DeviceType, _profiler_enabled
+from torch._C._profiler import _ExperimentalConfig
 from torch.autograd.profiler import profile
 
-from nightbench_runners.measured.attribution import AttributionError, Call, Record, attribute
+from nightbench_runners.measured.attribution import AttributionError, Call, Launch, Record, attribute
 from nightbench_runners.measured.calls import synchronize
+from nightbench_runners.measured.cupti import CuptiError
+from nightbench_runners.measured.tracer import Tracer
 
 FLUSH_MULTIPLE = 2
 """Caches do not evict strictly the oldest line, so one cache's worth of traffic leaves some behind."""
@@ -93,13 +98,18 @@ class DeviceEvents:
 
 
 class ActivityRecords:
-    """Each kernel's start and end as the device reports them: CUPTI, or ROCm's tracer, through torch's profiler."""
+    """Each kernel's start and end as the device reports them.
+
+    They come from CUPTI directly while the tracer listens, and otherwise from CUPTI or ROCm's tracer through torch's
+    profiler. The records are the same either way.
+    """
 
     method = "roctracer" if torch.version.hip else "cupti"
     flush = "read"
 
-    def __init__(self, cold_start: ColdStart) -> None:
+    def __init__(self, cold_start: ColdStart, tracer: Tracer) -> None:
         self._cold_start = cold_start
+        self._tracer = tracer
 
     def batch(self, target: Target, count: int) -> list[Call]:
         narrow, wide = MARGINS_S
@@ -111,20 +121,42 @@ class ActivityRecords:
     def _trace(self, target: Target, count: int, margin_s: float) -> list[Record]:
         if _profiler_enabled():
             raise AttributionError("another profiler is running in this process")
+        if self._tracer.cupti:
+            try:
+                with self._tracer.cupti.recording() as records:
+                    self._call(target, count)
+                return records
+            except CuptiError as error:
+                self._tracer.stop(str(error))
+        with_settings = _ExperimentalConfig(expose_kineto_event_metadata=True)
         # `torch.profiler.profile` wraps this class, and spends seconds importing the compiler on first use.
-        with profile(use_device="cuda", use_cpu=False, use_kineto=True) as trace:
+        with profile(use_device="cuda", use_cpu=False, use_kineto=True, experimental_config=with_settings) as trace:
             time.sleep(margin_s)
-            for _ in range(count):
-                self._cold_start(target)
-                target.call()
-                _spin(0)
-                torch.cuda.synchronize()
+            self._call(target, count)
             time.sleep(margin_s)
         return [
-            Record(event.correlation_id(), event.start_ns(), event.end_ns(), event.name())
+            Record(event.correlation_id(), event.start_ns(), event.end_ns(), event.name(), _settings(event))
             for event in trace.kineto_results.events()
             if event.device_type() == DeviceType.CUDA and not event.is_user_annotation()
         ]
+
+    def _call(self, target: Target, count: int) -> None:
+        for _ in range(count):
+            self._cold_start(target)
+            target.call()
+            _spin(0)
+            torch.cuda.synchronize()
+
+
+def _settings(event: Any) -> Launch | None:
+    """What the profiler says of a kernel's launch. It gives the members of a JSON object, without the braces."""
+    try:
+        said = json.loads(f"{{{event.metadata_json()}}}")
+        return Launch(
+            tuple(said["grid"]), tuple(said["block"]), said.get("shared memory"), said.get("registers per thread")
+        )
+    except (AttributeError, KeyError, ValueError):
+        return None
 
 
 def queue_wait_ms() -> float:

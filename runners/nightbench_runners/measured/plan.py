@@ -51,6 +51,8 @@ class Plan:
     tier: str = DEFAULT_TIER
     subject: str = DEFAULT_SUBJECT
     rivals: bool = True
+    machine_code: bool = True
+    """Whether to listen to CUPTI for the machine code of the timed kernels."""
     accelerated: bool = False
     """Whether the run is filed under an accelerator's name, so that workloads must run on it."""
     probe: list[str] | None = None

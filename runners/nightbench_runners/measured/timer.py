@@ -11,6 +11,7 @@ from nightbench_runners.measured.attribution import AttributionError, Call
 from nightbench_runners.measured.calls import synchronize
 from nightbench_runners.measured.clocks import ActivityRecords, ColdStart, DeviceEvents, Target, WallClock
 from nightbench_runners.measured.samples import median, median_error, quantile
+from nightbench_runners.measured.tracer import Tracer
 
 WARM_UP_MS = 2.0
 WARM_UP_CALLS = (2, 15)
@@ -67,14 +68,14 @@ class Timing:
 class Timer:
     """Times calls. A process needs only one, since it holds the buffer that flushes the cache."""
 
-    def __init__(self, device: torch.device) -> None:
+    def __init__(self, device: torch.device, tracer: Tracer | None = None) -> None:
         self.device = device
         self._clock: Clock = WallClock(device)
         self._fallback: Clock = self._clock
         self._fallback_reason = None if device.type in ("cpu", "cuda") else f"{device.type} has no activity records"
         if device.type == "cuda":
             cold_start = ColdStart()
-            self._clock, self._fallback = ActivityRecords(cold_start), DeviceEvents(cold_start)
+            self._clock, self._fallback = ActivityRecords(cold_start, tracer or Tracer()), DeviceEvents(cold_start)
             self._start_profiler()
 
     def first_call_ms(self, call: Callable[[], object]) -> float:

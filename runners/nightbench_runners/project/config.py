@@ -47,6 +47,10 @@ class Suite(StrictModel):
     """The tier of the cases that declare none."""
     timeout: PositiveFloat = 6 * 3600
     case_timeout: PositiveFloat = 600
+    devices: int = Field(1, ge=1, le=256, strict=True)
+    """How many cards its processes see at once, for collectives."""
+    machine_code: bool = True
+    """Whether workloads' kernels are identified, which takes CUPTI from any other tool in the process."""
     env: Variables = {}
 
     @model_validator(mode="after")
@@ -71,6 +75,8 @@ class Config(StrictModel):
     setup_timeout: PositiveFloat = 3600
     python: Text | None = None
     """The interpreter of pytest and of scripts; by default the runner's own, or `python3` in an image."""
+    preload: bool = True
+    """Whether an A/B's pytest processes are forked from one that has imported the installed packages."""
     env: Variables = {}
     image: Annotated[str, StringConstraints(pattern=r"^[^\s\x00-]\S*$")] | None = None
     engine: Text = "docker"

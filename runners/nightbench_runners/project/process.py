@@ -9,6 +9,7 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Protocol
 
 from nightbench_runners.errors import RunError, StoppedError
 
@@ -31,6 +32,15 @@ class Launch:
     variables: dict[str, str]
     cleanup: Sequence[str] = ()
     """A command that ends what a signal cannot reach, such as a container."""
+    descriptors: Sequence[int] = ()
+    """Open files that the child inherits."""
+
+
+class Child(Protocol):
+    pid: int
+
+    def wait(self, timeout: float | None = None) -> int:
+        """The exit status. Raises `subprocess.TimeoutExpired` while there is none."""
 
 
 @dataclass(frozen=True)
@@ -67,18 +77,34 @@ def public_variables() -> dict[str, str]:
 
 def run_child(launch: Launch, log: Path, timeout: float, overdue: Callable[[], bool] = lambda: False) -> ChildExit:
     """Runs a child to its end, appending its output to `log`. It is stopped early when `overdue` returns True."""
+    with log.open("ab") as output:
+        return follow_child(process_group(launch, output.fileno()), log, timeout, overdue, output.tell())
+
+
+def follow_child(
+    running: contextlib.AbstractContextManager[Child],
+    log: Path,
+    timeout: float,
+    overdue: Callable[[], bool],
+    offset: int,
+) -> ChildExit:
+    """Waits for a child whose output is in `log` from `offset` on."""
     start = time.monotonic()
-    with log.open("a+b") as output:
-        offset = output.tell()
-        with _process_group(launch, output.fileno()) as child:
-            status = None
-            while status is None and not overdue() and time.monotonic() - start < timeout:
-                with contextlib.suppress(subprocess.TimeoutExpired):
-                    status = child.wait(POLL_S)
-                if stopping.is_set():
-                    raise StoppedError("the run was stopped")
+    with running as child:
+        status = None
+        while status is None and not overdue() and time.monotonic() - start < timeout:
+            with contextlib.suppress(subprocess.TimeoutExpired):
+                status = child.wait(POLL_S)
+            if stopping.is_set():
+                raise StoppedError("the run was stopped")
+    return ChildExit(status, time.monotonic() - start, output_since(log, offset))
+
+
+def output_since(log: Path, offset: int) -> str:
+    """The end of what was written to the log from `offset` on."""
+    with log.open("rb") as output:
         output.seek(max(offset, output.seek(0, os.SEEK_END) - TAIL_BYTES))
-        return ChildExit(status, time.monotonic() - start, output.read().decode(errors="replace").strip())
+        return output.read().decode(errors="replace").strip()
 
 
 @contextlib.contextmanager
@@ -94,7 +120,7 @@ def stopping_on_signals() -> Iterator[None]:
 
 
 @contextlib.contextmanager
-def _process_group(launch: Launch, output: int) -> Iterator[subprocess.Popen[bytes]]:
+def process_group(launch: Launch, output: int) -> Iterator[Child]:
     """Starts the child in a process group of its own, and kills the whole group on exit."""
     try:
         child = subprocess.Popen(
@@ -104,10 +130,18 @@ def _process_group(launch: Launch, output: int) -> Iterator[subprocess.Popen[byt
             stdin=subprocess.DEVNULL,
             stdout=output,
             stderr=output,
+            pass_fds=launch.descriptors,
             start_new_session=True,
         )
     except OSError as error:
         raise RunError(f"{launch.arguments[0]} cannot be started: {error.strerror}") from None
+    with watched(child, launch):
+        yield child
+
+
+@contextlib.contextmanager
+def watched(child: Child, launch: Launch) -> Iterator[Child]:
+    """Kills the process group that the child leads on exit, or when the runner dies."""
     with contextlib.suppress(OSError):
         # When memory runs out, Linux should take the case and not the runner.
         Path(f"/proc/{child.pid}/oom_score_adj").write_text("1000")

@@ -5,7 +5,7 @@ import os
 import shutil
 import sys
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from importlib.util import find_spec
 from pathlib import Path
 from string import Template
@@ -16,7 +16,8 @@ from nightbench_runners.machine.cards import Card
 from nightbench_runners.measured.inventory import installed_packages
 from nightbench_runners.project.config import PACKAGE, BuiltinConfig, Config, Suite
 from nightbench_runners.project.container import Container
-from nightbench_runners.project.process import Launch, public_variables, run_child
+from nightbench_runners.project.preloading import Preloaders
+from nightbench_runners.project.process import ChildExit, Launch, public_variables, run_child
 
 INVENTORY_TIMEOUT_S = 120
 SHOWN_LINES = 30
@@ -25,12 +26,14 @@ _EXTEND_PATH = "\nimport pkgutil\n\n__path__ = pkgutil.extend_path(__path__, __n
 
 
 class Workspace:
-    def __init__(self, repo: Path, config: Config, scratch: Path) -> None:
+    def __init__(self, repo: Path, config: Config, scratch: Path, preloaders: Preloaders | None = None) -> None:
         self.repo = repo.resolve()
         self.config = config
         self.scratch = scratch.resolve()
         self.container = Container(config.engine, config.image, config.engine_args) if config.image else None
         self._own_python = not (config.python or config.image)
+        self._preloaders = preloaders if config.preload and not config.image and sys.platform == "linux" else None
+        self._packages: dict[str, str] | None = None
         self._site = self.scratch / "site"
         (self.scratch / "home").mkdir(parents=True)
         if not self._own_python:
@@ -67,9 +70,18 @@ class Workspace:
         if not self._own_python:
             inherited = own.get("PYTHONPATH", "" if self.container else known.get("PYTHONPATH", ""))
             own["PYTHONPATH"] = os.pathsep.join(filter(None, [str(self._site), inherited]))
+        elif needed := _path_to_runner():
+            own["PYTHONPATH"] = os.pathsep.join(filter(None, [(known | own).get("PYTHONPATH"), *needed]))
         if self.container:
             return self.container.launch(arguments, self.repo, own, [self.repo, self.scratch], card)
         return Launch(arguments, self.repo, known | own)
+
+    def run_pytest(self, launch: Launch, log: Path, timeout: float, overdue: Callable[[], bool]) -> ChildExit:
+        """Like `run_child`. Where there are preloaders, the process is a fork of one."""
+        # A relative path names another interpreter in each checkout.
+        if self._preloaders and (Path(self.python).is_absolute() or os.sep not in self.python):
+            return self._preloaders.run(launch, [self.repo, self.scratch], log, timeout, overdue)
+        return run_child(launch, log, timeout, overdue)
 
     def set_up(self, card: Card, log: Path) -> None:
         remaining = self.config.setup_timeout
@@ -83,6 +95,11 @@ class Workspace:
 
     def packages(self, card: Card) -> dict[str, str]:
         """What the project's interpreter has installed; nothing where there is no interpreter."""
+        if self._packages is None:
+            self._packages = self._list_packages(card)
+        return self._packages
+
+    def _list_packages(self, card: Card) -> dict[str, str]:
         if self._own_python and "PYTHONPATH" not in self.config.env:
             return installed_packages()
         listing = self.scratch / "packages.json"
@@ -99,6 +116,13 @@ class Workspace:
 
     def _known(self) -> dict[str, str]:
         return public_variables() | {"NIGHTBENCH_REPO": str(self.repo), "NIGHTBENCH_SCRATCH": str(self.scratch)}
+
+
+def _path_to_runner() -> list[str]:
+    """The entries of our own `PYTHONPATH` that a pytest process needs, as after `pip install --target`."""
+    entries = [Path(entry).resolve() for entry in os.environ.get("PYTHONPATH", "").split(os.pathsep) if entry]
+    needed = (PACKAGE.name, nightbench.__name__, "pytest", "torch")
+    return [str(entry) for entry in entries if any((entry / name / "__init__.py").exists() for name in needed)]
 
 
 def _copy_measured_code(site: Path) -> None:

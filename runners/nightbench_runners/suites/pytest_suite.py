@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from nightbench_runners.measured.journal import Entry, Journal
 from nightbench_runners.measured.plan import DEFAULT_SUBJECT, Plan, Selection
-from nightbench_runners.project.process import ChildExit, run_child
+from nightbench_runners.project.process import ChildExit
 from nightbench_runners.results import Properties, Result
 from nightbench_runners.suites.task import Task
 
@@ -61,6 +61,7 @@ class _Process:
             tier=task.suite.tier,
             subject=config.subject or DEFAULT_SUBJECT,
             rivals=task.scope.rivals,
+            machine_code=task.suite.machine_code,
             accelerated=task.card.device is not None,
             probe=config.probe,
             case_timeout=task.suite.case_timeout,
@@ -70,7 +71,7 @@ class _Process:
         command = [task.workspace.python, "-m", "pytest", *(task.suite.pytest or ()), *OPTIONS]
         launch = task.launch([*command, f"--nightbench-plan={self._folder / 'plan.json'}"])
         try:
-            return run_child(launch, task.log, timeout, self._overdue)
+            return task.workspace.run_pytest(launch, task.log, timeout, self._overdue)
         finally:
             self._follow()
 
@@ -129,6 +130,8 @@ class _Process:
             case "rival":
                 self._rival = entry["name"]
                 self._properties |= entry["properties"]
+            case "warning":
+                results.warn(entry["text"])
             case "contended":
                 results.contended.append(self._current or "")
             case "device_fault":

@@ -50,6 +50,7 @@ class Task:
     def launch(self, arguments: Sequence[str], variables: Mapping[str, str] | None = None) -> Launch:
         literal = {name: value.replace("$", "$$") for name, value in (variables or {}).items()}
         literal["NIGHTBENCH_ATTACHMENTS"] = str(self.attachments).replace("$", "$$")
+        literal["NIGHTBENCH_DEVICES"] = str(self.suite.devices)
         return self.workspace.launch(arguments, self.card, literal | self.suite.env)
 
     def record(self, result: Result) -> None:

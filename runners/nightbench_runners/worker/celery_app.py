@@ -16,7 +16,7 @@ from pydantic import ValidationError
 from nightbench.client import Client, ServiceError
 from nightbench_runners.machine.cards import CPU
 from nightbench_runners.project.process import stopping
-from nightbench_runners.worker.devices import Slot, lock_file, locked
+from nightbench_runners.worker.devices import Slot, cards_of, lock_file, locked
 from nightbench_runners.worker.settings import Settings
 from nightbench_runners.worker.worker import Worker
 from nightbench_schemas.broker import WAKE_TASK, celery_settings, queue_name
@@ -51,7 +51,7 @@ def work(client: Client, settings: Settings, presence: Presence, slots: list[Slo
     with ExitStack() as locks:
         taken = f"another worker is using {settings.folder}; give each its own --work-dir"
         locks.enter_context(locked(settings.folder / "lock", taken))
-        for slot in slots:
+        for slot in cards_of(slots):
             if slot.device != CPU:
                 locks.enter_context(locked(lock_file(slot), f"another worker is using the device {slot.device}"))
         worker = Worker(client, settings, presence, slots)

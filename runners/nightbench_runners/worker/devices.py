@@ -9,7 +9,7 @@ import sys
 import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from nightbench_runners.machine.cards import CPU
@@ -28,6 +28,8 @@ class Slot:
     """As the runner's `--device` takes it."""
     model: str = DEFAULT_TESTBED
     uuid: str | None = None
+    members: tuple["Slot", ...] = ()
+    """Where it is several cards that serve one job together, each of them."""
 
 
 def find_slots(names: Sequence[str], variables: dict[str, str], probe: str | None = None) -> list[Slot]:
@@ -38,18 +40,28 @@ def find_slots(names: Sequence[str], variables: dict[str, str], probe: str | Non
     visible = _probe(variables, probe)
     if not names:
         return visible or [Slot(CPU)]
-    slots = []
+    slots: list[Slot] = []
+    taken: list[Slot] = []
     for name in names:
-        slot = next((slot for slot in visible if name in (slot.device, slot.uuid)), None)
-        if slot is None or slot in slots:
-            problem = "is named twice" if slot else "is not among those that `nightbench probe` lists"
-            raise NightbenchError(f"the device {name!r} {problem}")
-        slots.append(slot)
+        members = []
+        for part in name.split(","):
+            card = next((slot for slot in visible if part in (slot.device, slot.uuid)), None)
+            if card is None or card in taken:
+                problem = "is named twice" if card else "is not among those that `nightbench probe` lists"
+                raise NightbenchError(f"the device {part!r} {problem}")
+            members.append(card)
+            taken.append(card)
+        group = replace(members[0], device=",".join(card.device for card in members), members=tuple(members))
+        slots.append(group if len(members) > 1 else members[0])
     return slots
 
 
+def cards_of(slots: Sequence[Slot]) -> list[Slot]:
+    return [card for slot in slots for card in slot.members or [slot]]
+
+
 def name_testbed(slots: Sequence[Slot], given: str | None) -> str:
-    models = sorted({slot.model for slot in slots})
+    models = sorted({card.model for card in cards_of(slots)})
     if len(models) > 1:
         raise NightbenchError(
             f"this machine has {' and '.join(models)}, whose readings are not comparable:"

@@ -6,15 +6,20 @@ from pathlib import Path
 
 from pydantic import ValidationError
 
+from nightbench import git
+from nightbench_runners.ab.compare import Request
 from nightbench_runners.errors import RefusedError, RunError, SetupError
+from nightbench_runners.measured.plan import Selection
 from nightbench_runners.project.config import FILE_NAME
 from nightbench_runners.project.process import ChildExit, Launch, run_child
 from nightbench_runners.worker.devices import NIGHTBENCH, Slot
 from nightbench_runners.worker.errors import JobError, MachineError
+from nightbench_runners.worker.laboratory import Laboratory
 from nightbench_runners.worker.lease import Lease
 from nightbench_runners.worker.mirror import Mirror
 from nightbench_schemas.ab import AbResult
 from nightbench_schemas.leases import AB_FILE, AbRecord, Revisions
+from nightbench_schemas.meta import RunFields
 from nightbench_schemas.units import short_hash
 
 # The runner reports these as it does a mistake in the configuration, and they are the machine's.
@@ -38,6 +43,8 @@ class Execution:
     slot: Slot
     testbed: str
     variables: dict[str, str]
+    laboratory: Laboratory | None = None
+    """For a step of an investigation."""
 
     def execute(self) -> JobOutput:
         lease, order = self.lease, self.lease.order
@@ -45,9 +52,9 @@ class Execution:
         if self.mirror is None:
             return self._run(lease.folder / "tmp")
         revisions = self._revisions(self.mirror)
+        if self.laboratory:
+            return JobOutput(result=self._investigate(self.laboratory, self.mirror, revisions))
         repo = self.mirror.check_out(revisions.commit, lease.folder / "checkout", lease.log, lease.revoked.is_set)
-        if order.kind in ("confirm", "bisect"):
-            return JobOutput(result=self._compare(repo, revisions))
         # Without it the runner would fall back on its built-in suites, and they would enter the project's history.
         if not (repo / FILE_NAME).is_file():
             raise JobError(
@@ -87,25 +94,50 @@ class Execution:
         (sides / "head" / AB_FILE).write_text(record.model_dump_json(), encoding="utf-8")
         return JobOutput(snapshot=sides / "head")
 
+    def _investigate(self, laboratory: Laboratory, mirror: Mirror, revisions: Revisions) -> AbResult:
+        lease, order = self.lease, self.lease.order
+        base, repo = revisions.base or revisions.commit, laboratory.checkout / mirror.source.folder
+        if not (repo.is_dir() and all(git.resolve(repo, sha) for sha in (base, revisions.commit))):
+            laboratory.close()
+            laboratory.folder.mkdir(parents=True)
+            mirror.check_out(revisions.commit, laboratory.checkout, lease.log, lease.revoked.is_set)
+        if not repo.is_dir():
+            return AbResult(base=base, head=revisions.commit, unbuildable={"head": "It lacks the project's folder."})
+        request = Request(
+            repo,
+            base,
+            revisions.commit,
+            suites=order.suites,
+            selection=Selection(order.cases or None),
+            device=self.slot.device,
+            fields=RunFields(testbed=self.testbed),
+            most_rounds=order.rounds,
+            min_change=order.min_change or Request.min_change,
+            identify=order.method == "identity",
+            partial=True,
+        )
+        ending = laboratory.compare(
+            request,
+            self._variables(laboratory.folder),
+            log=lease.log,
+            progress=lease.progress,
+            result=lease.folder / "ab.json",
+            overdue=lambda: lease.revoked.is_set() or lease.seconds > order.timeout_seconds,
+        )
+        return self._result(ending)
+
     def _compare(self, repo: Path, revisions: Revisions, *options: str) -> AbResult:
         order, folder = self.lease.order, self.lease.folder
         arguments = [*options, f"--json={folder / 'ab.json'}", f"--rounds={order.rounds}"]
-        if order.min_change:
-            arguments.append(f"--min-change={order.min_change}")
         if order.min_change_rules:
             settings = {"verdicts": {"rules": [rule.model_dump() for rule in order.min_change_rules]}}
             (folder / "settings.json").write_text(json.dumps(settings), encoding="utf-8")
             arguments.append(f"--settings={folder / 'settings.json'}")
-        if order.cases:
-            # In a file, where no id can be taken for an option.
-            (folder / "cases").write_text("".join(f"{case}\n" for case in order.cases), encoding="utf-8")
-            arguments.append(f"--cases-from={folder / 'cases'}")
-        if not repo.is_dir():
-            unbuildable = {"head": "It lacks the project's folder."}
-            return AbResult.model_validate(
-                {"base": revisions.base, "head": revisions.commit, "unbuildable": unbuildable}
-            )
-        ending = self._runner("ab", repo, *arguments, "--", revisions.base or revisions.commit, revisions.commit)
+        base = revisions.base or revisions.commit
+        return self._result(self._runner("ab", repo, *arguments, "--", base, revisions.commit))
+
+    def _result(self, ending: ChildExit) -> AbResult:
+        order, folder = self.lease.order, self.lease.folder
         if ending.status not in (0, SetupError.status):
             raise self._failure(ending)
         try:
@@ -122,14 +154,13 @@ class Execution:
         lease, order = self.lease, self.lease.order
         shared = [f"--repo={repo}", f"--device={self.slot.device}", f"--testbed={self.testbed}"]
         shared += [f"--progress={lease.progress}", *(f"--suite={suite}" for suite in order.suites)]
-        # What the job leaves in its temporary folder goes with it, and git finds no repository around the worker's.
-        own = {
-            "TMPDIR": str(lease.folder / "tmp"),
-            "GIT_CEILING_DIRECTORIES": str(lease.folder),
-            "PYTHONUNBUFFERED": "1",
-        }
-        launch = Launch([*NIGHTBENCH, command, *shared, *arguments], lease.folder, self.variables | own)
+        launch = Launch([*NIGHTBENCH, command, *shared, *arguments], lease.folder, self._variables(lease.folder))
         return run_child(launch, lease.log, order.timeout_seconds - lease.seconds, lease.revoked.is_set)
+
+    def _variables(self, folder: Path) -> dict[str, str]:
+        # What the job leaves in its temporary folder goes with it, and git finds no repository around the worker's.
+        own = {"TMPDIR": str(folder / "tmp"), "GIT_CEILING_DIRECTORIES": str(folder), "PYTHONUNBUFFERED": "1"}
+        return self.variables | own
 
     def _failure(self, ending: ChildExit) -> JobError:
         _, found, said = f"\n{ending.output}".rpartition("\nerror: ")

@@ -6,8 +6,11 @@ from importlib.util import find_spec
 from pathlib import Path
 
 import nightbench
+from nightbench_runners.machine.cards import Card
 from nightbench_runners.measured import workload as old_module
-from tests.runners.projects import QUICK, outcomes, run
+from nightbench_runners.project.config import Config, Suite
+from nightbench_runners.project.workspace import Workspace
+from tests.runners.projects import QUICK, outcomes, run, write
 
 SUITE = '[suites.a]\npytest = ""'
 
@@ -58,3 +61,13 @@ def test_a_python_that_has_nightbench_keeps_its_client(tmp_path):
     test = "def test_client():\n    from nightbench import Client, workload\n"
     snapshot = run(tmp_path, f'python = "{sys.executable}"\n{QUICK}{SUITE}', {"test_a.py": test})
     assert outcomes(snapshot) == {"test_client": "passed"}
+
+
+def test_a_projects_python_path_does_not_hide_a_nightbench_that_is_itself_on_that_path(tmp_path, monkeypatch):
+    """As after `pip install --target`. Whatever else the runner's path holds is replaced, as the project asks."""
+    write(tmp_path, {"target/nightbench_runners/__init__.py": "", "other/kernels.py": ""})
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("PYTHONPATH", "other:target")
+    config = Config(suites={"a": Suite(pytest=[])}, env={"PYTHONPATH": "$NIGHTBENCH_REPO/src"})
+    launch = Workspace(tmp_path, config, tmp_path / "scratch").launch(["true"], Card())
+    assert launch.variables["PYTHONPATH"] == f"{tmp_path}/src:{tmp_path}/target"

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from nightbench_runners.worker.devices import Slot, find_slots, locked, name_testbed
+from nightbench_runners.worker.devices import Slot, cards_of, find_slots, locked, name_testbed
 from nightbench_runners.worker.settings import Settings, Source, find_broker, parse_sources
 from nightbench_schemas.errors import NightbenchError
 from tests.support.service import clean_environment
@@ -74,6 +74,10 @@ def test_devices_are_chosen_by_index_or_uuid_and_must_be_alike(tmp_path):
         name_testbed(slots, "rig")
     with pytest.raises(NightbenchError, match="'y' is named twice"):
         find_slots(["1", "y"], *given)
+    (group,) = find_slots(["x,1"], *given)
+    assert (group.device, cards_of([group])) == ("0,1", slots)
+    with pytest.raises(NightbenchError, match="a worker for each"):
+        name_testbed([group], None)
 
 
 def test_a_lock_keeps_a_second_worker_out_until_it_is_let_go(tmp_path):

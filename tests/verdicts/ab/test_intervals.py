@@ -17,9 +17,20 @@ def test_the_interval_covers_the_truth_as_often_as_it_says():
     assert 1 <= missed <= 10
 
 
-def test_two_rounds_give_no_interval():
-    found = estimate([1, 1], [2, 2])
-    assert (found.change, found.low, decide(found, 0.01)) == (pytest.approx(1), None, "inconclusive")
+@pytest.mark.parametrize(
+    ("head", "verdict"),
+    [
+        ([2, 2.002], "regressed"),
+        ([0.5, 0.501], "improved"),
+        ([1.2, 1.2], "inconclusive"),
+        ([1, 1], "inconclusive"),
+        ([2, 2.2], "inconclusive"),
+        ([2], "inconclusive"),
+    ],
+)
+def test_two_rounds_settle_only_a_large_and_clear_change(head, verdict):
+    found = estimate([1, 1.001], head)
+    assert (decide(found, 0.01), found.low is None) == (verdict, verdict == "inconclusive")
 
 
 def test_one_stalled_process_in_five_is_set_aside():

@@ -113,3 +113,10 @@ def test_what_no_interval_settles_hides_no_tenfold_change(before, after, verdict
         base=sha(1), head=sha(2), cases=[*map(timed, OPS), AbCase(id="odd", kind="benchmark", verdict=verdict)]
     )
     assert report_ab(result, side(1, before), side(2, after), [], VerdictSettings(), Decisions()).status == status
+
+
+def test_a_case_that_passed_the_screen_needs_no_interval_unless_the_threshold_is_now_finer():
+    same = {"low": None, "high": None, "rounds": 1, "base_code_id": "a", "head_code_id": "a"}
+    screened = [timed(op, change=0.008).model_copy(update=same) for op in OPS]
+    assert (report(*screened).status, verdict(report(*screened))) == ("pass", "unchanged")
+    assert verdict(report(*screened, min_change=0.005)) == "inconclusive"

@@ -1,3 +1,5 @@
+import json
+
 import pytest
 
 from nightbench_snapshots.build import SnapshotBuilder
@@ -69,3 +71,31 @@ def test_unlike_things_are_not_compared(head, said):
     base = {"ours_latency_ms": 1.0, "ours_timing": "cupti", "ours_flops": 10}
     case, again = judge(KEY, side(*[base] * 3), side(*[head] * 3), 0.01)
     assert (case.verdict, case.change, again, said in case.reason) == ("inconclusive", None, False, True)
+
+
+def reading(ms, code, local_bytes=0):
+    kernels = [{"name": "norm", "code": code, "local_bytes": local_bytes}]
+    return {"ours_latency_ms": ms, "ours_code_id": code, "ours_kernels": json.dumps(kernels)}
+
+
+@pytest.mark.parametrize(
+    ("head", "verdict"),
+    [
+        ([(1.005, "a")], "unchanged"),
+        ([(1.0, "b")], "inconclusive"),
+        ([(1.02, "a")], "inconclusive"),
+        ([(1.015, "a"), (1.0, "a")], "unchanged"),
+        ([(1.015, "a"), (1.0, "b")], "inconclusive"),
+        ([(1.02, "a")] * 5, "regressed"),
+    ],
+)
+def test_the_same_kernels_get_a_screen_that_escalates_and_changed_ones_get_full_rounds(head, verdict):
+    case, again = judge(KEY, side(*[reading(1.0, "a")] * len(head)), side(*(reading(*each) for each in head)), 0.01)
+    assert (case.verdict, again) == (verdict, verdict == "inconclusive")
+
+
+def test_a_change_is_explained():
+    base = side(*[reading(1.0, "a", 56)] * 2)
+    spilling, same = (judge(KEY, base, side(*[reading(7.0, *head)] * 2), 0.01)[0] for head in (("b", 6152), ("a", 56)))
+    assert spilling.explanation == "`norm` now spills: local memory 56 → 6,152 bytes a thread."
+    assert "arguments" in same.explanation

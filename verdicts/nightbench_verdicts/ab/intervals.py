@@ -17,7 +17,9 @@ CONFIDENCE = 0.999
 STALL = 0.1
 """A reading this much above its side's median may be a stalled process. One in five can be set aside as such."""
 FEWEST_ROUNDS = 3
-"""With two, the spread is so uncertain that the interval would be 32 standard errors wide on each side."""
+"""With two, the spread is so uncertain that the interval is 32 standard errors wide on each side."""
+CLEAR_CHANGE = 0.25
+"""Two rounds are enough if even their interval lies beyond this, since nobody needs its size more exactly."""
 SMALL_CHANGE, SMALL_CHANGE_ROUNDS = 0.1, 5
 """Some kernels run at one of two speeds a few percent apart, drawn anew by each process. The two sides draw opposite
 ones by chance once in 32 times over three rounds, and once in 512 over five."""
@@ -46,12 +48,15 @@ def estimate(base: Sequence[float], head: Sequence[float]) -> Estimate:
     """
     (base_mean, base_squares, base_kept), (head_mean, head_squares, head_kept) = _moments(base), _moments(head)
     found = Estimate(math.exp(base_mean), math.exp(head_mean), min(len(base), len(head)))
-    if found.rounds < FEWEST_ROUNDS:
+    if found.rounds < FEWEST_ROUNDS - 1:
         return found
     freedom = base_kept + head_kept - 2
     error = math.sqrt((base_squares + head_squares) / freedom * (1 / base_kept + 1 / head_kept))
     reach = student_bound(CONFIDENCE, freedom) * error
-    return replace(found, low=math.expm1(head_mean - base_mean - reach), high=math.expm1(head_mean - base_mean + reach))
+    shift = head_mean - base_mean
+    if found.rounds < FEWEST_ROUNDS and abs(shift) - reach < math.log1p(CLEAR_CHANGE):
+        return found
+    return replace(found, low=math.expm1(shift - reach), high=math.expm1(shift + reach))
 
 
 def decide(found: Estimate, min_change: float) -> TimingVerdict:
@@ -70,6 +75,15 @@ def decide(found: Estimate, min_change: float) -> TimingVerdict:
             return "inconclusive"
         return "regressed" if found.low > 0 else "improved" if found.high < 0 else "inconclusive"
     return "unchanged" if max(-found.low, found.high) < 2 * min_change else "inconclusive"
+
+
+def passes_screen(change: float, min_change: float) -> bool:
+    """Whether a case with the same kernels on both sides needs no more rounds.
+
+    Arguments and data can still change its work, so it is timed. But that is rare, so the readings need only agree,
+    within `min_change`, and no interval is asked of them. Where they do not, the case goes on like any other.
+    """
+    return abs(change) < min_change
 
 
 def decide_again(verdict: str, found: Estimate, min_change: float) -> TimingVerdict:

@@ -16,7 +16,7 @@ from nightbench_schemas.report import CaseReport, Finding, Level, Report
 from nightbench_schemas.snapshot import Snapshot
 from nightbench_schemas.units import format_change, format_value, plural
 from nightbench_schemas.verdict_settings import VerdictSettings
-from nightbench_verdicts.ab.intervals import Estimate, decide_again
+from nightbench_verdicts.ab.intervals import Estimate, decide_again, passes_screen
 from nightbench_verdicts.ab.thresholds import min_changes
 from nightbench_verdicts.compare import compare
 from nightbench_verdicts.differences.sentences import SAME_CODE
@@ -108,6 +108,10 @@ def _with_times_of(head: Snapshot, base: Snapshot, declared: Collection[str], un
 def _judge_by_interval(row: CaseReport, case: AbCase, min_change: float) -> None:
     """Replaces the row's figures with the A/B's, and gives it the verdict that the project's threshold calls for."""
     row.base, row.change, row.noise = case.base, case.change, None
+    if case.verdict == "unchanged" and case.same_kernels and passes_screen(case.change or 0, min_change):
+        row.value, row.metric, row.noise = case.value, case.metric, min_change
+        row.reason = f"Its kernels are the same, and it went from {_describe_change(row)} on one card."
+        return
     if case.base is None or case.value is None or case.low is None or case.high is None:
         row.verdict, row.reason = "inconclusive", case.reason or "The A/B gave no interval."
         return

@@ -9,11 +9,14 @@ from itertools import compress
 from nightbench_schemas.ab import AbCase, AbVerdict
 from nightbench_schemas.base import CaseKind, Outcome
 from nightbench_schemas.case_ids import steady_names, steady_path
+from nightbench_schemas.kernels import parse_kernels
 from nightbench_schemas.metrics import COMPILE_METRICS, TIME_METRICS
 from nightbench_schemas.snapshot import Snapshot
 from nightbench_schemas.verdict_settings import VerdictSettings
-from nightbench_verdicts.ab.intervals import decide, estimate
+from nightbench_verdicts.ab.intervals import decide, estimate, passes_screen
 from nightbench_verdicts.ab.thresholds import resolutions
+from nightbench_verdicts.differences.kernels import pair_kernels
+from nightbench_verdicts.differences.sentences import SAME_CODE, sentence
 from nightbench_verdicts.ownership import assign
 
 JUDGED = (*TIME_METRICS, COMPILE_METRICS[0])
@@ -24,6 +27,7 @@ CONDITIONS = {
     "bytes": "amount of work",
 }
 """Readings are compared only where these are the same."""
+IDENTITY = ("code_id", "kernels")
 OUTCOME_ROUNDS = 2
 """An outcome that differs between the sides must do so twice, or a flaky test would be pinned on the commit."""
 
@@ -40,6 +44,8 @@ class Observation:
     times: dict[str, float] = field(default_factory=dict)
     """The subject's times, by metric."""
     conditions: dict[str, str | float] = field(default_factory=dict)
+    identity: dict[str, str] = field(default_factory=dict)
+    """The subject's `code_id` and `kernels`, as far as they are recorded."""
 
 
 class Tally:
@@ -66,6 +72,7 @@ class Tally:
                 known = numbers | {name: text for name, column in readings.texts.items() if (text := column[row])}
                 fresh[case].times.update({name: numbers[name] for name in JUDGED if name in numbers})
                 fresh[case].conditions.update({name: known[name] for name in CONDITIONS if name in known})
+                fresh[case].identity.update({name: str(known[name]) for name in IDENTITY if name in known})
         for kind, case_id, observation in zip(cases.kind, cases.id, fresh, strict=True):
             self.seen[kind, names[case_id]].append(observation)
             self.ids.setdefault((kind, names[case_id]), case_id)
@@ -127,6 +134,12 @@ def _outcome_verdict(before: Outcome | None, after: Outcome | None) -> AbVerdict
     return "fixed" if before == "failed" else "new"
 
 
+def _code_id(observations: list[Observation]) -> str | None:
+    """None if it varies between processes, as with an autotuner."""
+    found = {each.identity.get("code_id") for each in observations}
+    return found.pop() if len(found) == 1 else None
+
+
 def _judge_times(case: AbCase, base: list[Observation], head: list[Observation], min_change: float) -> bool:
     both = base + head
     if not any(each.times for each in both):
@@ -148,7 +161,17 @@ def _judge_times(case: AbCase, base: list[Observation], head: list[Observation],
         found.low,
         found.high,
     )
+    case.base_code_id, case.head_code_id = _code_id(base), _code_id(head)
     case.verdict = decide(found, min_change)
+    if case.verdict == "inconclusive" and case.same_kernels and passes_screen(case.change, min_change):
+        case.verdict = "unchanged"
     if case.verdict == "inconclusive":
         case.reason = "More rounds are needed to tell."
+    elif case.verdict != "unchanged":
+        case.explanation = SAME_CODE if case.same_kernels else _explain(base[-1], head[-1])
     return case.verdict == "inconclusive"
+
+
+def _explain(base: Observation, head: Observation) -> str | None:
+    before, after = (parse_kernels(side.identity.get("kernels", "[]")) for side in (base, head))
+    return sentence(None, pair_kernels(before, after), [], "unknown") if before and after else None
