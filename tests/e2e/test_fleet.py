@@ -54,7 +54,11 @@ def test_a_scheduled_night_ends_with_both_findings_pinned(tmp_path, postgres, re
         scheduled = [job for job in api.get("/projects/kernels/jobs")["items"] if "schedule" in job["requested_by"]]
         assert sorted(job["shard"] for job in scheduled) == [1, 2]
         steps = api.get("/projects/kernels/jobs", finding=findings["failure"]["id"])["items"]
-        assert {(*job["suites"], *job["cases"]) for job in steps} == {("tests", "test::norm")}
+        # The steps that it shares with the regression run both suites.
+        assert {(*job["suites"], *sorted(job["cases"])) for job in steps} == {
+            ("benchmarks", "tests", "bench::gemm", "test::norm"),
+            ("tests", "test::norm"),
+        }
         for log in (server.log, one.log, two.log):
             assert redis_server.password not in log.read_text()
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from nightbench_schemas.ab import AbCase, AbResult
-from nightbench_schemas.investigation import Culprit, Step
+from nightbench_schemas.investigation import Culprit, Method, Step
 from nightbench_schemas.units import format_change, plural, short_hash
 from nightbench_service.fleet.bisection import Range
 from nightbench_service.fleet.marks import Confirmation, Mark, Symptom, confirm, mark, measured_size
@@ -28,6 +28,7 @@ class Measurement:
     commit: str
     cases: list[str]
     min_change: float | None
+    method: Method = "timing"
 
 
 @dataclass
@@ -37,6 +38,31 @@ class _Trail:
     size: float | None
     marks: dict[str, Mark] = field(default_factory=dict)
     sizes: dict[str, float] = field(default_factory=dict)
+    kernels: dict[str, Mark] = field(default_factory=dict)
+    """The mark that timing gave each identity of its kernels. Empty where identity says nothing of its time."""
+    inferred: set[str] = field(default_factory=set)
+    """The commits that were marked by their identity alone."""
+    unknown: set[str] = field(default_factory=set)
+    """The commits whose identity did not mark them, so that they must be timed."""
+
+    def learn(self, commit: str, case: AbCase | None) -> None:
+        """Takes a whole A/B of the commit."""
+        self.marks[commit] = found = mark(self.size, case)
+        self.inferred.discard(commit)
+        code_id = case and case.head_code_id
+        if self.kernels and code_id and found != "skip" and self.kernels.setdefault(code_id, found) != found:
+            # The same kernels are both fast and slow, so nothing that they marked can stand.
+            self.marks = {sha: each for sha, each in self.marks.items() if sha not in self.inferred}
+            self.kernels, self.inferred = {}, set()
+
+    def recognise(self, commit: str, case: AbCase | None) -> None:
+        """Takes one reading of the commit. It is marked if its kernels were timed before, and the reading agrees."""
+        known, size = self.kernels.get((case and case.head_code_id) or ""), measured_size(case)
+        if known and size is not None and self.size and (size > self.size / 2) == (known == "bad"):
+            self.marks[commit] = known
+            self.inferred.add(commit)
+        else:
+            self.unknown.add(commit)
 
 
 class Inquiry:
@@ -53,15 +79,16 @@ class Inquiry:
     def take(self, step: Step, cases: Sequence[str], result: AbResult) -> Step:
         """Learns from a finished step, and returns it with its result."""
         found: dict[str, AbCase] = {}
-        for case in () if result.unbuildable else result.cases:
+        # The job may have measured other findings' cases too.
+        for case in () if result.unbuildable else (case for case in result.cases if case.id in self._symptoms):
             # A workload's test and its benchmark can share an id.
-            timed = case.id in self._symptoms and self._symptoms[case.id].size is not None
+            timed = self._symptoms[case.id].size is not None
             if case.id not in found or (case.change is not None if timed else case.head_outcome == "failed"):
                 found[case.id] = case
         broken = [result.base if side == "base" else result.head for side in result.unbuildable]
         self._unbuildable.update(broken)
         note = f"{' and '.join(short_hash(sha) for sha in broken)} does not build." if broken else ""
-        marks = self._confirm(found) if step.kind == "confirm" else self._narrow(step.commit, cases, found)
+        marks = self._confirm(found) if step.kind == "confirm" else self._narrow(step, cases, found)
         outcome = (
             "mixed"
             if {"good", "bad"} <= marks
@@ -71,7 +98,9 @@ class Inquiry:
             if "good" in marks
             else "skipped"
         )
-        if outcome == "skipped":
+        if step.method == "identity" and not broken and all(case.low is None for case in found.values()):
+            note = "Its kernels are those of a commit that was timed." if marks else "Its kernels do not settle it."
+        elif outcome == "skipped":
             note = note or next((case.reason for case in found.values() if case.reason), "Its cases gave no result.")
             self._doubt = note if step.kind == "confirm" else self._doubt
         change = max((case.change for case in found.values() if case.change is not None), default=None)
@@ -87,15 +116,18 @@ class Inquiry:
             return None
         wanted = (self._range.next_commit(trail.marks, self._unbuildable) for trail in self._trails.values())
         if (commit := next(filter(None, wanted), None)) is None:
-            return None
+            return self._time_culprit()
         # Every case that the commit could still explain comes along, so cases with different causes share early steps.
         cases = [
             case
             for case, trail in self._trails.items()
             if commit not in trail.marks and commit in self._range.candidates(trail.marks)[1:]
         ]
-        sizes = [self._trails[case].size for case in cases]
-        return Measurement("bisect", self._range.base_of(commit) or self._range.good, commit, cases, _min_change(sizes))
+        known = all(self._trails[case].kernels and commit not in self._trails[case].unknown for case in cases)
+        # Times are known against the good commit only, and a branch that forked before it has another base.
+        return self._step_at(
+            commit, cases, "identity" if known and self._range.base_of(commit) == self._range.good else "timing"
+        )
 
     def suites_of(self, cases: Sequence[str]) -> list[str]:
         """Empty if any is unknown. A suite that is a command may run in full, however few cases are asked for."""
@@ -118,6 +150,18 @@ class Inquiry:
             "culprits": culprits,
         }
 
+    def _step_at(self, commit: str, cases: list[str], method: Method) -> Measurement:
+        base, sizes = self._range.base_of(commit) or self._range.good, [self._trails[case].size for case in cases]
+        return Measurement("bisect", base, commit, cases, _min_change(sizes), method)
+
+    def _time_culprit(self) -> Measurement | None:
+        """A whole A/B of a commit at which kernels changed, since none is named on its identity alone."""
+        untimed: dict[str, list[str]] = defaultdict(list)
+        for case, trail in self._trails.items():
+            if len(left := self._range.candidates(trail.marks)) == 1 and left[0] in trail.inferred:
+                untimed[left[0]].append(case)
+        return next((self._step_at(commit, cases, "timing") for commit, cases in untimed.items()), None)
+
     def _confirm(self, found: Mapping[str, AbCase]) -> set[Mark]:
         marks: set[Mark] = set()
         for case, symptom in self._symptoms.items():
@@ -126,15 +170,22 @@ class Inquiry:
             if verdict == "reproduced":
                 size = None if symptom.size is None else measured_size(found[case])
                 self._trails[case] = _Trail(size, sizes={self._range.good: 0, self._first_bad: size or 0})
+                before, after = found[case].base_code_id, found[case].head_code_id
+                if size is not None and before and after and before != after:
+                    self._trails[case].kernels = {before: "good", after: "bad"}
         return marks
 
-    def _narrow(self, commit: str, cases: Sequence[str], found: Mapping[str, AbCase]) -> set[Mark]:
-        trails = {case: self._trails[case] for case in cases if case in self._trails}
+    def _narrow(self, step: Step, cases: Sequence[str], found: Mapping[str, AbCase]) -> set[Mark]:
+        commit, trails = step.commit, {case: self._trails[case] for case in cases if case in self._trails}
         for case, trail in trails.items():
-            trail.marks[commit] = mark(trail.size, found.get(case))
+            # An interval shows a whole A/B, which a worker of an earlier release makes whatever is asked.
+            if step.method == "identity" and case in found and found[case].low is None:
+                trail.recognise(commit, found[case])
+            else:
+                trail.learn(commit, found.get(case))
             if (size := measured_size(found.get(case))) is not None:
                 trail.sizes[commit] = size
-        return {trail.marks[commit] for trail in trails.values()}
+        return {trail.marks[commit] for trail in trails.values() if commit in trail.marks}
 
     def _culprits(self) -> list[Culprit]:
         groups: dict[tuple[tuple[str, ...], bool], list[str]] = defaultdict(list)

@@ -1,27 +1,25 @@
 """Starts an investigation for each new finding, and queues its steps one after another within the run's budget."""
 
 import re
-import uuid
-from dataclasses import asdict
-from typing import Any
 
 from sqlalchemy import Connection, func, insert, select, update
 
 from nightbench_schemas.ab import AbResult
 from nightbench_schemas.fleet_settings import SUITE_NAME
-from nightbench_schemas.investigation import Investigation, Step
+from nightbench_schemas.investigation import Investigation, Method, Step
 from nightbench_schemas.jobs import UNFINISHED
 from nightbench_schemas.report import Finding, Report
-from nightbench_service.db.rows import all_rows, first_row, not_null, one_row
+from nightbench_service.db.rows import all_rows, not_null, one_row
 from nightbench_service.db.tables import InvestigationRow, JobRow, RunRow
 from nightbench_service.db.tables.base import now
 from nightbench_service.errors import NotFoundError
 from nightbench_service.events import FindingInvestigated, InvestigateRun
 from nightbench_service.fleet.bisection import Range
-from nightbench_service.fleet.inquiry import Inquiry, Measurement
+from nightbench_service.fleet.inquiry import Inquiry
 from nightbench_service.fleet.marks import Symptom
 from nightbench_service.fleet.presence import served_testbeds
-from nightbench_service.fleet.queue import UNFINISHED_JOB, add_job, end_job, lock_jobs
+from nightbench_service.fleet.queue import UNFINISHED_JOB, end_job, lock_jobs
+from nightbench_service.fleet.steps import methods_by_job, queue_step
 from nightbench_service.history.commits import Graph
 from nightbench_service.history.finding_log import finding_id
 from nightbench_service.history.judgements import load_report
@@ -65,20 +63,22 @@ def advance_investigations(service: Service) -> None:
     """Goes on with those whose step has ended or was retried, and stops those that are over their budget."""
     with service.database.read() as connection:
         rows = all_rows(connection, select(InvestigationRow).where(InvestigationRow.ended_at.is_(None)))
-        busy = set(connection.scalars(select(JobRow.investigation_id).where(UNFINISHED_JOB)))
+        busy = set(connection.scalars(select(JobRow.id).where(UNFINISHED_JOB)))
         projects = {key: project_by_id(connection, key) for key in {row.project_id for row in rows}}
         due = [
             row
             for row in rows
-            if row.id not in busy or row.account["ended_at"] or _over_budget(connection, projects[row.project_id], row)
+            if busy.isdisjoint(methods_by_job(row))
+            or row.account["ended_at"]
+            or _over_budget(connection, projects[row.project_id], row)
         ]
-    for row in due:
+    # A night's investigations go on in one transaction, so that no worker takes a job that another could still join.
+    for project_id, run_id in dict.fromkeys((row.project_id, row.run_id) for row in due):
+        ids = [row.id for row in due if (row.project_id, row.run_id) == (project_id, run_id)]
+        query = select(InvestigationRow).where(InvestigationRow.id.in_(ids), InvestigationRow.ended_at.is_(None))
         with service.database.write() as connection:
-            project = lock_project(connection, row.project_id)
-            if current := first_row(
-                connection,
-                select(InvestigationRow).where(InvestigationRow.id == row.id, InvestigationRow.ended_at.is_(None)),
-            ):
+            project = lock_project(connection, project_id)
+            for current in all_rows(connection, query.order_by(InvestigationRow.id)):
                 _advance(connection, project, current)
 
 
@@ -147,15 +147,16 @@ def _advance(connection: Connection, project: StoredProject, row: InvestigationR
     """Works everything out afresh from the steps' results, so that it is safe to repeat."""
     over = _over_budget(connection, project, row)
     spent = f"The GPU-time budget of {project.settings.fleet.budget_minutes:g} min is spent."
+    methods = methods_by_job(row)
     own = [
         end_job(connection, job, "cancelled", spent) if over and job.state in UNFINISHED else job
-        for job in lock_jobs(connection, project.id, JobRow.investigation_id == row.id)
+        for job in lock_jobs(connection, project.id, JobRow.id.in_(methods))
     ]
     inquiry = _inquiry(connection, row)
-    steps = [
-        inquiry.take(_step(job), job.cases, AbResult.model_validate(job.result)) if job.result else _step(job)
-        for job in own
-    ]
+    steps = []
+    for job in own:
+        step = _step(job, methods[job.id])
+        steps.append(inquiry.take(step, job.cases, AbResult.model_validate(job.result)) if job.result else step)
     pending, interruption = any(job.state in UNFINISHED for job in own), ""
     if own and own[-1].state in ("failed", "cancelled"):
         interruption = f"It stopped at job {own[-1].id}: {own[-1].error}"
@@ -163,7 +164,8 @@ def _advance(connection: Connection, project: StoredProject, row: InvestigationR
         if over:
             interruption = spent
         else:
-            steps.append(_step(_queue_step(connection, row, wanted, inquiry.suites_of(wanted.cases))))
+            job = queue_step(connection, row, wanted, inquiry.suites_of(wanted.cases))
+            steps.append(_step(job, wanted.method))
             pending = True
     account = Investigation(
         **inquiry.conclusion(ended=not pending, interruption=interruption),
@@ -181,17 +183,6 @@ def _advance(connection: Connection, project: StoredProject, row: InvestigationR
         enqueue(connection, project.id, key, FindingInvestigated(finding_id=row.finding_id))
 
 
-def _queue_step(connection: Connection, row: InvestigationRow, wanted: Measurement, suites: list[str]) -> JobRow:
-    about: dict[str, Any] = {
-        "testbed": row.testbed,
-        "branch": row.branch,
-        "finding": row.finding_id,
-        "investigation_id": row.id,
-    }
-    what: dict[str, Any] = asdict(wanted) | {"suites": suites, "key": uuid.uuid4().hex, "requested_by": "nightbench"}
-    return add_job(connection, row.project_id, **about, **what)
-
-
 def _inquiry(connection: Connection, row: InvestigationRow) -> Inquiry:
     commits = commits_between(Graph(connection, row.project_id).get, row.last_good, row.first_bad)
     # A commit that did not build for one of the night's findings is not built again for the next.
@@ -206,13 +197,14 @@ def _inquiry(connection: Connection, row: InvestigationRow) -> Inquiry:
     return Inquiry(Range(row.last_good, commits), row.first_bad, symptoms, unbuildable)
 
 
-def _step(job: JobRow) -> Step:
+def _step(job: JobRow, method: Method) -> Step:
     return Step(
         job_id=job.id,
         kind=job.kind,
         base=job.base,
         commit=job.commit,
         result="pending" if job.state in UNFINISHED else "skipped",
+        method=method,
         note=job.error or "",
         seconds=job.seconds,
     )

@@ -19,6 +19,7 @@ from nightbench_service.db.tables import AttemptRow, InvestigationRow, JobRow
 from nightbench_service.errors import ConflictError, InvalidError, describe_faults
 from nightbench_service.fleet.presence import served_testbeds
 from nightbench_service.fleet.queue import UNFINISHED_JOB, add_job, end_job, fetch_job, lock_jobs, requeue
+from nightbench_service.fleet.steps import jobs_of_finding, served_by
 from nightbench_service.history.commits import starts_with
 from nightbench_service.projects import StoredProject, lock_project
 from nightbench_service.service import Service
@@ -40,6 +41,9 @@ def list_jobs(service: Service, project: StoredProject, wanted: JobFilter, pagin
     """Newest first."""
     query = SELECT_JOBS.where(JobRow.project_id == project.id, *_conditions(wanted))
     with service.database.read() as connection:
+        if wanted.finding is not None:
+            shared = jobs_of_finding(connection, project.id, wanted.finding)
+            query = query.where((JobRow.finding == wanted.finding) | JobRow.id.in_(shared))
         rows, following = paging.rows(connection, query, JobRow.id)
     return Page(items=[describe_job(service, project.name, row) for row in rows], next=following)
 
@@ -133,7 +137,7 @@ def retry_job(service: Service, project: StoredProject, caller: Principal, job_i
         if job.state not in ("failed", "cancelled"):
             raise ConflictError(f"job {job.id} is {job.state}, and only a failed or cancelled job can be retried")
         job = requeue(connection, job, None, faults=0, requested_by=caller.name)
-        resumed = update(InvestigationRow).where(InvestigationRow.id == job.investigation_id)
+        resumed = update(InvestigationRow).where(InvestigationRow.id.in_(served_by(connection, job)))
         connection.execute(resumed.values({InvestigationRow.ended_at: None}))
     return describe_job(service, project.name, job)
 
@@ -151,7 +155,6 @@ def _conditions(wanted: JobFilter) -> list[ColumnElement[bool]]:
         (JobRow.kind, wanted.kind),
         (JobRow.testbed, wanted.testbed),
         (JobRow.pr, wanted.pr),
-        (JobRow.finding, wanted.finding),
     )
     conditions = [column == value for column, value in exact if value is not None]
     if wanted.state:

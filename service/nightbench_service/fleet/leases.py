@@ -23,6 +23,7 @@ from nightbench_service.fleet.queue import (
     log_fields,
     retry_or_fail,
 )
+from nightbench_service.fleet.steps import terms_of
 from nightbench_service.projects import StoredProject, lock_project, project_by_id
 from nightbench_service.service import Service
 from nightbench_verdicts.ab.thresholds import min_change_rules
@@ -47,6 +48,7 @@ def claim_job(service: Service, caller: Principal, claim: Claim) -> Claimed:
         else:
             return Claimed(order=None)
         project = project_by_id(connection, job.project_id)
+        step = terms_of(connection, job)
     settings = project.settings.fleet
     terms: dict[str, Any] = {
         "job": job.id,
@@ -58,7 +60,7 @@ def claim_job(service: Service, caller: Principal, claim: Claim) -> Claimed:
     }
     # Unchecked, since a default branch may have a name that git refuses: the worker then fails the job and says so.
     fields = {name: value for name, value in job.as_dict().items() if name in Order.model_fields}
-    return Claimed(order=Order.model_construct(**fields | terms))
+    return Claimed(order=Order.model_construct(**fields | terms | step))
 
 
 def renew_lease(service: Service, project: StoredProject, job_id: int, beat: Heartbeat) -> Instruction:

@@ -23,7 +23,8 @@ def investigate(world, good, bad, symptoms=None):
     inquiry, steps = Inquiry(Range(sha(good), world.between(good, bad)), sha(bad), symptoms), []
     while wanted := inquiry.next_measurement():
         step = Step(job_id=len(steps), kind=wanted.kind, base=wanted.base, commit=wanted.commit, result="pending")
-        steps.append(inquiry.take(step, wanted.cases, world.ab(wanted.base, wanted.commit, wanted.cases)))
+        step.method = wanted.method
+        steps.append(inquiry.take(step, wanted.cases, world.measure(wanted)))
         assert len(steps) < 100
     return inquiry.conclusion(ended=True), steps
 
@@ -40,6 +41,26 @@ def test_sixteen_commits_take_at_most_seven_steps_wherever_the_culprit_and_the_u
             assert "of which 1 does not build" in found["summary"]
         else:
             assert (found["state"], found["commit"]) == ("confirmed", sha(culprit)), (culprit, broken)
+
+
+def timed_commits(steps):
+    return [step.commit for step in steps if step.method == "timing"]
+
+
+@pytest.mark.parametrize("culprit", range(1, 17))
+def test_only_the_commit_at_which_the_kernels_changed_is_timed(culprit):
+    found, steps = investigate(World(line(16), {"a": {culprit: 1.05}}, recompiled=[culprit]), 0, 16)
+    assert (found["commit"], len(steps) <= 6) == (sha(culprit), True)
+    assert timed_commits(steps) == [*dict.fromkeys([sha(16), sha(culprit)])]
+
+
+@pytest.mark.parametrize("recompiled", [[], [2], [15], [2, 6, 7, 11, 15], range(1, 17)])
+def test_kernels_that_change_for_other_reasons_never_move_the_blame(recompiled):
+    """Where the culprit is not among them, it slows the case through an argument."""
+    for culprit in range(1, 17):
+        found, steps = investigate(World(line(16), {"a": {culprit: 1.05}}, recompiled=recompiled), 0, 16)
+        assert (found["commit"], sha(culprit) in timed_commits(steps)) == (sha(culprit), True)
+        assert len(timed_commits(steps)) <= 6
 
 
 def test_a_long_broken_stretch_is_stepped_over():

@@ -37,7 +37,10 @@ def test_new_findings_are_confirmed_then_pinned_and_that_survives_a_replay(fleet
     world.effects[check_id("relu")] = {3: "breaks"}
     bad_night(fleet, world)
     assert [each["investigation"]["state"] for each in fleet.findings()] == ["confirming"] * 2
-    work(fleet, world, steps=2)
+    (shared,) = fleet.jobs()
+    assert set(shared["cases"]) == {GEMM, check_id("relu")}
+    assert [fleet.jobs(finding=each["id"]) for each in fleet.findings()] == [[shared]] * 2
+    work(fleet, world, steps=1)
     assert [(each["investigation"]["state"], each["certainty"]) for each in fleet.findings()] == [
         ("bisecting", "confirmed")
     ] * 2
@@ -108,6 +111,21 @@ def test_a_running_step_is_stopped_at_the_budget_and_can_be_retried_with_more(fl
     assert fleet.findings()[0]["investigation"]["state"] == "confirming"
     work(fleet, world)
     assert fleet.findings()[0]["investigation"]["commit"] == sha(11)
+
+
+@on_sqlite
+def test_retrying_a_shared_step_resumes_all_of_its_investigations(fleet, world):
+    world.effects[check_id("relu")] = {3: "breaks"}
+    bad_night(fleet, world)
+    held = fleet.claim()
+    assert (held.order["night"], held.order["method"]) == (fleet.runs()[0]["id"], "timing")
+    held.end("failed")
+    investigate(fleet.service)
+    assert [each["investigation"]["state"] for each in fleet.findings()] == ["inconclusive"] * 2
+
+    fleet.api.post(f"{held.path}/retry", None)
+    work(fleet, world)
+    assert {each["investigation"]["commit"] for each in fleet.findings()} == {sha(3), sha(11)}
 
 
 @on_sqlite

@@ -13,9 +13,13 @@ def line(last, first=1):
 
 
 class World:
-    """`parents` is the graph. `effects` maps a case to {commit: a factor on its time, or "breaks"}."""
+    """`parents` is the graph. `effects` maps a case to {commit: a factor on its time, or "breaks"}.
 
-    def __init__(self, parents, effects, unbuildable=()):
+    `recompiled` are the commits that change the cases' kernels; with None, identity is not recorded.
+    """
+
+    def __init__(self, parents, effects, unbuildable=(), recompiled=None):
+        self.recompiled = recompiled
         self.commits = [
             Commit(sha=sha(name), parents=[sha(each) for each in above], subject=f"Change {name}")
             for name, above in reversed(parents.items())
@@ -39,6 +43,18 @@ class World:
         broken = {side: "the set-up failed" for side, at in (("base", base), ("head", head)) if at in self.unbuildable}
         judged = [self._judge(case, self.state(case, base), self.state(case, head), scale) for case in cases]
         return AbResult(base=base, head=head, unbuildable=broken, cases=[] if broken else judged)
+
+    def measure(self, wanted):
+        """What a worker answers, who takes one reading where only the identity is asked for."""
+        result = self.ab(wanted.base, wanted.commit, wanted.cases)
+        for case in result.cases if self.recompiled is not None else ():
+            case.base_code_id, case.head_code_id = (
+                str([name for name in self.recompiled if sha(name) in self.ancestors(commit)])
+                for commit in (wanted.base, wanted.commit)
+            )
+            if wanted.method == "identity":
+                case.verdict, case.low, case.high = "inconclusive", None, None
+        return result
 
     def _judge(self, case, before, after, scale):
         outcomes = {"base_outcome": "passed" if before else "failed", "head_outcome": "passed" if after else "failed"}
