@@ -17,7 +17,8 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import TypeVar
@@ -72,6 +73,26 @@ def wait(condition: Callable[[], T | None], deadline: float) -> T:
     raise SystemExit("the time limit has passed")
 
 
+@contextmanager
+def serving(repo: Path, folder: Path, out: Path | None) -> Iterator[Client]:
+    """A client of `serve --local-worker`, which may run the repository and keeps its data in the folder."""
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        port = listener.getsockname()[1]
+    token = secrets.token_urlsafe()
+    variables = {name: value for name, value in os.environ.items() if not name.startswith("NIGHTBENCH_")}
+    variables |= {"NIGHTBENCH_DATA_DIR": f"{folder}/data", "NIGHTBENCH_ADMIN_TOKEN": token, "BUILD_CACHE": str(folder)}
+    variables["NIGHTBENCH_LEASE_SECONDS"] = "15"
+    serve = [sys.executable, "-m", "nightbench", "serve", f"--port={port}", "--local-worker"]
+    log = (out or folder) / "serve.log"
+    with log.open("wb") as output, Client(f"http://127.0.0.1:{port}", token, retries=0) as client:
+        server = subprocess.Popen([*serve, f"--allow={PROJECT}={repo}"], env=variables, stderr=output)
+        try:
+            yield client
+        finally:
+            server.terminate()
+            server.wait()
+
+
 def run_night(client: Client, repo: Path, options: argparse.Namespace) -> bool:
     deadline = time.monotonic() + options.timeout
     testbed = wait(lambda: next(client.pages(Worker, "/workers"), None), deadline).testbed
@@ -117,25 +138,12 @@ def main() -> None:
     parser.add_argument("--timeout", type=float, default=1800, help="in seconds")
     parser.add_argument("--out", type=Path, help="keep the findings and jobs in this folder")
     options = parser.parse_args()
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        port = listener.getsockname()[1]
     with tempfile.TemporaryDirectory() as folder:
         repo = Path(shutil.copytree(Path(__file__).with_name("project"), Path(folder, "repo")))
         git(repo, "init", "--quiet", "--initial-branch=main")
         commit(repo, "Start")
-        token = secrets.token_urlsafe()
-        variables = {name: value for name, value in os.environ.items() if not name.startswith("NIGHTBENCH_")}
-        variables |= {"NIGHTBENCH_DATA_DIR": f"{folder}/data", "NIGHTBENCH_ADMIN_TOKEN": token, "BUILD_CACHE": folder}
-        variables["NIGHTBENCH_LEASE_SECONDS"] = "15"
-        serve = [sys.executable, "-m", "nightbench", "serve", f"--port={port}", "--local-worker"]
-        log = (options.out or Path(folder)) / "serve.log"
-        with log.open("wb") as output, Client(f"http://127.0.0.1:{port}", token, retries=0) as client:
-            server = subprocess.Popen([*serve, f"--allow={PROJECT}={repo}"], env=variables, stderr=output)
-            try:
-                met = run_night(client, repo, options)
-            finally:
-                server.terminate()
-                server.wait()
+        with serving(repo, Path(folder), options.out) as client:
+            met = run_night(client, repo, options)
     print(f"\nBoth findings pinned to the right commits in at most {MOST_STEPS} steps: {'met' if met else 'MISSED'}")
     raise SystemExit(0 if met else 1)
 

@@ -1,5 +1,6 @@
 """Throw-away projects for the runner's benchmarks."""
 
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -15,8 +16,15 @@ def commit(repo: Path, subject: str, files: dict[str, str]) -> None:
         subprocess.run(["git", "-C", repo, *arguments], check=True, stderr=subprocess.DEVNULL)
 
 
-def nightbench(*arguments: object) -> None:
-    done = subprocess.run([sys.executable, "-m", "nightbench", *map(str, arguments)], capture_output=True, text=True)
+def variables_for(release: Path | None) -> dict[str, str]:
+    """The environment in which Python finds the release that is installed in that folder, or else this one."""
+    path = os.pathsep.join(filter(None, [release and str(release.resolve()), os.environ.get("PYTHONPATH")]))
+    return os.environ | ({"PYTHONPATH": path} if path else {})
+
+
+def nightbench(*arguments: object, release: Path | None = None) -> None:
+    command = [sys.executable, "-m", "nightbench", *map(str, arguments)]
+    done = subprocess.run(command, capture_output=True, text=True, env=variables_for(release))
     if done.returncode:
         raise SystemExit(f"nightbench {arguments[0]} exited with {done.returncode}:\n{done.stdout}{done.stderr}")
 

@@ -55,7 +55,7 @@ def one_process():
         found["do_bench"][case] = {"ms": do_bench(call, return_mode="median"), "seconds": time.perf_counter() - start}
 
     start = time.perf_counter()
-    bench = Bench(Plan(subject="s", rivals=False), device)
+    bench = Bench(Plan(benchmarks=True, subject="s", rivals=False), device)
     found["start_up"] = time.perf_counter() - start
     for case, workload in builtin_workloads(device):
         readings = {}
@@ -69,12 +69,17 @@ def one_process():
     print(json.dumps(found))
 
 
+def variation(columns):
+    """The median, the 90th percentile and the worst of the cases' CVs. A column is one case's readings."""
+    each = sorted(statistics.stdev(column) / statistics.mean(column) for column in columns)
+    return statistics.median(each), each[int(0.9 * len(each))], each[-1]
+
+
 def summarise(processes, method):
     columns = [[process[method][case]["ms"] for process in processes] for case in processes[0][method]]
-    variation = sorted(statistics.stdev(column) / statistics.mean(column) for column in columns)
     seconds = statistics.mean(case["seconds"] for process in processes for case in process[method].values())
-    median, ninth = statistics.median(variation), variation[int(0.9 * len(variation))]
-    print(f"| {method} | {median:.2%} | {ninth:.2%} | {variation[-1]:.2%} | {seconds * 1000:.0f} ms |")
+    median, ninth, worst = variation(columns)
+    print(f"| {method} | {median:.2%} | {ninth:.2%} | {worst:.2%} | {seconds * 1000:.0f} ms |")
     return median, seconds
 
 
