@@ -6,8 +6,8 @@ import pytest
 
 from tests.service.generated import Project
 
-# By default one project with a matrix, and two whose slowdowns the noise model alone lets through.
-SEEDS = range(int(count)) if (count := os.environ.get("NIGHTBENCH_TEST_SEEDS")) else (6, 12, 15)
+# By default: a matrix, two slowdowns that the noise model alone lets through, and a base that lacks a shard.
+SEEDS = range(int(count)) if (count := os.environ.get("NIGHTBENCH_TEST_SEEDS")) else (6, 12, 15, 40)
 
 
 class Engineer:

@@ -48,20 +48,41 @@ def excuse(
 
     `against_level` gives the findings against the level of the base's history, and not against its last readings.
     """
+    rows = {serial: row for row, serial in enumerate(run.after.serial.tolist())}
+    paths = {path for commit in (older.own if older else commits) for path in commit.paths}
+
+    def rows_of(tracked: Tracked) -> list[int]:
+        return [rows[member.serial] for member in tracked.members if member.serial in rows]
+
+    def implicated(tracked: Tracked) -> bool:
+        return any(path_score(path, clue) >= MATCH for clue in set(map(run.clues, rows_of(tracked))) for path in paths)
+
+    def has_base(tracked: Tracked) -> bool:
+        own = rows_of(tracked)
+        return not own or bool((run.before.seen[own] == run.ref.number - 1).any()) or implicated(tracked)
+
     if older and (not older.harmless or _only_documents(older.own)):
-        rows = {serial: row for row, serial in enumerate(run.after.serial.tolist())}
-        paths = {path for commit in older.own for path in commit.paths}
-
-        def implicated(tracked: Tracked) -> bool:
-            clues = {run.clues(rows[member.serial]) for member in tracked.members if member.serial in rows}
-            return any(path_score(path, clue) >= MATCH for clue in clues for path in paths)
-
         target = run.snapshot.meta.base_branch or "the target branch"
         why = (
             f"The base, {short_hash(older.base)}, is older than the merge base, {short_hash(older.merge_base)},"
             f" so this change may be {target}'s"
         )
         return _doubted(findings, implicated, why, "A run of the merge base, or an A/B against it, will tell.")
+    doubts: list[str] = []
+    if base.incomplete or base.meta.subset:
+        why = "The base's run left this out, so the change may be older than the pull request"
+        findings, doubts = _doubted(findings, has_base, why, "A whole run of the base will tell.")
+    excused, more = _if_no_code_changed(run, base, commits, findings, against_level)
+    return excused, doubts + more
+
+
+def _if_no_code_changed(
+    run: Run,
+    base: Snapshot,
+    commits: Sequence[Commit],
+    findings: Sequence[Tracked],
+    against_level: Callable[[], Sequence[Tracked]],
+) -> tuple[list[Tracked], list[str]]:
     differences = leg_differences(setup_of(base.meta), setup_of(run.snapshot.meta))
     unchanged = run.log.same_tree(run.ref.number - 1) or (commits and _only_documents(commits))
     if not unchanged or run.snapshot.meta.dirty or not any(one.finding.gating for one in findings):

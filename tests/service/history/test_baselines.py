@@ -228,3 +228,11 @@ def test_a_run_of_the_commit_on_another_branch_clears_nothing(api):
     api.upload(night(2, slow=SLOW), branch="tags/v1", date="2026-02-01")
 
     assert gate(api, 2)["status"] == "fail"
+
+
+@one_database
+@pytest.mark.parametrize(("paths", "status"), [(DOCS, "inconclusive"), (GEMM, "fail")])
+def test_a_failure_that_the_base_left_out_needs_a_path_to_be_the_pull_requests(judged, paths, status):
+    pull = at("p", 3, commit("p", 2, paths=paths), pr=7, failing=["gemm"])
+
+    assert judged(night(1), night(2, ops=OPS[1:], subset=True), pull)["status"] == status
