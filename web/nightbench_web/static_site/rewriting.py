@@ -35,7 +35,7 @@ _IS_CONTROL = (
 )
 _EMPTIED = (
     f"//main//*[self::nav or self::footer or self::div[{_has_class('body', 'tools')}]][not(*)][not(normalize-space())]"
-    f" | //main//nav[{_has_class('chips')}][count(a) < 2]"
+    f" | //main//nav[{_has_class('chips')}][count(a) < 2][not(span)]"
     f" | //main//*[{_has_class('card')}][not(*[not(self::header)])]"
     " | //details[not(*[not(self::summary)])]"
 )
