@@ -131,3 +131,14 @@ def test_what_was_accepted_on_one_card_does_not_pass_to_the_card_beside_it():
     (finding,) = report_of(good, on_cards({0: FAILS, 1: ""})).findings
     assert report_of(good, on_cards({1: FAILS}), findings=(finding,)).status == "fail"
     assert report_of(on_cards({0: ""}), on_cards({1: FAILS}), findings=(finding,)).status == "pass"
+
+
+def test_a_level_that_was_accepted_under_a_plain_id_holds_for_each_leg_and_no_further():
+    def run(time, *versions):
+        return {f"{version}/r.xml": timed(STEADY | {"t": time}, torch=version) for version in versions}
+
+    (finding,) = report_of(run(1.001, "1"), run(2.001, "1")).findings
+    good = run(1.001, "1", "2")
+    assert finding.cases == ["c::t"]
+    assert report_of(good, run(2.001, "1", "2"), findings=(finding,)).status == "pass"
+    assert report_of(good, run(20.001, "1", "2"), findings=(finding,)).status == "fail"
