@@ -77,7 +77,9 @@ class Bench:
         if workload.reset:
             workload.reset()
         call = RepeatedCall(bind(implementation, workload.inputs, backward=workload.backward), workload)
+        hashing_ms = self._tracer.hashing_ms
         first_call_ms = self._timer.first_call_ms(call)
+        first_call_ms -= self._tracer.hashing_ms - hashing_ms
         call.note_first(rebuild)
         metrics = self._observe(call) if self._device.type == "cuda" else {}
         self._rest()

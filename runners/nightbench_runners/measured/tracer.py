@@ -1,6 +1,7 @@
 """Listens to CUPTI in the process that is timed, to learn the machine code of its kernels."""
 
 import ctypes
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -24,6 +25,8 @@ class Tracer:
         """None while it is not listening."""
         self.obstacle = ""
         """Why it is not listening."""
+        self.hashing_ms = 0.0
+        """How long it has held up the loading of modules."""
         self._table = FunctionTable()
         self._watching = self._capturing = self._hearing = False
         self._awaited_launches = 0
@@ -88,7 +91,10 @@ class Tracer:
     def _hear(self, domain: int, event: int, data: int) -> None:
         if domain == cupti.RESOURCE:
             module = cupti.ResourceData.from_address(data).module.contents
-            if self._table.loaded(code_hashes(ctypes.string_at(module.cubin, module.size))):
+            start = time.perf_counter()
+            ambiguous = self._table.loaded(code_hashes(ctypes.string_at(module.cubin, module.size)))
+            self.hashing_ms += (time.perf_counter() - start) * 1000
+            if ambiguous:
                 # Unless the function is looked up, only a launch can tell which one has the new code.
                 self._awaited_launches = LAUNCHES_AFTER_LOAD
         elif (call := cupti.CallbackData.from_address(data)).site == cupti.API_EXIT:

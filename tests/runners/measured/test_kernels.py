@@ -76,6 +76,15 @@ def test_code_is_never_guessed():
     assert launch_alone(table, 1) is None
 
 
+def test_a_loaded_module_is_hashed_and_the_time_for_that_is_counted():
+    cubin, tracer = elf({".text.scale": b"1"}), Tracer()
+    module = cupti.ModuleData(1, len(cubin), ctypes.cast(cubin, ctypes.c_void_p))
+    resource = cupti.ResourceData(module=ctypes.pointer(module))
+    tracer.cupti = SimpleNamespace()
+    tracer._hear(cupti.RESOURCE, cupti.MODULE_LOADED, ctypes.addressof(resource))
+    assert (tracer.code(KEY), tracer.hashing_ms > 0) == (code_hashes(cubin)["scale"], True)
+
+
 def described(code, launch=LAUNCH, ns=2000, times=2):
     records = [Record(0, 0, 500, "Memset"), *[Record(1, 0, ns, "_Z5scalePf", launch)] * times]
     tracer = SimpleNamespace(cupti=True, code=lambda key: code, local_bytes=lambda key: 56) if code else Tracer()
