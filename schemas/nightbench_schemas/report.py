@@ -179,6 +179,8 @@ class CaseReport(Model):
     experimental: bool = False
     finding: str | None = None
     """The id of the open finding that holds it."""
+    watched: bool = False
+    """Whether it read worse once, where one reading is not enough. Its verdict is then `inconclusive`."""
     renamed_from: str | None = None
     implementation: str | None = None
     """The library's own implementation that it is judged on, where that is not simply the report's `subject`."""
@@ -193,6 +195,24 @@ class CaseReport(Model):
     """Its kernels and properties against its base, the most telling first."""
     kernels: list[KernelPair] = Field(default_factory=list)
     """Its kernels beside the base's, if they changed or its reading did."""
+
+
+class Precision(Model):
+    """How good the testbed is at telling a change, as of one run."""
+
+    metric: str
+    detectable: float
+    """The median of the cases' `noise`."""
+    noisiest: dict[str, float] = {}
+    """The cases with the largest `noise`."""
+    lasted: float | None = None
+    """How often a first reading beyond the noise held on the case's next one; None until one has had the chance."""
+    settled_runs: int = 0
+    """How many recent runs that share is averaged over."""
+    watches: bool = False
+    """Whether such a reading is watched, and does not fail the run at once."""
+    fails_at_once_from: float | None = None
+    """Where it is, the relative change that fails at once all the same."""
 
 
 class Report(Model):
@@ -215,6 +235,9 @@ class Report(Model):
     """The open ones, most important first."""
     leaps: list[str] = []
     """Cases that did not count as regressed, and slowed too much since their last reading for the run to pass."""
+    watched: list[Finding] = []
+    """The findings that this run would open if one reading were enough. They are not open, and nobody is told."""
+    precision: Precision | None = None
     closed: dict[str, Literal["recovered", "accepted", "removed", "settled"]] = {}
     """The findings that this run closed, by id. A shift has settled once its levels are simply the current ones."""
     accepted: list[Finding] = []

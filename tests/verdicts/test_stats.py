@@ -16,6 +16,11 @@ def test_row_medians_leave_out_gaps():
     assert stats.row_medians(window) == pytest.approx([2, 1.5, np.nan], nan_ok=True)
 
 
+def test_row_quantiles_are_numpys():
+    window = np.where(NORMAL > 1, np.nan, NORMAL).reshape(-1, 20)
+    assert stats.row_quantiles(window, 0.75) == pytest.approx(np.nanquantile(window, 0.75, axis=1))
+
+
 def test_the_median_of_an_even_split_is_the_side_that_did_not_move():
     assert [stats.median(np.array(values)) for values in ([0, 0.1, 5, 5], [-5, -5, 0, 0], [])] == [0.1, 0, 0]
 
@@ -38,6 +43,6 @@ def test_a_statistic_among_similar_sizes_follows_the_size():
 
 def test_the_bar_rises_with_the_suite_and_drops_when_many_cases_move():
     quiet, many = np.zeros(5), np.full(50, 9.0)
-    assert stats.sigmas_needed(quiet, 2) == 3
-    assert stats.sigmas_needed(quiet, 1000) == pytest.approx(4.26, abs=0.01)
-    assert stats.sigmas_needed(many, 1000) == pytest.approx(3.29, abs=0.01)
+    assert stats.sigmas_needed(quiet, 2, 0.01, 3) == 3
+    assert stats.sigmas_needed(quiet, 1000, 0.01, 3) == pytest.approx(4.26, abs=0.01)
+    assert stats.sigmas_needed(many, 1000, 0.01, 3) == pytest.approx(3.29, abs=0.01)

@@ -16,8 +16,9 @@ from nightbench_verdicts.params import params_of
 from nightbench_verdicts.roofline import Rooflines
 from nightbench_verdicts.run import Run
 from nightbench_verdicts.standing import Standings
+from nightbench_verdicts.timing.assess import Judged
 from nightbench_verdicts.timing.calls import Call
-from nightbench_verdicts.timing.judge import Judged, Timing
+from nightbench_verdicts.timing.judge import Timing
 from nightbench_verdicts.timing.reasons import Explainer
 from nightbench_verdicts.unjudged import Unjudged
 
@@ -72,6 +73,7 @@ def _add_metric(run: Run, judged: Judged, rows: list[Row]) -> None:
     changes, noises = now.value[ours] / calls.base[ours] - 1, np.expm1(calls.threshold[ours])
     names = [one.name for one in run.profiles]
     verdicts, unit, same, timed = explainer.verdicts, profile.unit, int(Call.SAME), profile.role == "time"
+    watched = judged.watched.tolist()
     listed, gates = profile.role not in ("time", "compile"), profile.gates
     for index, case, metric, live, call, base, value, change, noise in zip(
         ours.tolist(),
@@ -91,13 +93,15 @@ def _add_metric(run: Run, judged: Judged, rows: list[Row]) -> None:
         if listed:
             reading = {"base": base, "value": value, "unit": unit, "change": change}
             row.setdefault("metrics", []).append({"name": profile.name, "verdict": verdict, **reading})
-        if gates and ("metric" not in row or (verdict == "regressed" != row["verdict"])):
+        if gates and (
+            "metric" not in row or (row["verdict"] != "regressed" and (verdict == "regressed" or watched[index]))
+        ):
             row["base"], row["value"], row["change"] = base, value, change
             row["unit"], row["metric"], row["noise"] = unit, names[metric], noise
             if live and call == same and change is not None and noise is not None:
                 row["verdict"], row["reason"] = verdict, f"It moved {change:+z.1%}, within its noise of ±{noise:.1%}."
             elif live:
-                row["verdict"], row["reason"] = verdict, explainer.reason(index)
+                row["verdict"], row["reason"], row["watched"] = verdict, explainer.reason(index), watched[index]
         elif profile.role == "error" and verdict == "regressed" and row["verdict"] == "unchanged":
             row["reason"] = f"It passes, but its {profile.name} grew {explainer.journey(index)}."
 

@@ -14,7 +14,7 @@ from nightbench_schemas.snapshot import Snapshot
 from nightbench_schemas.units import format_change, format_value, plural
 from nightbench_schemas.verdict_settings import VerdictSettings
 from nightbench_verdicts.absences import VANISHED_SHARE
-from nightbench_verdicts.ancestry import commits_between
+from nightbench_verdicts.ancestry import commits_between, same_commit
 from nightbench_verdicts.environment import changes_between, facts_of
 from nightbench_verdicts.excuses import OlderBase, excuse
 from nightbench_verdicts.fold import DEFAULT_SETTINGS, NO_DECISIONS, Judgement, examine, fold_line
@@ -22,6 +22,8 @@ from nightbench_verdicts.ledger import COMPILE, NEVER
 from nightbench_verdicts.listed import ListedHistory
 from nightbench_verdicts.state import State
 from nightbench_verdicts.subject import is_subject
+from nightbench_verdicts.timing.calls import Call
+from nightbench_verdicts.timing.record import Evidence
 from nightbench_verdicts.timing.series import Series
 
 _OUTCOMES = {"passed": "passed", "failed": "failed", "skipped": "was skipped", None: "never ran"}
@@ -35,18 +37,22 @@ def compare(
     settings: VerdictSettings = DEFAULT_SETTINGS,
     decisions: Decisions = NO_DECISIONS,
     older: OlderBase | None = None,
+    earlier: Snapshot | None = None,
 ) -> Report:
     """Compares the head with the base's readings. The noise comes from `state`, the history that ends in the base.
 
     Findings that were open at the base are marked `inherited`, come last, and do not fail the head. `older` is
-    for a pull request whose base is not its merge base.
+    for a pull request whose base is not its merge base. `earlier` is another run of the head's commit, which decides
+    the cases that one reading cannot.
     """
     if not state.runs:
         state = examine(state, base, (), settings, decisions).state()
     if disturbed := base.meta.disturbed and not head.meta.disturbed:
         reasons = [f"in its base, {reason[:1].lower()}{reason[1:]}" for reason in base.meta.disturbed]
         head = replace(head, meta=head.meta.model_copy(update={"disturbed": reasons}))
-    judgement = examine(_pinned(state, base), head, commits, settings, decisions)
+    pinned = _pinned(state, base)
+    evidence = _second_opinion(examine(pinned, earlier, commits, settings, decisions)) if earlier else None
+    judgement = examine(pinned, head, commits, settings, decisions, evidence=evidence)
     before = judgement.run.before
     unmatched = int(((before.outcome != NEVER) & (before.seen != state.runs) & (before.kind != COMPILE)).sum())
     if base.incomplete and not disturbed:
@@ -65,7 +71,7 @@ def compare(
         )
         judgement = replace(judgement, findings=replace(judgement.findings, open=findings))
         doubts += unexplained
-    report = judgement.report(doubts)
+    report = judgement.report(doubts, comparing=True)
     report.unmeasured_merge_base = older.merge_base if older else None
     report.findings.sort(key=lambda finding: finding.inherited)
     return report
@@ -79,18 +85,31 @@ def judge_last(snapshots: Sequence[Snapshot], settings: VerdictSettings = DEFAUL
         return fold_line([*line, head], lookup, settings, NO_DECISIONS).report()
     base, state = line[-1], fold_line(line, lookup, settings, NO_DECISIONS).state()
     older = OlderBase.find(lookup, base.meta.commit, history.merge_base(base), head.meta.commit)
-    return compare(
-        state, base, head, commits_between(lookup, base.meta.commit, head.meta.commit), settings, older=older
-    )
+    commits = commits_between(lookup, base.meta.commit, head.meta.commit)
+    again = [one for one in snapshots[:-1] if _is_rerun(one, head)]
+    return compare(state, base, head, commits, settings, older=older, earlier=again[-1] if again else None)
+
+
+def _is_rerun(one: Snapshot, head: Snapshot) -> bool:
+    alike = (one.meta.pr, one.meta.testbed_name) == (head.meta.pr, head.meta.testbed_name)
+    return alike and same_commit(one.meta.commit, head.meta.commit) and not (one.meta.dirty or head.meta.dirty)
+
+
+def _second_opinion(judgement: Judgement) -> dict[str, Evidence]:
+    """What a run of the same commit says of each case that it could judge."""
+    found: dict[str, Evidence] = {}
+    for judged in judgement.timing.gating:
+        ids, now = judgement.run.after.id[judged.question.now.case], judged.question.now
+        steady = now.ours & judged.calls.among(Call.SAME, Call.BETTER)
+        found = dict.fromkeys(ids[steady], Evidence.REFUTED) | found
+        worse = judged.calls.among(Call.WORSE, Call.UNSURE) & (judged.calls.change > 0)
+        found |= dict.fromkeys(ids[judged.watched | (now.ours & worse)], Evidence.REPEATED)
+    return found
 
 
 def _pinned(state: State, base: Snapshot) -> State:
     """A copy of the state whose levels are the base's readings and whose environment is the base's."""
-    series = state.series.take(state.series.seen == state.runs)
-    series.recent[:], series.count[:] = np.nan, 1
-    series.recent[:, -1] = series.anchor[:] = series.latest
-    series.former[:], series.held[:] = np.nan, False
-    series.entered_in[:] = series.anchored_in[:] = state.runs
+    series = state.series.pinned(state.runs)
     ours = is_subject(np.array(base.readings.implementation, object), state.notes.subject)
     notes = {
         "facts": facts_of(base, ours),

@@ -1,7 +1,7 @@
 """Verdicts as a fold over a testbed's runs: `(state, run) → (state, report)`."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -20,7 +20,7 @@ from nightbench_verdicts.findings import of_outcomes
 from nightbench_verdicts.findings.collecting import Collected, collect
 from nightbench_verdicts.findings.following import Follower
 from nightbench_verdicts.findings.of_impossible import impossible
-from nightbench_verdicts.findings.of_regressions import regressions
+from nightbench_verdicts.findings.of_regressions import regressions, watched_findings
 from nightbench_verdicts.findings.of_rivals import rival_failures
 from nightbench_verdicts.findings.of_shifts import shift
 from nightbench_verdicts.leaps import doubts_about_leaps, find_leaps, remember_times
@@ -39,9 +39,12 @@ from nightbench_verdicts.run import Run, match_to_history
 from nightbench_verdicts.speed import speed_of_run
 from nightbench_verdicts.standing import Standings, standings
 from nightbench_verdicts.state import State
-from nightbench_verdicts.status import conclude, doubts_about
+from nightbench_verdicts.status import conclude, doubts_about, doubts_of_watched
 from nightbench_verdicts.timing.judge import Timing, judge_timing
 from nightbench_verdicts.timing.measurements import measure
+from nightbench_verdicts.timing.parameters import PARAMETERS, Parameters
+from nightbench_verdicts.timing.precision import precision_of
+from nightbench_verdicts.timing.record import Evidence
 from nightbench_verdicts.unjudged import Unjudged, find_unjudged
 
 ENGINE_VERSION = 7
@@ -119,13 +122,16 @@ class Judgement:
             for table in (series, before_shift)
         ]
         starts = np.concatenate([ledger.decided_in[expected], *anchors])
-        runs = np.concatenate([ledger.seen, ledger.decided_in, series.entered_in, before_shift.entered_in, starts])
+        runs = np.concatenate(
+            [ledger.seen, ledger.decided_in, series.entered.ravel(), before_shift.entered.ravel(), starts]
+        )
         notes = {
             "log": run.log.bounded(set(np.unique(runs).tolist()), int(starts.min(initial=run.ref.number))),
             "findings": self.findings.open,
             "issued": self.findings.issued,
             "property_changes": self.explanations.differ.change_log,
             "centres": timing.centres,
+            "records": run.notes.records | timing.records,
             "shifted_in": timing.shifted_in,
         }
         versions = self.explanations.versions()
@@ -133,8 +139,11 @@ class Judgement:
         return State(run.notes.model_copy(update=notes), ledger, series, before_shift, versions)
 
     @np.errstate(all="ignore")
-    def report(self, doubts: Sequence[str] = ()) -> Report:
-        """The run's report. `doubts` are further reasons why the run cannot pass."""
+    def report(self, doubts: Sequence[str] = (), *, comparing: bool = False) -> Report:
+        """The run's report. `doubts` are further reasons why the run cannot pass.
+
+        No later run settles what is watched in a pull request or when `comparing`, so that is a doubt too.
+        """
         run, time = self.run, self.timing.time
         rows = cases.case_rows(run, self.outcomes, self.timing)
         cases.add_ownership(run, self.unjudged, rows)
@@ -150,6 +159,7 @@ class Judgement:
             by_serial[serial]["reason"] = by_serial[serial]["reason"].removesuffix(".") + "; this has been accepted."
 
         findings = [tracked.shown() for tracked in self.findings.open]
+        watched = watched_findings(run, self.timing, self.explanations)
         counts = Counter(row["verdict"] for row in rows)
         leaps = find_leaps(run, self.timing)
         doubts = [
@@ -159,8 +169,9 @@ class Judgement:
             *doubts_about_lost_metrics(self.findings.open),
             *doubts_about_leaps(leaps),
             *doubts,
+            *(doubts_of_watched(watched) if comparing or run.snapshot.meta.pr is not None else ()),
         ]
-        status, headline, reasons = conclude(findings, doubts, counts)
+        status, headline, reasons = conclude(findings, doubts, counts, watched)
         # Readings may be judged against an older run than the last, and the environment may have changed in between.
         baseline = run.ref.number - 1
         compared_with = int(time.question.past.entered_in.max(initial=0)) or baseline
@@ -175,6 +186,8 @@ class Judgement:
             environment_changes=run.log.changes_since(min(compared_with, baseline)),
             findings=findings,
             leaps=leaps,
+            watched=watched,
+            precision=precision_of(run, self.timing),
             closed=self.findings.closed,
             accepted=[tracked.shown() for tracked in self.findings.accepted],
             verdict_counts=dict(sorted(counts.items())),
@@ -195,12 +208,16 @@ def examine(
     decisions: Decisions,
     *,
     restart: bool = False,
+    evidence: Mapping[str, Evidence] | None = None,
+    parameters: Parameters = PARAMETERS,
 ) -> Judgement:
+    """`evidence` is what other measurements of this commit showed, by case."""
     run = match_to_history(state, snapshot, commits, settings, decisions)
     outcomes = judge_outcomes(run, state.series)
     roofs = rooflines(run)
     now = measure(run, outcomes.live, roofs.impossible)
-    timing = judge_timing(run, state, now, restart=restart)
+    known = {row: evidence[case] for row, case in enumerate(run.after.id) if case in evidence} if evidence else {}
+    timing = judge_timing(run, state, now, restart=restart, evidence=known, parameters=parameters)
     explanations = Explanations(Differ(run, state.versions, now), timing)
     ranks = standings(run, now)
     metrics = (timing.time, *timing.others)

@@ -14,7 +14,7 @@ import pandas as pd
 from nightbench_schemas.scorecard import CaseSpeedup, Mean, Scores
 from nightbench_verdicts.columns import Floats
 from nightbench_verdicts.reading_table import RATES, ReadingTable
-from nightbench_verdicts.timing.assess import WORK_TOLERANCE
+from nightbench_verdicts.timing.parameters import PARAMETERS
 
 _OTHER = "_other"
 _KNOWN = ["preferred", "fallback", "timing", "l2_flush", "flops", "bytes"]
@@ -173,7 +173,7 @@ def _like_pairs(pairs: pd.DataFrame) -> pd.DataFrame:
     """The pairs of one case's readings that were taken alike, with their `gain`. What a side lacks is no difference."""
     unlike = _differs(pairs, "timing") | _differs(pairs, "l2_flush")
     for work in ("flops", "bytes"):
-        unlike |= (pairs[work] - pairs[work + _OTHER]).abs() > WORK_TOLERANCE * pairs[work + _OTHER].abs()
+        unlike |= (pairs[work] - pairs[work + _OTHER]).abs() > PARAMETERS.work_tolerance * pairs[work + _OTHER].abs()
     return pairs.assign(gain=_gain(pairs).where(~unlike)).dropna(subset="gain")
 
 

@@ -9,8 +9,8 @@ from nightbench_schemas.report import CaseReport
 from nightbench_schemas.scorecard import CaseSpeedup, Mean
 from nightbench_verdicts.columns import Floats, Texts
 from nightbench_verdicts.run import Run
+from nightbench_verdicts.timing.assess import Judged
 from nightbench_verdicts.timing.calls import Call
-from nightbench_verdicts.timing.judge import Judged
 
 
 def speed_of_run(run: Run, time: Judged) -> Mean | None:

@@ -13,9 +13,10 @@ from nightbench_verdicts.environment import Facts
 from nightbench_verdicts.findings.tracked import Tracked
 from nightbench_verdicts.ledger import Ledger
 from nightbench_verdicts.runlog import Entry
+from nightbench_verdicts.timing.record import Record
 from nightbench_verdicts.timing.series import Series
 
-_MAGIC = b"NBS2"
+_MAGIC = b"NBS3"
 
 
 class StateError(NightbenchError):
@@ -40,6 +41,8 @@ class Notes(Model):
     """The ids that findings were given at the last run's commit and date."""
     centres: list[float] = []
     """How far the median case moved on each recent run."""
+    records: dict[str, Record] = {}
+    """What became of each metric's first alarms."""
     shifted_in: int = 0
     """The run that `State.before_shift` precedes."""
 

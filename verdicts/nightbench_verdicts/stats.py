@@ -1,16 +1,12 @@
 """Statistics, as pure functions on arrays. None depends on the order of the rows or on the unit of the readings."""
 
+import math
 from collections.abc import Callable
-from statistics import NormalDist
 
 import numpy as np
+from scipy.special import ndtri
 
 from nightbench_verdicts.columns import Floats, Ints
-
-normal_quantile = NormalDist().inv_cdf
-
-FALSE_DISCOVERY_RATE = 0.01
-FEWEST_SIGMAS = 3.0
 
 
 def log_change(value: Floats, base: Floats) -> Floats:
@@ -33,12 +29,26 @@ def row_medians(window: Floats) -> Floats:
     return medians
 
 
+def row_quantiles(window: Floats, level: float) -> Floats:
+    """A quantile of each row, interpolated and leaving out NaN. It is a hundred times faster than `nanquantile`."""
+    ordered, rows = np.sort(window, axis=1), np.arange(len(window))
+    place = level * np.maximum(np.count_nonzero(~np.isnan(window), axis=1) - 1, 0)
+    low, high = (ordered[rows, rounded(place).astype(int)] for rounded in (np.floor, np.ceil))
+    quantiles: Floats = low + (high - low) * (place % 1)
+    return quantiles
+
+
 def median(values: Floats) -> float:
     """The median; of two middle values, the one nearer zero, so that half of the cases cannot pass for all."""
     if not len(values):
         return 0.0
     ordered = np.sort(values)
     return float(min(ordered[(len(values) - 1) // 2], ordered[len(values) // 2], key=abs))
+
+
+def quantile(values: Floats, level: float) -> float:
+    """The value at that share of the sorted values, rounding up; 0 of none."""
+    return float(np.sort(values)[math.ceil(level * (len(values) - 1))]) if len(values) else 0.0
 
 
 def spread(values: Floats) -> float:
@@ -55,8 +65,8 @@ def spread(values: Floats) -> float:
         return 0.0
     deviations = np.sort(np.abs(values - median(values)))
     level = 0.9 - 0.4 * min(1.0, 8 / count)
-    tail = deviations[int(level * (count - 1))] / normal_quantile((1 + level) / 2)
-    return float(min(tail, 3 * deviations[(count - 1) // 2] / normal_quantile(0.75))) * (1 + (4 / count) ** 2)
+    tail = deviations[int(level * (count - 1))] / ndtri((1 + level) / 2)
+    return float(min(tail, 3 * deviations[(count - 1) // 2] / ndtri(0.75))) * (1 + (4 / count) ** 2)
 
 
 def spread_above(residuals: Floats) -> float:
@@ -104,17 +114,17 @@ def group_medians(group: Ints, values: Floats, groups: int) -> tuple[Ints, Ints]
     return order[np.where(sizes > 0, np.cumsum(sizes) - sizes + (sizes - 1) // 2, -1)], sizes
 
 
-def sigmas_needed(scores: Floats, tested: int) -> float:
+def sigmas_needed(scores: Floats, tested: int, rate: float, fewest: float) -> float:
     """How many standard deviations a change must exceed when `tested` cases could each raise a false alarm.
 
-    It is `z(1 - 0.01 k / tested)`, with k the number of scores that exceed it (Benjamini and Hochberg's rule, stepping
-    down from k = 1). So about one quiet run in a hundred has a false alarm, however large the suite, and the bar
-    drops when many cases really move. It is never under 3, because real tails are heavier than normal ones.
+    It is `z(1 - rate k / tested)`, with k the number of scores that exceed it (Benjamini and Hochberg's rule, stepping
+    down from k = 1), and at least `fewest`. So that share of quiet runs has a false alarm, however large the suite,
+    and the bar drops when many cases really move.
     """
     found = 1
     while True:
-        share = min(FALSE_DISCOVERY_RATE * found / max(tested, 1), 0.5)
-        needed = max(FEWEST_SIGMAS, normal_quantile(1 - share))
+        share = min(rate * found / max(tested, 1), 0.5)
+        needed = max(fewest, float(ndtri(1 - share)))
         beyond = int(np.count_nonzero(scores > needed))
         if beyond <= found:
             return needed

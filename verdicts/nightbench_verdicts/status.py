@@ -1,14 +1,15 @@
 """A run's status, and the sentences that give its causes."""
 
 from collections import Counter
+from collections.abc import Sequence
 
 from nightbench_schemas.report import Finding, Status, Verdict
 from nightbench_schemas.units import plural
 from nightbench_verdicts.ledger import COMPILE, NEVER, SKIPPED
 from nightbench_verdicts.outcomes import Outcomes
 from nightbench_verdicts.run import Run
+from nightbench_verdicts.timing.assess import Judged
 from nightbench_verdicts.timing.calls import Call
-from nightbench_verdicts.timing.judge import Judged
 
 
 def doubts_about(run: Run, outcomes: Outcomes, time: Judged, findings: list[Finding]) -> list[str]:
@@ -46,7 +47,14 @@ def doubts_about(run: Run, outcomes: Outcomes, time: Judged, findings: list[Find
     return doubts
 
 
-def conclude(findings: list[Finding], doubts: list[str], counts: Counter[Verdict]) -> tuple[Status, str, list[str]]:
+def doubts_of_watched(watched: Sequence[Finding]) -> list[str]:
+    count = _count_cases(watched)
+    return [f"{plural(count, 'case')} read worse once; a second run of this commit decides."] if count else []
+
+
+def conclude(
+    findings: list[Finding], doubts: list[str], counts: Counter[Verdict], watched: Sequence[Finding] = ()
+) -> tuple[Status, str, list[str]]:
     """The status, its headline, and all of its causes."""
     faults = [_sentence(finding.title) for finding in findings if finding.gating]
     reasons = list(dict.fromkeys([*faults, *doubts]))
@@ -56,11 +64,17 @@ def conclude(findings: list[Finding], doubts: list[str], counts: Counter[Verdict
     if doubts:
         return "inconclusive", doubts[0], reasons
     notes = [f"{counts['improved']:,} improved"] if counts["improved"] else []
+    if watched:
+        notes.append(f"{plural(_count_cases(watched), 'case is', 'cases are')} watched")
     if findings:
         notes.append(f"{plural(len(findings), 'finding is', 'findings are')} open")
     spared = counts["regressed"] or counts["broke"]
     headline = "Nothing that gates regressed or broke" if spared else "Nothing regressed or broke"
     return "pass", f"{headline} in {plural(counts.total(), 'case')}{''.join(f'; {note}' for note in notes)}.", []
+
+
+def _count_cases(findings: Sequence[Finding]) -> int:
+    return len({case for finding in findings for case in finding.cases})
 
 
 def _sentence(text: str) -> str:

@@ -1,31 +1,34 @@
 import numpy as np
 import pytest
 
-from nightbench_verdicts.timing.noise import blend, own_noise
-from nightbench_verdicts.timing.series import QUIET, RETURN, STEP
+from nightbench_verdicts.timing.noise import own_noise, shrink
+from nightbench_verdicts.timing.parameters import PARAMETERS
 from tests.verdicts.lab import Lab, bench_id, case, having
 
-CALM = [(0.01, QUIET), (-0.01, QUIET), (np.nan, QUIET)] * 3
 
-
-def noise_of(*entries):
-    errors, marks = zip(*entries, strict=True)
-    noise, runs = own_noise(np.array([errors]), np.array([marks]))
-    return noise[0], runs[0]
+def test_own_noise_is_a_standard_deviation_that_a_rare_spike_does_not_move():
+    errors = np.random.default_rng(0).normal(0, 0.01, (500, 24))
+    assert np.median(own_noise(errors, PARAMETERS)[0]) == pytest.approx(0.01, rel=0.06)
+    errors[:, :2], errors[:, 2] = 0.5, np.nan
+    noise, runs = own_noise(errors, PARAMETERS)
+    assert (np.median(noise) < 0.012, set(runs)) == (True, {23})
 
 
 def test_steps_and_the_way_back_are_not_noise():
-    assert noise_of(*CALM, (0.3, STEP), (-0.3, RETURN), (0.4, STEP)) == (pytest.approx(0.01), 6)
+    lab = Lab(runs=3)
+    reports = [lab.night(slow={2: factor}) for factor in (1.3, 1, 1.4, 1.4)]
+    assert case(reports[-1], 2).noise < 0.03
 
 
 def test_steps_that_are_a_habit_are():
-    noise, runs = noise_of(*CALM, *[(0.3, STEP), (-0.3, RETURN)] * 2)
-    assert (noise > 0.15, runs) == (True, 10)
+    lab = Lab(runs=6)
+    reports = [lab.night(slow={2: factor}) for factor in (1.3, 1) * 4]
+    assert case(reports[-1], 2).noise > 0.15
 
 
 def test_a_case_is_as_noisy_as_its_peers_until_it_proves_otherwise():
-    noise = blend(np.full(3, 0.001), np.array([2, 6, 16]), np.full(3, 0.05))
-    assert noise == pytest.approx([0.05, 0.003, 0.00157], rel=0.01)
+    noise = shrink(np.full(3, 0.001), np.array([2, 6, 16]), np.full(3, 0.05), np.zeros(3), PARAMETERS)
+    assert noise == pytest.approx([0.05, 0.00327, 0.00184], rel=0.01)
 
 
 def test_the_same_change_is_noise_for_one_case_and_a_regression_for_another():
@@ -88,7 +91,7 @@ def test_quiet_runs_are_rarely_inconclusive_or_flagged():
 
 
 def test_rounded_readings_that_never_moved_do_not_prove_a_case_quiet():
-    assert blend(np.zeros(1), np.array([4]), np.array([0.01]), 0.005) == pytest.approx([0.01])
+    assert shrink(np.zeros(1), np.array([4]), np.array([0.01]), np.array([0.005]), PARAMETERS) == pytest.approx([0.01])
 
 
 def test_rounding_does_not_hide_the_noise_of_a_suite_of_small_kernels():
@@ -101,3 +104,22 @@ def test_rounding_does_not_hide_the_noise_of_a_suite_of_small_kernels():
         report = lab.night(cases)
     # Three standard deviations of a change between two such readings.
     assert np.median([one.noise for one in report.cases[60:]]) > 0.034
+
+
+@pytest.mark.parametrize(("rivals", "first"), [(True, 1), (False, 3)])
+def test_a_few_very_noisy_cases_seldom_fail_a_young_history(rivals, first):
+    noise = np.where(np.arange(40) < 8, 0.1, 0.003)
+    labs = [Lab(40, runs=4, noise=noise, rivals=rivals, seed=seed) for seed in range(6)]
+    statuses = [report.status for lab in labs for report in lab.reports[first:]]
+    assert statuses.count("fail") <= len(statuses) / 5
+
+
+def test_a_doubling_is_never_taken_for_restlessness():
+    slow = {0: 2, 8: 2, 16: 0.5, 24: 0.6}
+    assert having(Lab(32, runs=1, rivals=False).night(slow=slow), "regressed") == {bench_id(0), bench_id(8)}
+
+
+def test_a_quiet_case_among_them_keeps_its_precision():
+    report = Lab(40, runs=2, noise=np.where(np.arange(40) < 8, 0.1, 0.003)).night(slow={20: 1.08})
+    assert bench_id(20) in having(report, "regressed")
+    assert case(report, 20).noise < 0.05

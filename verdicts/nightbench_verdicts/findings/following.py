@@ -13,7 +13,8 @@ from nightbench_verdicts.findings.tracked import Member, Tracked
 from nightbench_verdicts.ledger import FAILED, PASSED, SKIPPED, Ledger
 from nightbench_verdicts.run import Run
 from nightbench_verdicts.stats import log_change
-from nightbench_verdicts.timing.judge import SHIFT_PATIENCE, Timing
+from nightbench_verdicts.timing.judge import Timing
+from nightbench_verdicts.timing.parameters import PARAMETERS
 from nightbench_verdicts.timing.series import label_of
 
 Closing = Literal["recovered", "accepted", "removed", "settled"]
@@ -58,7 +59,7 @@ class Follower:
             return "recovered"
         # A slowdown that nothing clears the code of waits for a person.
         suspect = tracked.finding.blame == "unattributed" and (tracked.finding.change or 0) > 0
-        if self.shifted or self._restarted or (tracked.finding.runs > SHIFT_PATIENCE and not suspect):
+        if self.shifted or self._restarted or (tracked.finding.runs > PARAMETERS.shift_patience and not suspect):
             return "settled"
         held = self.timing.time.movement.cases and not self.timing.time.question.disturbed
         return tracked.updated(certainty="confirmed") if held else tracked

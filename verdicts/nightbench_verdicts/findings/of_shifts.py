@@ -12,8 +12,8 @@ from nightbench_verdicts.failures import summarise
 from nightbench_verdicts.findings.opening import member, open_finding, suspects_for
 from nightbench_verdicts.findings.tracked import Tracked
 from nightbench_verdicts.run import Run
+from nightbench_verdicts.timing.assess import Judged
 from nightbench_verdicts.timing.calls import Call
-from nightbench_verdicts.timing.judge import Judged
 from nightbench_verdicts.timing.reasons import percent
 
 

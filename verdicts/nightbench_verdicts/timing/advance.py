@@ -6,76 +6,105 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nightbench_verdicts.columns import Flags
-from nightbench_verdicts.stats import log_change, median, row_medians
-from nightbench_verdicts.timing.assess import Question
-from nightbench_verdicts.timing.calls import Call, Calls
+from nightbench_verdicts.stats import median
+from nightbench_verdicts.timing.assess import Judged
+from nightbench_verdicts.timing.calls import Call
 from nightbench_verdicts.timing.measurements import Measurements
-from nightbench_verdicts.timing.series import ANCHOR_READINGS, QUIET, RETURN, STEP, Conditions, Series
-from nightbench_verdicts.timing.shifts import Movement
-
-LARGEST_ERROR = 0.5
-"""Errors are clipped, so that a case with wild readings can still show a tenfold slowdown."""
+from nightbench_verdicts.timing.series import Conditions, Series, level_of
 
 
-def advance(question: Question, calls: Calls, movement: Movement, number: int) -> Series:
+def advance(judged: Judged, number: int) -> Series:
     """The series of the question's rows after run `number`."""
-    now, past = question.now, question.past
+    question, calls, movement = judged.question, judged.calls, judged.movement
+    now, past, parameters = question.now, question.past, question.parameters
     series = past.copy()
     series.key, series.name = now.key, now.name
-    series.latest, series.seen = (
-        np.where(now.live, now.value, past.latest),
-        np.where(now.live, number, past.seen).astype(np.int32),
-    )
+    series.latest[now.live], series.seen[now.live] = now.value[now.live], number
     if question.disturbed:
         return series
-    sign = -1 if question.profile.higher_is_better else 1
-
-    def with_rivals(rows: Flags) -> Flags:
-        return np.isin(now.case, now.case[rows & now.ours]) if rows.any() else rows
 
     # What the machine did is kept out of the level once. If it lasts, it is the new level.
-    machine = calls.among(Call.RIVALS, Call.CLOCKS, Call.SCATTERED)
+    machine = calls.among(Call.RIVALS, Call.CLOCKS)
     too_fast = calls.among(Call.IMPOSSIBLE) & now.impossible & ~past.impossible
-    held = with_rivals((machine & ~calls.gradual & ~past.held) | too_fast) & (past.count > 0)
+    held = (machine & ~calls.gradual & ~past.held) | too_fast
+    held = (question.of_subject(held.astype(np.int64)) > 0) & (past.count > 0)
     series.held = np.where(now.live, held, past.held)
     entered = now.live & ~held
-    shifted = entered & movement.shifted
     fresh = entered & calls.among(Call.NEW, Call.UNLIKE)
-    stepped = entered & ~fresh & ~shifted & (~calls.among(Call.SAME, Call.UNSURE) | calls.returned)
-    # A drift is measured against the rivals' drift, so their levels start again together.
-    restarted = fresh | shifted | stepped | (entered & with_rivals(stepped & calls.gradual))
-
-    previous = past.recent[:, -1]
-    error = np.where(shifted, calls.change - calls.centre, sign * log_change(now.value, previous)) / np.sqrt(2)
-    outside = shifted & calls.among(Call.WORSE, Call.BETTER)
-    mark = np.where(calls.returned, RETURN, np.where((stepped & ~calls.gradual) | outside, STEP, QUIET))
-    _push(series.errors, entered, np.clip(error, -LARGEST_ERROR, LARGEST_ERROR))
-    _push(series.marks, entered, mark)
-    # A shift that moves all cases alike leaves their noise as it was; one that scatters them says nothing of it.
-    scattered = movement.shifted and median(calls.spread[shifted]) > median(calls.threshold[shifted & ~fresh]) / 2
-    forgotten = fresh | (shifted & scattered)
-    series.errors[forgotten], series.marks[forgotten] = np.nan, QUIET
-
-    level = row_medians(past.recent)
     excused = machine | calls.among(Call.IMPOSSIBLE, Call.LIMITS)
-    not_the_code = (fresh | shifted | (stepped & excused)) & (past.count > 0)
-    moved = np.where(outside, calls.centre, sign * log_change(now.value, np.where(calls.gradual, calls.base, level)))
-    series.offset += np.where(not_the_code, moved, 0)
-    series.blur += np.where(shifted, calls.spread, 0)
-    series.former[restarted] = np.where(stepped, level, np.nan)[restarted]
-    series.recent[restarted], series.count[restarted] = np.nan, 0
-    _push(series.recent, stepped & calls.returned, past.former)
-    series.count += stepped & calls.returned
-    _push(series.recent, entered, now.value)
-    series.count += entered
-    series.entered_in[entered] = number
+    own = calls.among(Call.WORSE, Call.BETTER)
+    stepped = entered & (own | excused | calls.returned)
+    outside = own | calls.among(Call.WATCHED, Call.FAMILIAR)
+    restarted = fresh | (entered & movement.restarts & ~outside)
+    _enter_errors(series, judged, entered, stepped, fresh)
 
-    young = entered & (series.count <= ANCHOR_READINGS)
-    series.anchor[young] = row_medians(series.recent[young])
-    near = sign * log_change(now.value, series.anchor) <= np.nan_to_num(calls.threshold) / 4
-    series.anchored_in[restarted | (entered & near)] = number
-    _record_conditions(series, now, entered, fresh)
+    level = level_of(past.recent, past.count, past.pending, parameters.level_window)
+    moved = question.change(now.value, np.where(calls.gradual, calls.base, level))
+    # The machine's share of the move. Earlier readings are brought to where a shift has put the case.
+    whole = (restarted | (stepped & excused)) & (past.count > 0)
+    machines = np.where(whole, moved, np.where(entered, calls.centre, 0))
+    series.offset += machines
+    series.blur += np.where(entered, calls.spread, 0)
+    if movement.shifted:
+        factor = np.exp(question.sign * np.clip(machines, -700, 700))
+        series.recent, series.anchor, level = series.recent * factor[:, None], series.anchor * factor, level * factor
+
+    series.recent[fresh] = np.nan
+    _push(series.recent, entered, now.value)
+    _push(series.entered, entered, np.full(len(now), number))
+    undone = stepped & calls.returned & calls.undone & (past.count == 1)
+    count = np.where(stepped, np.where(calls.gradual, 1, calls.readings), past.count + 1)
+    series.count[entered] = np.where(restarted, 1, np.where(undone, past.former_count + 2, count))[entered]
+    series.pending[entered] = np.where(stepped | restarted, 0, calls.pending)[entered]
+    series.alarm[entered] = np.where(calls.alarm, calls.change - calls.centre, np.nan)[entered]
+    series.former[stepped], series.former_count[stepped] = level[stepped], (past.count - past.pending)[stepped]
+    series.former[restarted] = np.nan
+    series.flipped |= undone
+
+    # A drift is measured against the rivals' drift, so their anchors are set together.
+    count, pending = question.of_subject(series.count), question.of_subject(series.pending)
+    young = entered & (restarted | (count < parameters.drift_readings) | (undone & now.ours))
+    series.anchor[young] = level_of(
+        series.recent[young],
+        np.where(restarted, 1, np.maximum(count, 1))[young],
+        (pending * ~restarted)[young],
+        parameters.level_window,
+    )
+    near = question.change(now.value, series.anchor) <= parameters.moderate * np.nan_to_num(calls.threshold)
+    series.anchored_in[restarted | stepped | (entered & near & (series.pending == 0))] = number
+    _record_conditions(series, now, entered & (series.pending == 0), fresh)
     return series
+
+
+def _enter_errors(series: Series, judged: Judged, entered: Flags, stepped: Flags, fresh: Flags) -> None:
+    """A step is no draw from the noise, so that one regression does not hide the next.
+
+    It was noise after all if the next reading takes it back, unless that is the first time and lands where the case
+    was: a regression and its fix. So is anything under a doubling, where several young cases step both ways at once.
+    """
+    question, calls, movement = judged.question, judged.calls, judged.movement
+    past, parameters = question.past, question.parameters
+    drawn = entered & (not movement.restarts)
+    error = question.change(question.now.value, past.recent[:, -1]) - calls.centre
+    _push(series.errors, drawn, np.clip(error, -1, 1) / np.sqrt(2))
+    young = (
+        drawn
+        & stepped
+        & question.now.ours
+        & ~calls.returned
+        & (calls.runs < parameters.few)
+        & (np.abs(error) < np.log(2))
+    )
+    one_sided = abs(np.sign(error[young]).sum()) > parameters.alike * young.sum()
+    restless = young & (young.sum() >= parameters.few and not one_sided)
+    noisy = restless | (calls.undone & (past.flipped | ~calls.returned))
+    earlier = drawn & noisy & ~np.isnan(past.alarm)
+    series.errors[earlier, -2] = np.clip(past.alarm[earlier], -1, 1) / np.sqrt(2)
+    rows = np.flatnonzero(drawn & stepped & ~calls.gradual & ~noisy)
+    series.errors[rows, -calls.readings[rows]] = np.nan
+    # A shift that scatters the cases may be another harness, which outweighs a short history.
+    scattered = median(calls.spread[entered]) > parameters.alike * median(calls.threshold[entered & ~fresh])
+    series.errors[fresh | (entered & scattered & (calls.runs < parameters.level_window))] = np.nan
 
 
 def start(now: Measurements, number: int) -> Series:
@@ -85,7 +114,7 @@ def start(now: Measurements, number: int) -> Series:
     _record_conditions(series, now, everything, everything)
     series.recent[:, -1] = series.anchor[:] = series.latest[:] = now.value
     series.count[:] = 1
-    series.seen[:] = series.entered_in[:] = series.anchored_in[:] = number
+    series.seen[:] = series.entered[:, -1] = series.anchored_in[:] = number
     return series
 
 

@@ -18,6 +18,10 @@ class Call(IntEnum):
     """Taken in another way than its history, so it starts a new one."""
     SAME = auto()
     UNSURE = auto()
+    FAMILIAR = auto()
+    """Beyond the bar, but no further than the case has been lately."""
+    WATCHED = auto()
+    """Beyond the bar for the first time, where one reading is not enough."""
     WORSE = auto()
     BETTER = auto()
     RIVALS = auto()
@@ -26,7 +30,7 @@ class Call(IntEnum):
     LIMITS = auto()
     """The card's power cap or clocks changed by enough to explain it, and it has no rival to say otherwise."""
     SCATTERED = auto()
-    """Many rivals in the run moved as far."""
+    """Many rivals in the run moved as far, so it is watched too."""
     SHIFTED = auto()
     DISTURBED = auto()
     IMPOSSIBLE = auto()
@@ -38,6 +42,8 @@ VERDICTS: dict[int, Verdict] = {
     Call.UNLIKE: "inconclusive",
     Call.SAME: "unchanged",
     Call.UNSURE: "inconclusive",
+    Call.FAMILIAR: "inconclusive",
+    Call.WATCHED: "inconclusive",
     Call.WORSE: "regressed",
     Call.BETTER: "improved",
     Call.RIVALS: "environment",
@@ -60,6 +66,14 @@ class Calls(Table):
     threshold: Floats = column(np.float64, np.nan)
     runs: Ints = column(np.int64, 0)
     """How many runs of its own the threshold rests on."""
+    readings: Ints = column(np.int64, 1)
+    """How many readings in a row, up to this one, show the change."""
+    pending: Ints = column(np.int64, 0)
+    """How many readings in a row, up to this one, may be the start of a step."""
+    alarm: Flags = column(bool, False)
+    """Whether it is the first reading beyond the bar, with nothing to explain it."""
+    undone: Flags = column(bool, False)
+    """Whether the reading before was such a one, and did not last."""
     gradual: Flags = column(bool, False)
     """Whether the change built up over several runs."""
     returned: Flags = column(bool, False)

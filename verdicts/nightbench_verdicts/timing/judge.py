@@ -1,5 +1,6 @@
 """Every reading of a run against the history, metric by metric."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,26 +13,13 @@ from nightbench_verdicts.run import Run
 from nightbench_verdicts.state import State
 from nightbench_verdicts.suspects import touches_source
 from nightbench_verdicts.timing.advance import advance, start
-from nightbench_verdicts.timing.assess import Question, assess
-from nightbench_verdicts.timing.calls import Calls
+from nightbench_verdicts.timing.assess import Judged, assess
 from nightbench_verdicts.timing.measurements import Measurements
+from nightbench_verdicts.timing.parameters import PARAMETERS, Parameters
+from nightbench_verdicts.timing.question import Question
+from nightbench_verdicts.timing.record import Evidence, Record
 from nightbench_verdicts.timing.rivals import follow_retags, lost_rivals
-from nightbench_verdicts.timing.series import NOISE_WINDOW, Series
-from nightbench_verdicts.timing.shifts import Movement
-
-SHIFT_PATIENCE = 3
-"""For this many runs after a shift, a run that is back at the earlier levels picks their history up again."""
-LEAST_PASS_SHARE = 0.05
-"""A compiler pass must change by this share of its kernel's compile time: most passes take a few ticks of the clock."""
-
-
-@dataclass(frozen=True)
-class Judged:
-    """One metric's calls. The two time metrics count as one, with a row for whichever each reading is judged on."""
-
-    question: Question
-    calls: Calls
-    movement: Movement
+from nightbench_verdicts.timing.series import Series
 
 
 @dataclass(frozen=True)
@@ -47,6 +35,15 @@ class Timing:
     lost: dict[int, list[str]]
     """The rivals that each case no longer has."""
 
+    @property
+    def gating(self) -> list[Judged]:
+        """The metrics that can fail a run."""
+        return [judged for judged in (self.time, *self.others) if judged.question.profile.gates]
+
+    @property
+    def records(self) -> dict[str, Record]:
+        return {judged.question.profile.name: judged.record for judged in (self.time, *self.others)}
+
 
 @dataclass(frozen=True)
 class _Times:
@@ -60,11 +57,20 @@ class _Times:
     """For each time, whether its reading is judged on it."""
 
 
-def judge_timing(run: Run, state: State, now: Measurements, *, restart: bool) -> Timing:
+def judge_timing(
+    run: Run,
+    state: State,
+    now: Measurements,
+    *,
+    restart: bool,
+    evidence: Mapping[int, Evidence],
+    parameters: Parameters = PARAMETERS,
+) -> Timing:
+    """`evidence` is what else is known of the run's cases, by their rows in the snapshot."""
     number, notes = run.ref.number, state.notes
     # Another subject's readings continue nothing.
     restart = restart or (run.subject != notes.subject and run.subject in set(state.series.name))
-    judge = _Judge(run, now, restart)
+    judge = _Judge(run, now, restart, evidence, parameters)
     times = judge.times(state.series)
     passed = judge.if_shift_passed(times, state.before_shift)
     times = passed or times
@@ -76,17 +82,21 @@ def judge_timing(run: Run, state: State, now: Measurements, *, restart: bool) ->
         # A shift straight after another may be the same trouble, so the levels from before both are kept.
         if not len(before_shift) or number > shifted_in + 1:
             before_shift, shifted_in = times.history.take(times.rows[times.rows >= 0]), number
-    elif passed or restart or number >= shifted_in + SHIFT_PATIENCE:
+    elif passed or restart or number >= shifted_in + parameters.shift_patience:
         before_shift = Series()
     if time.movement.cases and not time.question.disturbed:
-        centres = [*centres, time.movement.centre][-NOISE_WINDOW:]
+        centres = [*centres, time.movement.centre][-parameters.noise_window :]
     series = judge.next_series(times, others, obsolete)
     return Timing(time, others, series, before_shift, shifted_in, centres, passed is not None, lost)
 
 
 class _Judge:
-    def __init__(self, run: Run, now: Measurements, restart: bool) -> None:
-        self.run, self.now, self.restart = run, now, restart
+    def __init__(
+        self, run: Run, now: Measurements, restart: bool, evidence: Mapping[int, Evidence], parameters: Parameters
+    ) -> None:
+        self.run, self.now, self.restart, self.parameters = run, now, restart, parameters
+        self.evidence = np.full(len(run.after), Evidence.NONE)
+        self.evidence[list(evidence)] = list(evidence.values())
         self.timed = now.take(now.metric < len(TIME_METRICS))
         families: dict[str, int] = {}
         numbers = [families.setdefault(case.partition("[")[0], len(families)) for case in run.after.id]
@@ -124,14 +134,14 @@ class _Judge:
 
     def next_series(self, times: _Times, others: list[Judged], obsolete: Flags) -> Series:
         number, history = self.run.ref.number, times.history
-        advanced = [advance(one.question, one.calls, one.movement, number) for one in (times.judged, *others)]
+        advanced = [advance(one, number) for one in (times.judged, *others)]
         spare = _spare(self.timed.take(~times.chosen & self.timed.live), times.judged, advanced[0], number)
         updated = spare.join(*advanced)
         updated = updated.take(updated.seen > 0)
         given_up = (history.seen <= number - PATIENCE) & np.isin(history.serial, updated.serial)
         untouched = history.take((locate(updated.key, history.key) < 0) & ~obsolete & ~given_up)
         if self.restart:
-            untouched.count[:], untouched.recent[:] = 0, np.nan
+            untouched.count[:], untouched.pending[:], untouched.recent[:] = 0, 0, np.nan
         return updated.join(untouched)
 
     def _metric(self, profile: Profile, now: Measurements, past: Series, retagged: Flags) -> Judged:
@@ -143,13 +153,16 @@ class _Judge:
             *_thresholds(run, profile, now),
             family=self.family[now.case],
             retagged=retagged,
+            evidence=self.evidence[now.case] * now.ours,
+            record=run.notes.records.get(profile.name, Record()),
             centres=run.notes.centres if profile.role == "time" else [],
             touched=lambda case, since: touches_source(run.log.commits_since(since), run.clues(case)),
             changes=run.log.changes_since,
+            parameters=self.parameters,
             disturbed=bool(run.snapshot.meta.disturbed) and profile.role != "error",
             restart=self.restart,
         )
-        return Judged(question, *assess(question))
+        return assess(question)
 
 
 def _choose_metric(timed: Measurements, entered_in: Ints) -> Flags:
@@ -173,7 +186,7 @@ def _thresholds(run: Run, profile: Profile, rows: Measurements) -> tuple[Floats,
     min_change, sigmas = np.full(len(rows), profile.min_change), np.full(len(rows), np.nan)
     if profile.role == "compile":
         kernel = np.unique([case.partition("::")[0] for case in run.after.id[rows.case]], return_inverse=True)[1]
-        least = LEAST_PASS_SHARE * np.bincount(kernel, rows.value)[kernel]
+        least = PARAMETERS.least_pass_share * np.bincount(kernel, rows.value)[kernel]
         # The value has to have grown by `least`, from `value - least` at most.
         min_change = np.maximum(min_change, least / np.maximum(rows.value - least, 1e-6 * least + 1e-300))
     for values, name in ((min_change, "min_change"), (sigmas, "sigmas")):

@@ -17,11 +17,10 @@ from nightbench_verdicts.environment import cpu_model
 from nightbench_verdicts.profiles import WALL_CLOCK_NOISE, Profile
 from nightbench_verdicts.run import Run
 from nightbench_verdicts.subject import is_timed
+from nightbench_verdicts.timing.parameters import PARAMETERS
 from nightbench_verdicts.timing.series import Conditions, label_of, series_key
 
 _WALL_CLOCKS = ("wall", "cpu", "host", "perf", "real")
-_MOST_SAMPLES = 40
-"""More samples do not steady a median further: it moves in ticks of the timer, and with the state of the process."""
 _LARGEST = 1e150
 """Beyond this a value is a stand-in for infinity, and arithmetic on it overflows."""
 
@@ -138,7 +137,8 @@ def _sampling_error(readings: Readings, metric: str) -> Floats:
     low, high = (readings.number(metric.replace("_ms", f"_{part}_ms")) for part in ("p10", "p90"))
     samples = readings.number("n_samples")
     deviation = (high - low) / readings.number(metric) / 2.563
-    error = deviation / np.sqrt(np.where(samples >= 1, np.minimum(samples, _MOST_SAMPLES), _MOST_SAMPLES))
+    most = PARAMETERS.most_samples
+    error = deviation / np.sqrt(np.where(samples >= 1, np.minimum(samples, most), most))
     return np.where(np.isfinite(error) & (error > 0), error, 0.0)
 
 

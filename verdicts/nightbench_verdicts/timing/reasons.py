@@ -1,14 +1,15 @@
 """Each call as a verdict and a sentence."""
 
 import math
+from statistics import fmean
 
 from nightbench_schemas.report import Verdict
 from nightbench_schemas.units import format_change, plural
 from nightbench_verdicts.environment import describe_changes, slowdowns
 from nightbench_verdicts.run import Run
-from nightbench_verdicts.timing.assess import unlike
+from nightbench_verdicts.timing.assess import Judged
 from nightbench_verdicts.timing.calls import VERDICTS, Call
-from nightbench_verdicts.timing.judge import Judged
+from nightbench_verdicts.timing.record import Evidence
 from nightbench_verdicts.wording import journey, listed
 
 _CONDITIONS = {"timing": "timing method", "l2_flush": "cache flush", "flops": "flops", "bytes": "bytes"}
@@ -24,8 +25,8 @@ class Explainer:
     def __init__(self, run: Run, judged: Judged) -> None:
         self.run, self.calls, self.movement = run, judged.calls, judged.movement
         self.question, self.now, self.past = judged.question, judged.question.now, judged.question.past
-        self.profile = judged.question.profile
-        self.unlike = unlike(self.now, self.past) if self.calls.among(Call.UNLIKE).any() else {}
+        self.profile, self.record = judged.question.profile, judged.record
+        self.unlike = self.question.unlike() if self.calls.among(Call.UNLIKE).any() else {}
         self.verdicts: dict[int, Verdict] = dict(VERDICTS)
         if self.movement.shifted and not self.movement.rivals:
             since = int(self.past.entered_in.max(initial=0))
@@ -54,9 +55,17 @@ class Explainer:
         match call:
             case Call.WORSE | Call.BETTER if self.movement.shifted:
                 return f"{went}, far outside the run's shift, in which {shift}{self._control(row, ', while')}."
+            case Call.WORSE | Call.BETTER if calls.readings[row] > 1 and not calls.gradual[row]:
+                return f"{went} and has stayed there for {calls.readings[row]} readings{self._control(row, ', while')}."
             case Call.WORSE | Call.BETTER:
                 return f"{went}, beyond {noise}{self._control(row, ', while')}."
-            case Call.UNSURE if calls.runs[row] < 3:
+            case Call.WATCHED:
+                return f"{went}, beyond {noise}; it is watched, as {self._why_watched(row)}."
+            case Call.FAMILIAR:
+                return f"{went}, beyond {noise}, but it has been there on other recent runs."
+            case Call.UNSURE if self.question.evidence[row] == Evidence.REFUTED:
+                return f"{went}, which another measurement of this commit did not show."
+            case Call.UNSURE if calls.runs[row] < self.question.parameters.few:
                 return f"{went}, which its short history cannot yet tell from noise."
             case Call.UNSURE:
                 return f"{went}, which is unusual for it but still within {noise}."
@@ -79,6 +88,13 @@ class Explainer:
                 which = "this reading" if self.now.impossible[row] else "the earlier one"
                 return f"{went}, but {which} is faster than the hardware allows."
         return f"{went}, within {noise}."
+
+    def _why_watched(self, row: int) -> str:
+        if self.question.evidence[row] == Evidence.CODE_SAME:
+            return "its machine code has not changed"
+        if self.record.is_trusted(self.question.parameters):
+            return "its history is too short for one reading to count"
+        return f"only {fmean(self.record.lasted):.0%} of such first readings have lasted on this testbed"
 
     def _control(self, row: int, joint: str) -> str:
         control = self.calls.control[row]

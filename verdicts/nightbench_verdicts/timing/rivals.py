@@ -4,9 +4,9 @@ import numpy as np
 
 from nightbench_verdicts.columns import Flags, Ints, Texts, locate, where
 from nightbench_verdicts.run import Run
-from nightbench_verdicts.timing.assess import Question
 from nightbench_verdicts.timing.calls import Calls
 from nightbench_verdicts.timing.measurements import Measurements
+from nightbench_verdicts.timing.question import Question
 from nightbench_verdicts.timing.series import Series, label_of, series_key
 
 

@@ -9,16 +9,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from nightbench_verdicts.columns import Flags, Floats, Ints, Table, Texts, column
+from nightbench_verdicts.stats import row_medians
+from nightbench_verdicts.timing.parameters import PARAMETERS
 
-LEVEL_WINDOW = 9
-"""The level is the median of this many readings; its error is then small beside that of one reading."""
-NOISE_WINDOW = 16
-"""Noise is learnt from this many runs: enough to know it within a fifth, and few enough to follow the machine."""
-ANCHOR_READINGS = 5
-"""Drift is the median of the latest five readings against that of a level's first five."""
-
-QUIET, STEP, RETURN = range(3)
-"""A reading stayed at its level, started a new one, or went back to the level before."""
+MOST_PENDING = 2
+"""A step is told from at most three readings: this run's, and two that wait for it."""
 
 
 def series_key(serial: Ints, label: Ints | int) -> Ints:
@@ -53,21 +48,27 @@ class Conditions(Table):
 class Series(Conditions):
     """Windows hold the newest entry last, and NaN before the oldest. Runs are named by their number."""
 
-    recent: Floats = column(np.float64, np.nan, LEVEL_WINDOW)
-    """The readings of the current level."""
+    recent: Floats = column(np.float64, np.nan, PARAMETERS.range_window + MOST_PENDING)
+    """The latest readings, across steps."""
+    entered: Ints = column(np.int32, 0, MOST_PENDING + 1)
+    """The runs of the newest of them."""
     count: Ints = column(np.int32, 0)
-    """How many readings the current level has had."""
-    errors: Floats = column(np.float16, np.nan, NOISE_WINDOW)
-    """Each reading's log change from the one before, over √2: draws from the noise, which outlive a step."""
-    marks: Ints = column(np.int8, QUIET, NOISE_WINDOW)
+    """How many readings there have been since the last step."""
+    pending: Ints = column(np.int8, 0)
+    """How many of the newest may be the start of a step, and so are no part of the level yet."""
+    errors: Floats = column(np.float16, np.nan, PARAMETERS.noise_window)
+    """Each reading's log change from the one before, over √2: draws from the noise. A step's is left out."""
+    alarm: Floats = column(np.float32, np.nan)
+    """The change of the newest reading, if it was the first beyond the bar. The next shows whether it lasts."""
     former: Floats = column(np.float64, np.nan)
-    """The level before the last step."""
+    """The level before the last step, and how many readings it had."""
+    former_count: Ints = column(np.int32, 0)
+    flipped: Flags = column(bool, False)
+    """Whether it has ever stepped and come straight back."""
     anchor: Floats = column(np.float64, np.nan)
-    """Where the current level began."""
+    """Where the level began; for a rival, where it stood when its subject's did."""
     anchored_in: Ints = column(np.int32, 0)
     """The last run in which the reading was no worse than the anchor."""
-    entered_in: Ints = column(np.int32, 0)
-    """The run of the newest reading in `recent`."""
     latest: Floats = column(np.float64, np.nan)
     """The last reading, even if it was kept out of the level."""
     seen: Ints = column(np.int32, 0)
@@ -77,3 +78,25 @@ class Series(Conditions):
     """The sum of the log changes that were not the code's, so that levels can be compared across them."""
     blur: Floats = column(np.float64, 0)
     """How uncertain `offset` is."""
+
+    @property
+    def entered_in(self) -> Ints:
+        """The run of the newest reading in `recent`."""
+        return self.entered[:, -1]
+
+    def pinned(self, number: int) -> "Series":
+        """The series that run `number` measured, each with that run's reading as its level."""
+        series = self.take(self.seen == number)
+        series.recent[:, -1] = series.anchor[:] = series.latest
+        series.count[:], series.pending[:], series.held[:] = 1, 0, False
+        series.former[:] = series.alarm[:] = np.nan
+        series.entered[:] = series.anchored_in[:] = number
+        return series
+
+
+def level_of(recent: Floats, count: Ints, pending: Ints, window: int) -> Floats:
+    """The median of up to `window` of each row's last `count` readings, leaving out the `pending` newest."""
+    recent = recent[:, -window - MOST_PENDING :]
+    age = np.arange(recent.shape[1])[::-1]
+    counted = (age >= pending[:, None]) & (age < np.minimum(count, pending + window)[:, None])
+    return row_medians(np.where(counted, recent, np.nan))

@@ -4,18 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from nightbench_verdicts.columns import Flags, Floats
-from nightbench_verdicts.stats import median
-from nightbench_verdicts.timing.noise import Noise
-
-MOVED_SIGMAS = 3
-RIVAL_SIGMAS = 4
-"""Higher, since a tenth of the rivals moving clears the code, and real noise has that many near three."""
-STILL_SHARE = 0.9
-FEWEST_WITHOUT_RIVALS = 4
-"""Three slower cases are three regressions, even if the suite has no others."""
-RIVALS_LEEWAY = 0.05
-"""A rival that moves by under a third of the subjects' move, and by under this, is no evidence against the code."""
+from nightbench_verdicts.columns import Flags, Floats, where
+from nightbench_verdicts.stats import among_similar, median, spread, spread_above
+from nightbench_verdicts.timing.calls import Calls
+from nightbench_verdicts.timing.noise import Noise, own_noise
+from nightbench_verdicts.timing.parameters import PARAMETERS
+from nightbench_verdicts.timing.question import Question
 
 
 @dataclass(frozen=True)
@@ -30,6 +24,8 @@ class Movement:
     rivals_centre: float = 0
     broad: bool = False
     """Much of the suite moved."""
+    slight: bool = False
+    """Only its median shows that, and single cases do not."""
     rivals_still: bool = False
     """There are rivals, and they stayed where they were."""
 
@@ -39,37 +35,72 @@ class Movement:
         return self.broad and not self.rivals_still
 
     @property
+    def restarts(self) -> bool:
+        """The shift is too large to be taken off the readings, so levels start again."""
+        return self.shifted and not self.slight
+
+    @property
     def common(self) -> float:
         """The small move that subjects and rivals share, which is the machine's."""
-        if self.rivals < 3 or self.centre * self.rivals_centre <= 0:
+        if self.rivals < PARAMETERS.few or self.centre * self.rivals_centre <= 0:
             return 0.0
         return min(self.centre, self.rivals_centre, key=abs)
 
 
-def movement(change: Floats, noise: Noise, least: Floats, ours: Flags, rivals: Flags, centres: list[float]) -> Movement:
-    """Tests the run. `least` is the smallest change that counts, and `centres` are the earlier runs' median changes.
+def movement(question: Question, change: Floats, noise: Noise, least: Floats, ours: Flags, rivals: Flags) -> Movement:
+    """Tests the run. `least` is the smallest change that counts.
 
     Much of the suite moved if over half of it did, or a quarter of it along with a quarter of the rivals, or if its
-    median moved, which shows even where single cases are too noisy to. The median's noise is `1.25 s / √n` for n
-    cases of noise s, or what earlier runs show if that is more; the bar is four times that.
+    median moved, which shows even where single cases are too noisy to. The median's noise is `s √(π / 2n)` for n
+    cases of noise s, or what the medians of earlier runs show if that is more.
     """
-    cases, controls = int(ours.sum()), int(rivals.sum())
+    parameters, cases, controls = question.parameters, int(ours.sum()), int(rivals.sum())
     if not cases:
         return Movement()
-    beyond = np.abs(change) > np.maximum(MOVED_SIGMAS * noise.expected, least)
+    few, share, size = parameters.few, parameters.shift_share, np.abs(change)
+    beyond = size > np.maximum(parameters.fewest_sigmas * noise.expected, least)
     moved = int((beyond & ours).sum())
     centre, rivals_centre = median(change[ours]), median(change[rivals])
-    wander = 1.48 * median(np.abs(centres)) if len(centres) >= 3 else noise.typical / 2
-    bar = max(4 * 1.25 * noise.typical / np.sqrt(cases), 4 * wander, median(least[ours]))
-    centre_moved = cases >= FEWEST_WITHOUT_RIVALS and abs(centre) > bar
+    known = len(question.centres) >= few
+    wander = own_noise(np.array([question.centres]), parameters)[0][0] if known else noise.typical / 2
+    bar = parameters.shift_sigmas * max(noise.typical * np.sqrt(np.pi / 2 / cases), wander)
+    centre_moved = cases > few and bool(abs(centre) > max(bar, median(least[ours])))
 
-    leeway = min(median(np.abs(change[beyond & ours])) / 3, RIVALS_LEEWAY)
-    strayed = beyond & rivals & (np.abs(change) > np.maximum(leeway, RIVAL_SIGMAS * noise.expected))
+    # A rival that moves by far less than the subjects is no evidence against the code.
+    usual = median(size[beyond & ours]) or abs(centre)
+    leeway = parameters.moderate * min(usual, 2 * parameters.most_borrowed)
+    strayed = beyond & rivals & (size > np.maximum(leeway, parameters.shift_sigmas * noise.expected))
     rivals_moved = int(strayed.sum())
-    # A rival that went the other way has more often been upgraded than disturbed, and counts half.
+    # One that went the other way has more often been upgraded than disturbed, and counts half.
     restless = rivals_moved - int((strayed & (change * centre < 0)).sum()) / 2
-    followed = centre_moved and rivals_centre / centre > 0.5
-    still = controls > 0 and controls - restless >= STILL_SHARE * controls and not followed
-    most = moved > cases / 2 and moved >= (2 if rivals_moved > controls / 2 else FEWEST_WITHOUT_RIVALS)
-    many = moved >= max(cases / 4, 3) and rivals_moved >= max(controls / 4, 3)
-    return Movement(cases, moved, centre, controls, rivals_moved, rivals_centre, most or many or centre_moved, still)
+    # Noisy rivals can follow the subjects within their noise. Chance takes as many of them one way as the other.
+    alike = rivals & (size > parameters.alike * (abs(centre) if centre_moved else usual))
+    following = float(np.sign(change[alike] * centre).sum())
+    still = controls > 0 and controls - max(restless, following) >= parameters.still_share * controls
+    # Three slower cases are three regressions, even if the suite has no others, unless their rivals moved too.
+    most = moved > 2 * share * cases and moved > (1 if rivals_moved > controls / 2 else few)
+    many = moved >= max(share * cases, few) and rivals_moved >= max(share * controls, few)
+    slight = not (most or many) and abs(centre) < parameters.shift_sigmas * noise.typical
+    broad = most or many or centre_moved
+    return Movement(cases, moved, centre, controls, rivals_moved, rivals_centre, broad, slight, still)
+
+
+def shape(calls: Calls, rows: Flags, at: Flags) -> tuple[Floats, Floats]:
+    """The centre and spread of the changes of `rows`, among those of a size like each of `at`."""
+    size, change = calls.base[rows], calls.change[rows]
+    residual = change - among_similar(median, size, change, size)
+    return among_similar(median, size, change, calls.base[at]), among_similar(spread, size, residual, calls.base[at])
+
+
+def stand_out(question: Question, calls: Calls, ours: Flags) -> Flags:
+    """The subjects that lie far outside the shift. Less will do where a commit touched the source."""
+    parameters, residual, size = question.parameters, calls.change - calls.centre, calls.base[ours]
+    above, below = (among_similar(spread_above, size, way * residual[ours], size) for way in (1, -1))
+    width = np.full(len(residual), np.nan)
+    width[ours] = np.where(residual[ours] > 0, above, below)
+    away = np.where(np.abs(residual) > calls.threshold, residual * np.sign(calls.change), 0)
+    outside: Flags = away > parameters.shift_spreads * width
+    for row in where(~outside & (away > parameters.fewest_sigmas * width)):
+        outside[row] = question.touched(int(question.now.case[row]), int(question.past.entered_in[row]))
+    outside &= ours.sum() >= parameters.few
+    return outside

@@ -1,0 +1,60 @@
+"""Whether one reading is enough: how often a testbed's first alarms have lasted, and what else is known of a case."""
+
+from enum import IntEnum
+
+import numpy as np
+
+from nightbench_schemas.base import Model
+from nightbench_verdicts.columns import Flags, Floats, Ints
+from nightbench_verdicts.timing.parameters import Parameters
+
+
+class Evidence(IntEnum):
+    """What is known of a case apart from this run's reading and its history. It never makes a move, only sways one."""
+
+    NONE = 0
+    CODE_CHANGED = 1
+    """Its machine code is not its base's, so a move is to be believed."""
+    CODE_SAME = 2
+    """Its machine code is its base's, so one reading is not enough."""
+    REPEATED = 3
+    """Another measurement of this commit was slower too."""
+    REFUTED = 4
+    """Another measurement of this commit was not."""
+
+
+class Record(Model):
+    """What became of a metric's first alarms, on the latest runs that settled any. Cases move in groups, so a run
+    counts once however many it settled."""
+
+    lasted: list[float] = []
+    """The share that held on their next reading."""
+    fleeting: list[float] = []
+    """The largest change among the others."""
+    quiet: int = 0
+    """How many runs settled none, up to a window's worth."""
+
+    def updated(self, alarms: Floats, lasted: Flags, parameters: Parameters) -> "Record":
+        if not len(alarms):
+            return self.model_copy(update={"quiet": min(self.quiet + 1, parameters.noise_window)})
+        return Record(
+            quiet=self.quiet,
+            lasted=[*self.lasted, float(lasted.mean())][-parameters.noise_window :],
+            fleeting=[*self.fleeting, float(np.abs(alarms[~lasted]).max(initial=0))][-parameters.noise_window :],
+        )
+
+    def is_trusted(self, parameters: Parameters) -> bool:
+        """Whether first alarms usually last: the mean of a beta distribution that starts in their favour."""
+        benefit = parameters.benefit + parameters.quiet_credit * self.quiet
+        return sum(self.lasted) + benefit >= parameters.trust * (len(self.lasted) + benefit)
+
+    def unheard_of(self, parameters: Parameters) -> float:
+        """The change from which one reading is enough anyway."""
+        return parameters.unheard_of * max(self.fleeting, default=0)
+
+
+def is_enough(believed: Flags, evidence: Ints) -> Flags:
+    """Which first alarms stand on their one reading. `believed` is what the readings and the record alone say."""
+    supported = np.isin(evidence, (Evidence.CODE_CHANGED, Evidence.REPEATED))
+    enough: Flags = supported | (believed & (evidence != Evidence.CODE_SAME))
+    return enough
