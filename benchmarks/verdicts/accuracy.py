@@ -8,6 +8,7 @@ from pathlib import Path
 
 from benchmarks.verdicts.data import read_nights, read_repeats, slowed
 from benchmarks.verdicts.rules import NIGHTBENCH, History
+from nightbench_snapshots.read import read_path
 
 SEEDS = range(10)
 QUIET_ROUNDS = range(10, 22)
@@ -53,6 +54,9 @@ def scores(folder: Path) -> Iterator[Score]:
     run = {date: nights.snapshots.index(snapshot) for date, snapshot in by_date.items() if len(snapshot.cases)}
     unchanged = [run[date] for date in ("03-29", "04-01", "04-02")]
     yield Score("flagged on 03-29, 04-01 and 04-02, when no kernel changed", false_alarms(nights, unchanged), at_most=5)
+    earlier = [snapshot for date, snapshot in by_date.items() if date <= "04-03"]
+    later = History([*earlier, read_path(folder / "more" / "tileops" / "2026-04-05")], "tileops")
+    yield Score("flagged on 04-05, likewise", false_alarms(later, [len(later.snapshots) - 1]), at_most=5)
     for size, goal in ((0.1, 0.8), (0.05, 0.55)):
         yield Score(
             f"{size:.0%} slowdowns planted in 04-02, caught", caught(nights, [run["04-02"]], size, 30), at_least=goal

@@ -14,9 +14,11 @@ _MOST_IMPROVEMENTS = 3
 
 
 def notable_cases(report: Report) -> list[CaseReport]:
-    """The cases with a `NOTABLE` verdict, sorted by verdict and then by the size of the change."""
+    """The cases with a `NOTABLE` verdict, sorted by it and then by the size of the change; then the watched ones."""
     cases = [case for case in report.cases if case.verdict in NOTABLE]
-    return sorted(cases, key=lambda case: (NOTABLE.index(case.verdict), -abs(case.change or 0), case.id))
+    cases.sort(key=lambda case: (NOTABLE.index(case.verdict), -abs(case.change or 0), case.id))
+    watched = [case for case in report.cases if case.watched and case.verdict not in NOTABLE]
+    return cases + sorted(watched, key=lambda case: (-abs(case.change or 0), case.id))
 
 
 def readings(case: CaseReport) -> tuple[str, str, str]:
@@ -25,7 +27,9 @@ def readings(case: CaseReport) -> tuple[str, str, str]:
 
 
 def verdict_label(case: CaseReport) -> str:
-    return case.verdict.replace("_", " ") + (" (experimental)" if case.experimental else "")
+    return ("watched" if case.watched else case.verdict.replace("_", " ")) + (
+        " (experimental)" if case.experimental else ""
+    )
 
 
 def tally(report: Report) -> str:

@@ -1,7 +1,7 @@
 """Verdicts as a fold over a testbed's runs: `(state, run) → (state, report)`."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -62,13 +62,15 @@ def judge(
     decisions: Decisions = NO_DECISIONS,
     *,
     restart: bool = False,
+    confirmed: Collection[str] = (),
 ) -> tuple[State, Report]:
     """The history with this run added, and the run's report. `state` is left as it was.
 
     `commits` are those since the history's previous run, newest first. `restart` marks a break in history: no reading
-    is compared with one from before it.
+    is compared with one from before it. `confirmed` are the cases that a worker has measured as slower at this commit.
     """
-    judgement = examine(state, snapshot, commits, settings, decisions, restart=restart)
+    evidence = dict.fromkeys(confirmed, Evidence.REPEATED)
+    judgement = examine(state, snapshot, commits, settings, decisions, restart=restart, evidence=evidence)
     return judgement.state(), judgement.report()
 
 

@@ -25,6 +25,7 @@ from nightbench_service.history.finding_log import finding_id
 from nightbench_service.history.judgements import load_report
 from nightbench_service.history.originals import snapshot_of_run
 from nightbench_service.history.runs import current_run
+from nightbench_service.history.second_readings import confirmed_by
 from nightbench_service.outbox import enqueue
 from nightbench_service.projects import StoredProject, lock_project, project_by_id
 from nightbench_service.service import Service
@@ -39,20 +40,20 @@ _SET_UP_FAILED = "the set-up"
 
 
 def investigate_run(service: Service, project: StoredProject, event: InvestigateRun) -> None:
-    """Starts on the run's new findings. A testbed that only CI uploads to has nobody to measure again."""
+    """Starts on the run's new findings and watched cases, if the testbed has a worker to measure them again."""
     try:
         with current_run(service, project, event.run_id) as (connection, run):
             wanted = project.settings.fleet.budget_minutes and run.history_id is not None and not run.dirty
             if not wanted or run.testbed not in served_testbeds(connection, project):
                 return
-            if not any(map(_is_new, load_report(connection, run.id, cases=False).findings)):
+            if not any(_to_investigate(load_report(connection, run.id, cases=False))):
                 return
             report, suites = load_report(connection, run.id), _suites_by_case(connection, run)
     except NotFoundError:
         return
     with service.database.write() as connection:
         project = lock_project(connection, project.id)
-        for finding in filter(_is_new, report.findings):
+        for finding in _to_investigate(report):
             if symptoms := _symptoms(report, finding, _investigated_cases(connection, project, run, finding)):
                 for case, symptom in symptoms.items():
                     symptom.suite = suites.get(case)
@@ -80,6 +81,10 @@ def advance_investigations(service: Service) -> None:
             project = lock_project(connection, project_id)
             for current in all_rows(connection, query.order_by(InvestigationRow.id)):
                 _advance(connection, project, current)
+
+
+def _to_investigate(report: Report) -> list[Finding]:
+    return [finding for finding in (*report.findings, *report.watched) if _is_new(finding)]
 
 
 def _is_new(finding: Finding) -> bool:
@@ -176,8 +181,10 @@ def _advance(connection: Connection, project: StoredProject, row: InvestigationR
         started_at=row.account["started_at"],
         ended_at=None if pending else now(),
     )
-    changes = {"account": account.model_dump(mode="json"), "ended_at": account.ended_at}
+    changes: dict[str, Any] = {"account": account.model_dump(mode="json"), "ended_at": account.ended_at}
     connection.execute(update(InvestigationRow).where(InvestigationRow.id == row.id).values(changes))
+    if row.kind == "regression" and (confirmed := confirmed_by(changes["account"]) - confirmed_by(row.account)):
+        _rejudge_if_watched(connection, project, row, confirmed)
     if not pending:
         key = f"investigation {row.id} {account.state} {account.commit}"
         enqueue(connection, project.id, key, FindingInvestigated(finding_id=row.finding_id))

@@ -12,6 +12,7 @@ from nightbench_service.history.commits import Graph
 from nightbench_service.history.decisions import StandingDecisions
 from nightbench_service.history.judgements import has_part, load_part
 from nightbench_service.history.originals import snapshot_of_run
+from nightbench_service.history.second_readings import confirmed_cases, earlier_run
 from nightbench_service.projects import StoredProject
 from nightbench_verdicts.ab.report import report_ab
 from nightbench_verdicts.ancestry import commits_between
@@ -32,12 +33,19 @@ class Engine:
     def judge(self, state: State, previous: RunRow | None, run: RunRow, snapshot: Snapshot) -> tuple[State, Report]:
         commits = self._commits(previous, run, snapshot)
         decisions = self._decisions.for_run(run, previous)
-        return judge(state, snapshot, commits, self._settings, decisions, restart=run.breaks_history)
+        confirmed = confirmed_cases(self._connection, run)
+        return judge(
+            state, snapshot, commits, self._settings, decisions, restart=run.breaks_history, confirmed=confirmed
+        )
 
     def compare(self, base: RunRow, head: RunRow, snapshot: Snapshot, older: OlderBase | None = None) -> Report:
         state, base_snapshot = self.state_after(base), snapshot_of_run(self._connection, base.id)
         commits = self._commits(base, head, snapshot)
-        return compare(state, base_snapshot, snapshot, commits, self._settings, self._decisions.for_run(head), older)
+        before = earlier_run(self._connection, head)
+        earlier = snapshot_of_run(self._connection, before.id) if before else None
+        return compare(
+            state, base_snapshot, snapshot, commits, self._settings, self._decisions.for_run(head), older, earlier
+        )
 
     def compare_ab(self, result: AbResult, base: Snapshot, head: Snapshot) -> Report:
         graph = Graph(self._connection, self._project.id, head.commits)

@@ -84,7 +84,11 @@ def estimate(question: Question, base: Floats, change: Floats, judged: Flags) ->
                 base[side], own[side], runs[side], now.assumed[side], tonight, most[side], question
             )
     siblings = _of_group(question.family, own, now.ours & (runs > 0), parameters.few)
-    peers = np.max([peers, siblings, now.sampling, now.assumed / (runs + 2)], axis=0) * np.where(runs > 0, 1, 1.5)
+    # Tiny compiler passes jump by many times their size, which says nothing of the large ones.
+    limit = 2 * parameters.most_borrowed if question.profile.role == "compile" else np.inf
+    peers = np.max(
+        [np.minimum(np.maximum(peers, siblings), limit), now.sampling, now.assumed / (runs + 2)], axis=0
+    ) * np.where(runs > 0, 1, 1.5)
 
     def of_changes(borrowed: Floats) -> Floats:
         noise: Floats = np.hypot(shrink(unrounded, runs, borrowed, rounding, parameters), rounding) * of_change + 1e-9

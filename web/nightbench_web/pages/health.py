@@ -1,4 +1,4 @@
-"""How far the tests can be trusted: flaky cases, unverified ops, and coverage."""
+"""How far the tests can be trusted: the testbed's noise, flaky cases, unverified ops, and coverage."""
 
 from collections import Counter
 
@@ -22,7 +22,9 @@ def health_page(view: ViewDep, project: ReadProject, where: Where) -> Response:
     coverage = recent.recent_coverage(view.service, latest.run) if latest.run else []
     timed = Counter(case.op for case in latest.report.cases if case.kind == "benchmark" and case.outcome)
     unverified = [{"op": op, "benchmarks": timed[op]} for op in latest.report.unverified]
+    noisiest = latest.report.precision.noisiest if latest.report.precision else {}
     tables = {
+        "noisiest": ExportTable([{"id": case, "noise": noise} for case, noise in noisiest.items()], "id noise"),
         "flaky": ExportTable(flaky, "id op run_ids last_date reason"),
         "unverified": ExportTable(unverified, "op benchmarks"),
         "coverage": ExportTable(

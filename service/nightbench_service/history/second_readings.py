@@ -1,0 +1,39 @@
+"""Other measurements of a run's commit, which decide the cases that its one reading leaves watched."""
+
+from typing import Any
+
+from sqlalchemy import Connection, select
+
+from nightbench_service.db.rows import all_rows
+from nightbench_service.db.tables import InvestigationRow, RunRow
+from nightbench_service.history.ab_runs import stored_ab
+
+
+def confirmed_cases(connection: Connection, run: RunRow) -> set[str]:
+    """The cases whose slowdown on this run a worker has pinned or is bisecting."""
+    query = select(InvestigationRow).where(
+        InvestigationRow.project_id == run.project_id,
+        InvestigationRow.first_bad == run.commit,
+        InvestigationRow.run_id == run.id,
+        InvestigationRow.kind == "regression",
+    )
+    return {case for row in all_rows(connection, query) for case in confirmed_by(row.account)}
+
+
+def confirmed_by(account: dict[str, Any]) -> set[str]:
+    """The cases that an investigation's account has measured as slower."""
+    return {case for culprit in account.get("culprits", ()) for case in culprit["cases"]}
+
+
+def earlier_run(connection: Connection, run: RunRow) -> RunRow | None:
+    """The run of a pull request's head that came before this one."""
+    query = select(RunRow).where(
+        RunRow.project_id == run.project_id,
+        RunRow.pr == run.pr,
+        RunRow.testbed == run.testbed,
+        RunRow.commit == run.commit,
+        RunRow.id < run.id,
+        ~RunRow.invalid,
+    )
+    runs = all_rows(connection, query.order_by(RunRow.id.desc())) if run.pr and run.commit and not run.dirty else []
+    return next((one for one in runs if not one.dirty and not stored_ab(connection, one.id)), None)
