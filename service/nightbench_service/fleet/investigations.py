@@ -1,6 +1,7 @@
 """Starts an investigation for each new finding, and queues its steps one after another within the run's budget."""
 
 import re
+from typing import Any
 
 from sqlalchemy import Connection, func, insert, select, update
 
@@ -13,7 +14,7 @@ from nightbench_service.db.rows import all_rows, not_null, one_row
 from nightbench_service.db.tables import InvestigationRow, JobRow, RunRow
 from nightbench_service.db.tables.base import now
 from nightbench_service.errors import NotFoundError
-from nightbench_service.events import FindingInvestigated, InvestigateRun
+from nightbench_service.events import AnnounceRun, FindingInvestigated, InvestigateRun
 from nightbench_service.fleet.bisection import Range
 from nightbench_service.fleet.inquiry import Inquiry
 from nightbench_service.fleet.marks import Symptom
@@ -26,6 +27,7 @@ from nightbench_service.history.judgements import load_report
 from nightbench_service.history.originals import snapshot_of_run
 from nightbench_service.history.runs import current_run
 from nightbench_service.history.second_readings import confirmed_by
+from nightbench_service.history.staleness import mark_stale
 from nightbench_service.outbox import enqueue
 from nightbench_service.projects import StoredProject, lock_project, project_by_id
 from nightbench_service.service import Service
@@ -188,6 +190,16 @@ def _advance(connection: Connection, project: StoredProject, row: InvestigationR
     if not pending:
         key = f"investigation {row.id} {account.state} {account.commit}"
         enqueue(connection, project.id, key, FindingInvestigated(finding_id=row.finding_id))
+
+
+def _rejudge_if_watched(connection: Connection, project: StoredProject, row: InvestigationRow, cases: set[str]) -> None:
+    """A worker's measurement is the reading that confirms a watched case, so its run now fails and is announced."""
+    if row.run_id is None:
+        return
+    watched = load_report(connection, row.run_id, cases=False).watched
+    if any(cases.intersection(finding.cases) for finding in watched):
+        mark_stale(connection, RunRow.id == row.run_id)
+        enqueue(connection, project.id, f"confirmed {row.id} {len(cases)}", AnnounceRun(run_id=row.run_id))
 
 
 def _inquiry(connection: Connection, row: InvestigationRow) -> Inquiry:
