@@ -5,12 +5,16 @@ import hashlib
 import json
 import sqlite3
 from contextlib import closing
+import sqlite3
+from contextlib import closing
 from pathlib import Path
 
 import pytest
 
 from nightbench_service.history.replay import expire_other_engines, refresh_all
 from nightbench_service.maintenance.restore import restore_backup
+from nightbench_verdicts.fold import ENGINE_VERSION
+from nightbench_service.history.replay import expire_other_engines, refresh_all
 from nightbench_verdicts.fold import ENGINE_VERSION
 from tests.service.seed import all_runs, api_of, opened
 from tests.support.nights import bench_id, night
@@ -74,6 +78,27 @@ def test_its_database_opens_whole_and_can_be_rebuilt(release, tmp_path, nightben
         check_whole(api, release)
         assert nightbench("reindex", database=url)[0] == 0
         check_goes_on(api, check_whole(api, release)["ci"])
+
+
+@each_release
+def test_it_is_judged_again_with_its_links_and_triage_and_nobody_is_told(release, tmp_path):
+    path = tmp_path / "old.db"
+    path.write_bytes(gzip.decompress((release / "nightbench.db.gz").read_bytes()))
+
+    def column(query):
+        with closing(sqlite3.connect(path)) as connection:
+            return {row[0] for row in connection.execute(query)}
+
+    findings, messages = column("SELECT id FROM findings"), column("SELECT id FROM outbox")
+    assert findings
+    assert ENGINE_VERSION not in column("SELECT engine FROM runs")
+    with opened(f"sqlite:///{path}") as service, api_of(service) as api:
+        expire_other_engines(service)
+        refresh_all(service)
+        assert column("SELECT engine FROM runs WHERE history_id IS NOT NULL") == {ENGINE_VERSION}
+        assert findings <= column("SELECT id FROM findings")
+        assert column("SELECT id FROM outbox") <= messages
+        check_whole(api, release)
 
 
 @each_release

@@ -67,7 +67,7 @@ def compare(
             commits,
             older,
             judgement.findings.open,
-            lambda: examine(state, head, commits, settings, decisions).findings.open,
+            lambda: examine(state, head, commits, settings, decisions, evidence=evidence).findings.open,
         )
         judgement = replace(judgement, findings=replace(judgement.findings, open=findings))
         doubts += unexplained
