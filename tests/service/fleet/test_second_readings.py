@@ -24,7 +24,8 @@ def test_a_second_run_of_the_head_decides_and_pages_show_why(api):
         head = {"pr": pr, "commit": sha(90 + pr), "commits": [commit(90 + pr, 0)]}
         first = api.upload(night(10 * pr, slow={"gemm": 1.2}, **head))
         assert api.get(f"/runs/{first}/report")["status"] == "inconclusive"
-        assert api.get(f"/runs/{api.upload(night(10 * pr + 1, slow=second, **head))}/report")["status"] == status
+        report = api.get(f"/runs/{api.upload(night(10 * pr + 1, slow=second, **head))}/report")
+        assert report["status"] == status, report["reasons"]
         assert api.get(f"/projects/kernels/commits/{sha(90 + pr)}/gate")["status"] == status
     assert "Watched cases" in api.http.get(f"/kernels/runs/{first}").text
     assert "Is watched" in api.http.get("/kernels/health").text
