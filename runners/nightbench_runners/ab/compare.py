@@ -134,7 +134,7 @@ class _Comparison:
     def _recall_base(self) -> bool:
         """Takes the base's readings from the comparison before, if they cover the cases."""
         earlier, wanted = self._builds["base"].tally, self._request.selection.cases
-        if earlier is None or not wanted or not set(wanted) <= {case for _, case in earlier.seen}:
+        if earlier is None or not wanted or not set(map(steady_path, wanted)) <= {case for _, case in earlier.seen}:
             return False
         self._sides["base"].tally = earlier
         return True
@@ -198,7 +198,7 @@ class _Comparison:
         """The collection errors that kept this side from running the requested cases, or None."""
         causes = side.sessions[0].results.uncollected
         seen = {case for _, case in side.tally.seen}
-        named = self._request.selection.cases
+        named = set(map(steady_path, self._request.selection.cases or ()))
         if named:
             lacking = seen.isdisjoint(named) if self._request.partial else not seen.issuperset(named)
         else:
