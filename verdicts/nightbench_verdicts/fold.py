@@ -15,7 +15,7 @@ from nightbench_verdicts import cases
 from nightbench_verdicts.absences import Absences, find_absences
 from nightbench_verdicts.ancestry import Lookup, commits_between
 from nightbench_verdicts.differences.differ import Differ
-from nightbench_verdicts.differences.explaining import Explanations
+from nightbench_verdicts.differences.explaining import Explanations, doubts_of_same_code
 from nightbench_verdicts.findings import of_outcomes
 from nightbench_verdicts.findings.collecting import Collected, collect
 from nightbench_verdicts.findings.following import Follower
@@ -170,6 +170,7 @@ class Judgement:
             *self.unjudged.doubts,
             *doubts_about_lost_metrics(self.findings.open),
             *doubts_about_leaps(leaps),
+            *doubts_of_same_code(run, time),
             *doubts,
             *(doubts_of_watched(watched) if comparing or run.snapshot.meta.pr is not None else ()),
         ]
@@ -219,8 +220,11 @@ def examine(
     roofs = rooflines(run)
     now = measure(run, outcomes.live, roofs.impossible)
     known = {row: evidence[case] for row, case in enumerate(run.after.id) if case in evidence} if evidence else {}
-    timing = judge_timing(run, state, now, restart=restart, evidence=known, parameters=parameters)
-    explanations = Explanations(Differ(run, state.versions, now), timing)
+    differ = Differ(run, state.versions, now)
+    timing = judge_timing(
+        run, state, now, restart=restart, evidence=known, code_evidence=differ.evidence, parameters=parameters
+    )
+    explanations = Explanations(differ, timing)
     ranks = standings(run, now)
     metrics = (timing.time, *timing.others)
     shifts = [tracked for judged in metrics for tracked in shift(run, judged)]

@@ -144,8 +144,42 @@ def test_peak_memory_is_judged_and_explained():
 )
 def test_only_changed_code_blames_the_kernel(after, packages, blame):
     lab = Lab(rivals=False, properties=launching(kernel()), packages={"triton": "1"})
-    report = lab.night(slow={0: 7.3}, edit=changing(launching(after)), packages={"triton": packages})
-    assert (report.status, report.findings[0].blame) == ("fail", blame)
+    reports = lab.nights(2, slow={0: 7.3}, edit=changing(launching(after)), packages={"triton": packages})
+    assert [report.status for report in reports] == (
+        ["fail", "pass"] if after is SPILLING else ["inconclusive", "fail"]
+    )
+    assert reports[-1].findings[0].blame == blame
+
+
+@pytest.mark.parametrize(("factor", "status"), [(1.05, "pass"), (1.5, "inconclusive")])
+def test_the_same_code_is_watched_and_reported_once_its_move_lasts(lab, factor, status):
+    first, second = lab.nights(2, slow={0: factor})
+    assert (first.status, first.findings, first.watched[0].explanation) == (status, [], SAME_CODE)
+    assert case(first, 0).reason.endswith("its machine code has not changed.")
+    [finding] = second.findings
+    assert (second.status, finding.explanation, finding.first_bad) == ("fail", SAME_CODE, first.run)
+
+
+def test_a_spike_of_the_same_code_fails_nothing(lab):
+    reports = [lab.night(slow={0: 3}), *lab.nights(2)]
+    assert [(one.status, one.findings) for one in reports] == [("inconclusive", []), ("pass", []), ("pass", [])]
+
+
+@pytest.mark.parametrize(("codes", "status"), [("ab", "fail"), ("aa", "pass"), ("bab", "pass"), ([None, None], "pass")])
+def test_new_code_fails_at_once_where_first_alarms_seldom_last(codes, status):
+    lab = Lab(properties=launching(kernel(code=None)), edit=changing(launching(kernel(code=codes[0]))))
+    for index in range(1, 9):
+        lab.night(slow={index: 1.3}, edit=changing(launching(kernel(code=codes[-2]))))
+        lab.night(edit=changing(launching(kernel(code=codes[-2]))))
+    report = lab.night(slow={0: 1.08}, edit=changing(launching(kernel(code=codes[-1]))))
+    assert (report.status, len(report.watched)) == (status, status == "pass")
+
+
+def test_code_that_changed_with_the_first_of_two_readings_is_still_the_cause():
+    lab = Lab(properties=launching(kernel()))
+    lab.night(slow={0: 7.3}, rivals={0: 7.3}, edit=changing(launching(SPILLING)))
+    report = lab.night(slow={0: 7.3}, edit=changing(launching(SPILLING)))
+    assert (report.status, report.findings[0].explanation) == ("fail", SPILL)
 
 
 def test_an_ab_explains_its_regressions_and_judges_memory():

@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import dropwhile
 
 import numpy as np
 
@@ -17,6 +18,7 @@ from nightbench_verdicts.differences.versions import MOST_VERSIONS, Versions, ba
 from nightbench_verdicts.run import Run
 from nightbench_verdicts.suspects import touches_source
 from nightbench_verdicts.timing.measurements import Measurements
+from nightbench_verdicts.timing.record import Evidence
 
 MOST_DIFFERENCES = 20
 """Of kernels, and as many of properties."""
@@ -73,10 +75,25 @@ class Differ:
         order = np.lexsort((self.past.age, self.past.serial))
         return order, self.past.serial[order]
 
+    def _versions_of(self, row: int) -> Ints:
+        """The case's rows in `past`, the newest first."""
+        (order, serials), serial = self._by_serial, self.now.serial[row]
+        return order[np.searchsorted(serials, serial) : np.searchsorted(serials, serial, side="right")]
+
+    def evidence(self, case: int, base: float, value: float, noise: float) -> Evidence:
+        """What the case's code says of its move. Code that comes and goes, as an autotuner's does, says nothing."""
+        row = int(np.searchsorted(self.cases, case))
+        code_id = self.now.code_id[row]
+        code = self.explain(row, base, value, noise).code if code_id else None
+        if code != "changed":
+            return Evidence.CODE_SAME if code else Evidence.NONE
+        earlier = self.past.code_id[self._versions_of(row)].tolist()
+        came_and_went = code_id in dropwhile(code_id.__eq__, earlier)
+        return Evidence.NONE if came_and_went else Evidence.CODE_CHANGED
+
     def explain(self, row: int, base: float = math.nan, value: float = math.nan, noise: float = 0) -> Explanation:
         """What differs from the version that read `base`; without a move, from the last one whose reading counted."""
-        (order, serials), serial = self._by_serial, self.now.serial[row]
-        rows = order[np.searchsorted(serials, serial) : np.searchsorted(serials, serial, side="right")]
+        rows = self._versions_of(row)
         if abs(value - base) > 0:
             old = base_among(self.past, rows, base, value, noise)
         else:

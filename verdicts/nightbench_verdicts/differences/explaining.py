@@ -8,14 +8,30 @@ from typing import Any
 import numpy as np
 
 from nightbench_schemas.report import Blame
+from nightbench_schemas.units import plural
 from nightbench_verdicts.columns import Flags, Floats, where
 from nightbench_verdicts.differences.differ import Differ, Explanation
 from nightbench_verdicts.differences.sentences import SAME_CODE
 from nightbench_verdicts.differences.versions import Versions
+from nightbench_verdicts.run import Run
+from nightbench_verdicts.timing.assess import Judged
 from nightbench_verdicts.timing.calls import Call
 from nightbench_verdicts.timing.judge import Timing
+from nightbench_verdicts.timing.record import Evidence
+
+LARGE_CHANGE = 0.1
+"""Unchanged code seldom moves by 2%, so this much is worth waiting for a second reading before anything passes."""
 
 _NOTHING = Explanation()
+
+
+def doubts_of_same_code(run: Run, time: Judged) -> list[str]:
+    """One reading of unchanged code fails no run, but a large move does not pass either."""
+    calls = time.calls
+    large = time.watched & (calls.evidence == Evidence.CODE_SAME) & (calls.change > np.log1p(LARGE_CHANGE))
+    if not (count := int((large & ~run.after.experimental[time.question.now.case]).sum())):
+        return []
+    return [f"{plural(count, 'case')} slowed by over {LARGE_CHANGE:.0%} with the same code; the next reading decides."]
 
 
 @dataclass(frozen=True)
@@ -43,7 +59,7 @@ class Explanations:
                 main.base[rows], main.value[rows] = calls.base[ours], now.value[ours]
                 main.noise[rows] = np.nan_to_num(np.expm1(calls.threshold[ours]))
                 main.moved[rows] = ~calls.among(Call.SAME)[ours]
-                main.stepped[rows] = calls.among(Call.WORSE, Call.BETTER)[ours]
+                main.stepped[rows] = calls.among(Call.WORSE, Call.BETTER, Call.WATCHED)[ours]
 
     @cached_property
     def _by_case(self) -> dict[int, Explanation]:

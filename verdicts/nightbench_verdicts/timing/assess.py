@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from nightbench_verdicts.columns import Flags, Floats, where
+from nightbench_verdicts.columns import Flags, Floats, Ints, where
 from nightbench_verdicts.stats import sigmas_needed
 from nightbench_verdicts.timing import controls, shifts
 from nightbench_verdicts.timing.calls import Call, Calls
@@ -145,6 +145,7 @@ class _Assessment:
             calls.threshold, parameters.alike * own
         )
         evidence = np.where(credible | (question.evidence != Evidence.REPEATED), question.evidence, Evidence.NONE)
+        calls.evidence = evidence = self._with_code(evidence, beyond)
         moved = confirmed | (beyond & (is_enough(believed, evidence) | (back & calls.undone & (past.count == 1))))
 
         waiting = beyond & ~moved
@@ -161,6 +162,14 @@ class _Assessment:
         self._ask_controls(moved | beyond)
         unexplained = calls.among(Call.WORSE, Call.BETTER, Call.WATCHED, Call.SCATTERED, Call.FAMILIAR)
         calls.alarm = beyond & unexplained & ~confirmed & ~calls.undone & (streak.readings == 1)
+
+    def _with_code(self, evidence: Ints, beyond: Flags) -> Ints:
+        """Asks about the machine code of the times that moved, where no other measurement has spoken."""
+        calls, now, evidence = self.calls, self.now, evidence.copy()
+        for row in where(beyond & self.ours & (evidence == Evidence.NONE) & (self.question.profile.role == "time")):
+            noise = np.expm1(calls.threshold[row])
+            evidence[row] = self.question.code_evidence(int(now.case[row]), calls.base[row], now.value[row], noise)
+        return evidence
 
     def _take_off_the_run(self) -> tuple[Floats, Flags]:
         """The size of each row's own move, net of the run's effect, and the rows that may be judged on it."""

@@ -70,6 +70,8 @@ class Calls(Table):
     """How many readings in a row, up to this one, show the change."""
     pending: Ints = column(np.int64, 0)
     """How many readings in a row, up to this one, may be the start of a step."""
+    evidence: Ints = column(np.int8, 0)
+    """The `Evidence` that it was judged with."""
     alarm: Flags = column(bool, False)
     """Whether it is the first reading beyond the bar, with nothing to explain it."""
     undone: Flags = column(bool, False)

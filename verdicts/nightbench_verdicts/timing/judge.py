@@ -17,7 +17,7 @@ from nightbench_verdicts.timing.assess import Judged, assess
 from nightbench_verdicts.timing.measurements import Measurements
 from nightbench_verdicts.timing.parameters import PARAMETERS, Parameters
 from nightbench_verdicts.timing.question import Question
-from nightbench_verdicts.timing.record import Evidence, Record
+from nightbench_verdicts.timing.record import CodeEvidence, Evidence, Record
 from nightbench_verdicts.timing.rivals import follow_retags, lost_rivals
 from nightbench_verdicts.timing.series import Series
 
@@ -64,13 +64,14 @@ def judge_timing(
     *,
     restart: bool,
     evidence: Mapping[int, Evidence],
+    code_evidence: CodeEvidence,
     parameters: Parameters = PARAMETERS,
 ) -> Timing:
     """`evidence` is what else is known of the run's cases, by their rows in the snapshot."""
     number, notes = run.ref.number, state.notes
     # Another subject's readings continue nothing.
     restart = restart or (run.subject != notes.subject and run.subject in set(state.series.name))
-    judge = _Judge(run, now, restart, evidence, parameters)
+    judge = _Judge(run, now, restart, evidence, code_evidence, parameters)
     times = judge.times(state.series)
     passed = judge.if_shift_passed(times, state.before_shift)
     times = passed or times
@@ -92,10 +93,16 @@ def judge_timing(
 
 class _Judge:
     def __init__(
-        self, run: Run, now: Measurements, restart: bool, evidence: Mapping[int, Evidence], parameters: Parameters
+        self,
+        run: Run,
+        now: Measurements,
+        restart: bool,
+        evidence: Mapping[int, Evidence],
+        code_evidence: CodeEvidence,
+        parameters: Parameters,
     ) -> None:
         self.run, self.now, self.restart, self.parameters = run, now, restart, parameters
-        self.evidence = np.full(len(run.after), Evidence.NONE)
+        self.evidence, self.code_evidence = np.full(len(run.after), Evidence.NONE), code_evidence
         self.evidence[list(evidence)] = list(evidence.values())
         self.timed = now.take(now.metric < len(TIME_METRICS))
         families: dict[str, int] = {}
@@ -154,6 +161,7 @@ class _Judge:
             family=self.family[now.case],
             retagged=retagged,
             evidence=self.evidence[now.case] * now.ours,
+            code_evidence=self.code_evidence,
             record=run.notes.records.get(profile.name, Record()),
             centres=run.notes.centres if profile.role == "time" else [],
             touched=lambda case, since: touches_source(run.log.commits_since(since), run.clues(case)),

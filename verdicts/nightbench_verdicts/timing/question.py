@@ -11,7 +11,7 @@ from nightbench_verdicts.profiles import Profile
 from nightbench_verdicts.stats import log_change
 from nightbench_verdicts.timing.measurements import Measurements
 from nightbench_verdicts.timing.parameters import Parameters
-from nightbench_verdicts.timing.record import Record
+from nightbench_verdicts.timing.record import CodeEvidence, Record
 from nightbench_verdicts.timing.series import Series
 
 
@@ -31,6 +31,7 @@ class Question:
     """Rivals that have taken over the series of another name."""
     evidence: Ints
     """For each row, an `Evidence` from outside its readings."""
+    code_evidence: CodeEvidence
     centres: list[float]
     record: Record
     touched: Callable[[int, int], bool]

@@ -90,7 +90,7 @@ class Explainer:
         return f"{went}, within {noise}."
 
     def _why_watched(self, row: int) -> str:
-        if self.question.evidence[row] == Evidence.CODE_SAME:
+        if self.calls.evidence[row] == Evidence.CODE_SAME:
             return "its machine code has not changed"
         if self.record.is_trusted(self.question.parameters):
             return "its history is too short for one reading to count"

@@ -1,5 +1,6 @@
 """Whether one reading is enough: how often a testbed's first alarms have lasted, and what else is known of a case."""
 
+from collections.abc import Callable
 from enum import IntEnum
 
 import numpy as np
@@ -21,6 +22,10 @@ class Evidence(IntEnum):
     """Another measurement of this commit was slower too."""
     REFUTED = 4
     """Another measurement of this commit was not."""
+
+
+CodeEvidence = Callable[[int, float, float, float], Evidence]
+"""What a case's machine code says of a move, given the case, its base, its reading and its relative noise."""
 
 
 class Record(Model):
