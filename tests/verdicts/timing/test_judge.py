@@ -70,7 +70,8 @@ def test_a_declared_metric_can_regress_while_the_time_holds():
 
 
 def test_a_declared_value_that_is_no_number_is_left_out():
-    assert last_of(times(1) | {"peak_mb": "1"}, times(1) | {"peak_mb": "n/a"}, metrics=DECLARED).cases[0].metrics == []
+    report = last_of(times(1) | {"peak_mb": "1"}, times(1) | {"peak_mb": "n/a"}, metrics=DECLARED)
+    assert [(one.verdict, one.value) for one in report.cases[0].metrics] == [("missing", None)]
 
 
 @pytest.mark.parametrize("metric", ["first_call_ms", "launch_overhead_ms"])
