@@ -68,6 +68,7 @@ class World:
             "sha": sha(first + 1),
             "n": first,
             "case": bench_id(op),
+            "op": op,
             "finding": finding["id"],
             "key": finding["key"],
             "decision": decision["id"],
@@ -79,6 +80,7 @@ class World:
         method, path = route.split()
         values = self.parameters[project] | ({"name": "logo.svg"} if "/static/" in path else {}) | changes
         query = {"case": values["case"], "id": values["case"]} if path.endswith(("/case", "/history")) else {}
+        query |= {"name": values["op"]} if path.endswith("/op") else {}
         headers = bearer(self.tokens[caller])
         return self.http.request(method, path.format(**values), params=query, headers=headers, follow_redirects=False)
 
