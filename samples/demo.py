@@ -36,7 +36,9 @@ def main() -> None:
         if subprocess.run([*NIGHTBENCH, *arguments], env=variables).returncode:
             sys.exit(f"The demo failed; the service's log is {log}")
 
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    # A shell starts its background jobs with SIGINT ignored.
+    for ending in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(ending, signal.default_int_handler)
     say("Starting the service.")
     with log.open("w") as output:
         command = [*NIGHTBENCH, "serve", "--port", str(port), "--local-worker"]
