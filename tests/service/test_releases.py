@@ -5,16 +5,12 @@ import hashlib
 import json
 import sqlite3
 from contextlib import closing
-import sqlite3
-from contextlib import closing
 from pathlib import Path
 
 import pytest
 
 from nightbench_service.history.replay import expire_other_engines, refresh_all
 from nightbench_service.maintenance.restore import restore_backup
-from nightbench_verdicts.fold import ENGINE_VERSION
-from nightbench_service.history.replay import expire_other_engines, refresh_all
 from nightbench_verdicts.fold import ENGINE_VERSION
 from tests.service.seed import all_runs, api_of, opened
 from tests.support.nights import bench_id, night
