@@ -98,27 +98,6 @@ def test_it_is_judged_again_with_its_links_and_triage_and_nobody_is_told(release
 
 
 @each_release
-def test_it_is_judged_again_with_its_links_and_triage_and_nobody_is_told(release, tmp_path):
-    path = tmp_path / "old.db"
-    path.write_bytes(gzip.decompress((release / "nightbench.db.gz").read_bytes()))
-
-    def column(query):
-        with closing(sqlite3.connect(path)) as connection:
-            return {row[0] for row in connection.execute(query)}
-
-    findings, messages = column("SELECT id FROM findings"), column("SELECT id FROM outbox")
-    assert findings
-    assert ENGINE_VERSION not in column("SELECT engine FROM runs")
-    with opened(f"sqlite:///{path}") as service, api_of(service) as api:
-        expire_other_engines(service)
-        refresh_all(service)
-        assert column("SELECT engine FROM runs WHERE history_id IS NOT NULL") == {ENGINE_VERSION}
-        assert findings <= column("SELECT id FROM findings")
-        assert column("SELECT id FROM outbox") <= messages
-        check_whole(api, release)
-
-
-@each_release
 def test_its_backup_restores_whole(release, database_url):
     restore_backup(release / "backup", database_url)
     with opened(database_url) as service, api_of(service) as api:
