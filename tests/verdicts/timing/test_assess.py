@@ -59,6 +59,16 @@ def test_one_lucky_night_is_not_the_baseline():
     assert [named(report) for report in lab.nights(2)] == [{}, {}]
 
 
+@pytest.mark.parametrize("bad_nights", [1, 2, 5])
+def test_a_regression_that_comes_back_straight_after_its_fix_fails_again(bad_nights):
+    lab = Lab()
+    for _ in range(bad_nights):
+        lab.night(slow={2: 1.5})
+    assert named(lab.night()) == {bench_id(2): "improved"}
+    report = lab.night(slow={2: 1.5})
+    assert (report.status, named(report)) == ("fail", {bench_id(2): "regressed"})
+
+
 def test_a_rival_that_moves_with_the_subject_clears_it():
     report = Lab().night(slow={2: 1.3}, rivals={2: 1.28})
     assert (report.status, named(report)) == ("pass", {bench_id(2): "environment"})

@@ -161,7 +161,9 @@ class _Assessment:
         calls.change = question.change(self.now.value, calls.base)
         self._ask_controls(moved | beyond)
         unexplained = calls.among(Call.WORSE, Call.BETTER, Call.WATCHED, Call.SCATTERED, Call.FAMILIAR)
-        calls.alarm = beyond & unexplained & ~confirmed & ~calls.undone & (streak.readings == 1)
+        # Where alarms last, a return to the earlier, better level is a fix and no lucky night, so it is the level.
+        fixed = calls.returned & (calls.change < 0) & trusted
+        calls.alarm = beyond & unexplained & ~confirmed & ~calls.undone & ~fixed & (streak.readings == 1)
 
     def _with_code(self, evidence: Ints, beyond: Flags) -> Ints:
         """Asks about the machine code of the times that moved, where no other measurement has spoken."""
