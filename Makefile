@@ -14,7 +14,7 @@ test: $(INSTALLED)
 	$(BIN)/python -m compileall -q */nightbench*/
 	$(BIN)/pytest -n auto --maxprocesses 4 --dist worksteal $(ARGS)
 
-test-lowest: $(INSTALLED)
+test-lowest: $(BIN)/uv
 	.ci/lowest $(ARGS)
 
 lint: $(INSTALLED)
@@ -31,10 +31,13 @@ $(BIN)/pip:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Nightbench needs Python 3.11 or newer: make PYTHON=python3.12")'
 	$(PYTHON) -m venv .venv
 
+$(BIN)/uv: | $(BIN)/pip
+	$(BIN)/pip install --quiet --constraint constraints.txt uv
+
 $(DEMO_INSTALLED): pyproject.toml constraints.txt | $(BIN)/pip
 	$(INSTALL) '.[runner]'
 	touch $@
 
-$(INSTALLED): pyproject.toml constraints.txt | $(BIN)/pip
+$(INSTALLED): pyproject.toml constraints.txt | $(BIN)/uv
 	$(INSTALL) '.[runner,dev]'
 	touch $@ $(DEMO_INSTALLED)
