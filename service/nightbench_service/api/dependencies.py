@@ -65,7 +65,7 @@ class Rule:
             raise ForbiddenError(f"the token {caller.name!r} lacks the permission {self.permission!r} {where}")
 
     def need_token(self, caller: Principal) -> None:
-        if caller.role is None:
+        if not caller.is_authenticated:
             raise UnauthorizedError("this needs a token, sent as `Authorization: Bearer <token>`")
 
 

@@ -1,6 +1,7 @@
 """Who may do what."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from typing import Literal
 
 from nightbench_schemas.access import Role
@@ -19,26 +20,35 @@ GRANTS: dict[Role, frozenset[Permission]] = {
 
 @dataclass(frozen=True)
 class Principal:
-    """Whoever makes a request: the holder of a token, or anybody."""
+    """Whoever makes a request: a person, the holder of a token, or anybody."""
 
     name: str = "anonymous"
-    role: Role | None = None
-    project_id: int | None = None
-    """The one project that the role holds in; None for all."""
+    """What records and assignees call them. A person's starts with `@`, is nobody else's, and never changes."""
+    permissions: Mapping[int | None, frozenset[Permission]] = field(default_factory=dict)
+    """What their roles grant, by project; under None, what they grant in all projects."""
+    is_authenticated: bool = True
+    """False for anybody. A person who has signed in is authenticated even without a role."""
+    person_id: int | None = None
+    """Set for a person who has signed in, and for a token that a person made for themselves."""
     token_id: int | None = None
-    """None for anybody, and for the admin token that is set in the environment."""
+    """Set for a stored token, which the admin token of the settings is not."""
+    project_id: int | None = None
+    """The one project that a token holds in; None for a token of all projects, and for other callers."""
 
     @property
     def is_global(self) -> bool:
-        return self.role is not None and self.project_id is None
+        return self.may("read", None)
+
+    def permissions_in(self, project_id: int | None) -> frozenset[Permission]:
+        """What they may do in that project or, for None, throughout the service."""
+        return self.permissions.get(None, frozenset()) | self.permissions.get(project_id, frozenset())
 
     def may(self, permission: Permission, project_id: int | None) -> bool:
-        """Whether the role grants this in that project or, for None, throughout the service."""
-        return self.role is not None and self.project_id in (None, project_id) and permission in GRANTS[self.role]
+        return permission in self.permissions_in(project_id)
 
     def sees(self, project_id: int, *, private: bool) -> bool:
         return not private or self.may("read", project_id)
 
 
-ANONYMOUS = Principal()
-ADMIN = Principal("admin", "admin")
+ANONYMOUS = Principal(is_authenticated=False)
+ADMIN = Principal("admin", {None: GRANTS["admin"]})

@@ -7,7 +7,7 @@ from datetime import timedelta
 from sqlalchemy import delete, insert, select
 
 from nightbench_service.auth.access import ADMIN, Principal
-from nightbench_service.auth.tokens import authenticate
+from nightbench_service.auth.tokens import authenticate, holder_of
 from nightbench_service.db.rows import first_row, one_row
 from nightbench_service.db.tables import SessionRow, TokenRow
 from nightbench_service.db.tables.base import now
@@ -40,7 +40,7 @@ def find_session(service: Service, secret: str) -> Principal | None:
         if session.token_id is None:
             return ADMIN if session.digest == _admin_digest(service, secret) else None
         token = one_row(connection, select(TokenRow).where(TokenRow.id == session.token_id))
-    return None if token.revoked_at else Principal(token.name, token.role, token.project_id, token.id)
+    return None if token.revoked_at else holder_of(token)
 
 
 def end_session(service: Service, secret: str) -> None:

@@ -9,7 +9,7 @@ from sqlalchemy import Connection, Select, delete, insert, select, update
 
 from nightbench_schemas.access import IssuedToken, NewToken, Role, Token
 from nightbench_schemas.api import Page
-from nightbench_service.auth.access import ADMIN, Principal
+from nightbench_service.auth.access import ADMIN, GRANTS, Principal
 from nightbench_service.db.paging import Paging
 from nightbench_service.db.rows import all_rows, first_row, one_row
 from nightbench_service.db.tables import ProjectRow, TokenRow
@@ -100,13 +100,17 @@ def authenticate(service: Service, secret: str, client: str = "") -> Principal:
     if row:
         if row.revoked_at:
             raise UnauthorizedError("the token has been revoked")
-        return Principal(row.name, row.role, row.project_id, row.id)
+        return holder_of(row)
     if wait := math.ceil(service.throttle.attempt(client)):
         raise ThrottledError(f"too many wrong tokens came from this address: check yours, and wait {wait} s", wait)
     if not is_admin:
         raise UnauthorizedError("the token is unknown")
     service.throttle.trust(client)
     return ADMIN
+
+
+def holder_of(token: TokenRow) -> Principal:
+    return Principal(token.name, {token.project_id: GRANTS[token.role]}, token_id=token.id, project_id=token.project_id)
 
 
 def _tokens_of(project_id: int | None) -> Select[TokenRow]:

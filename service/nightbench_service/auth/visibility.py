@@ -13,7 +13,7 @@ from nightbench_service.service import Service
 def list_projects(service: Service, principal: Principal, paging: Paging) -> Page[Project]:
     query = select(ProjectRow)
     if not principal.is_global:
-        query = query.where(~ProjectRow.private | (ProjectRow.id == principal.project_id))
+        query = query.where(~ProjectRow.private | ProjectRow.id.in_(list(principal.permissions)))
     with service.database.read() as connection:
         rows, following = paging.rows(connection, query, ProjectRow.name, descending=False)
     return Page(items=[describe_project(service, StoredProject.of(row)) for row in rows], next=following)

@@ -24,7 +24,7 @@ def test_a_session_holds_in_another_process_until_its_token_is_revoked(service):
     secret = start_session(service, make_token(service, "triage", name="ada"))
     with closing(Service.open(service.config)) as other:
         principal = find_session(other, secret)
-        assert (principal.name, principal.role) == ("ada", "triage")
+        assert (principal.name, principal.may("triage", None)) == ("ada", True)
         revoke_token(service, principal.token_id, None)
         assert find_session(other, secret) is None
 

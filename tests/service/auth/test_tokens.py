@@ -69,7 +69,7 @@ def test_wrong_tokens_are_slowed_and_right_ones_from_the_same_address_are_not(ap
 
 def test_a_short_admin_token_cannot_be_found_by_guessing_on(local):
     service = replace(local, config=Config(admin_token="hunter2"))
-    assert authenticate(service, "hunter2", "192.0.2.1").role == "admin"
+    assert authenticate(service, "hunter2", "192.0.2.1").may("admin", None)
     for client in ("192.0.2.1", "192.0.2.2"):
         for _ in range(FREE_FAILURES):
             with pytest.raises(UnauthorizedError):
@@ -77,8 +77,8 @@ def test_a_short_admin_token_cannot_be_found_by_guessing_on(local):
 
     with pytest.raises(ThrottledError):
         authenticate(service, "hunter2", "192.0.2.2")
-    assert authenticate(service, "hunter2", "192.0.2.1").role == "admin"
-    assert authenticate(service, "hunter2", "192.0.2.3").role == "admin"
+    assert authenticate(service, "hunter2", "192.0.2.1").may("admin", None)
+    assert authenticate(service, "hunter2", "192.0.2.3").may("admin", None)
 
 
 def test_an_admin_token_is_generated_only_while_there_is_none(local):
