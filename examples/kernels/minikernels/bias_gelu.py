@@ -8,7 +8,7 @@ BLOCK = 1024
 
 
 @triton.jit
-def _kernel(x_ptr, bias_ptr, y_ptr, features, BLOCK: tl.constexpr):
+def _bias_gelu(x_ptr, bias_ptr, y_ptr, features, BLOCK: tl.constexpr):
     feature = tl.program_id(1) * BLOCK + tl.arange(0, BLOCK)
     valid = feature < features
     offset = tl.program_id(0) * features + feature
@@ -19,5 +19,5 @@ def _kernel(x_ptr, bias_ptr, y_ptr, features, BLOCK: tl.constexpr):
 def bias_gelu(x, bias):
     tokens, features = x.shape
     y = torch.empty_like(x)
-    _kernel[tokens, triton.cdiv(features, BLOCK)](x, bias, y, features, BLOCK=BLOCK)
+    _bias_gelu[tokens, triton.cdiv(features, BLOCK)](x, bias, y, features, BLOCK=BLOCK)
     return y

@@ -8,7 +8,7 @@ BLOCK = 1024
 
 
 @triton.jit
-def _kernel(logits_ptr, target_ptr, loss_ptr, words, BLOCK: tl.constexpr):
+def _cross_entropy(logits_ptr, target_ptr, loss_ptr, words, BLOCK: tl.constexpr):
     token = tl.program_id(0)
     logits_ptr += token * words
     peak = -float("inf")
@@ -26,5 +26,5 @@ def _kernel(logits_ptr, target_ptr, loss_ptr, words, BLOCK: tl.constexpr):
 def cross_entropy(logits, target):
     tokens, words = logits.shape
     loss = torch.empty(tokens, dtype=torch.float32, device=logits.device)
-    _kernel[(tokens,)](logits, target, loss, words, BLOCK=BLOCK)
+    _cross_entropy[(tokens,)](logits, target, loss, words, BLOCK=BLOCK)
     return loss

@@ -6,7 +6,7 @@ import triton.language as tl
 
 
 @triton.jit
-def _kernel(x_ptr, gain_ptr, shift_ptr, y_ptr, features, eps, BLOCK: tl.constexpr):
+def _layer_norm(x_ptr, gain_ptr, shift_ptr, y_ptr, features, eps, BLOCK: tl.constexpr):
     feature = tl.arange(0, BLOCK)
     valid = feature < features
     start = tl.program_id(0) * features
@@ -20,5 +20,5 @@ def _kernel(x_ptr, gain_ptr, shift_ptr, y_ptr, features, eps, BLOCK: tl.constexp
 def layer_norm(x, gain, shift, eps=1e-5):
     tokens, features = x.shape
     y = torch.empty_like(x)
-    _kernel[(tokens,)](x, gain, shift, y, features, eps, BLOCK=triton.next_power_of_2(features), num_warps=8)
+    _layer_norm[(tokens,)](x, gain, shift, y, features, eps, BLOCK=triton.next_power_of_2(features), num_warps=8)
     return y

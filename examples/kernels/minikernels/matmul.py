@@ -6,7 +6,7 @@ import triton.language as tl
 
 
 @triton.jit
-def _kernel(x_ptr, weight_ptr, y_ptr, tokens, outputs, inputs, BLOCK: tl.constexpr, STEP: tl.constexpr):
+def _matmul(x_ptr, weight_ptr, y_ptr, tokens, outputs, inputs, BLOCK: tl.constexpr, STEP: tl.constexpr):
     token = tl.program_id(0) * BLOCK + tl.arange(0, BLOCK)[:, None]
     output = tl.program_id(1) * BLOCK + tl.arange(0, BLOCK)[None, :]
     x_ptrs = x_ptr + token * inputs + tl.arange(0, STEP)[None, :]
@@ -21,5 +21,5 @@ def matmul(x, weight):
     (tokens, inputs), outputs = x.shape, len(weight)
     y = torch.empty(tokens, outputs, dtype=x.dtype, device=x.device)
     grid = triton.cdiv(tokens, 128), outputs // 128
-    _kernel[grid](x, weight, y, tokens, outputs, inputs, BLOCK=128, STEP=64, num_warps=4, num_stages=3)
+    _matmul[grid](x, weight, y, tokens, outputs, inputs, BLOCK=128, STEP=64, num_warps=4, num_stages=3)
     return y

@@ -6,7 +6,7 @@ import triton.language as tl
 
 
 @triton.jit
-def _kernel(x_ptr, cos_ptr, sin_ptr, y_ptr, HEADS: tl.constexpr, HALF: tl.constexpr):
+def _rope(x_ptr, cos_ptr, sin_ptr, y_ptr, HEADS: tl.constexpr, HALF: tl.constexpr):
     token = tl.program_id(0)
     pair = tl.arange(0, HALF)[None, :]
     offset = (token * HEADS + tl.arange(0, HEADS)[:, None]) * 2 * HALF + pair
@@ -22,5 +22,5 @@ def rope(x, cos, sin):
     """`x` is (tokens, heads, head size); the last two are powers of two."""
     tokens, heads, size = x.shape
     y = torch.empty_like(x)
-    _kernel[(tokens,)](x, cos, sin, y, HEADS=heads, HALF=size // 2)
+    _rope[(tokens,)](x, cos, sin, y, HEADS=heads, HALF=size // 2)
     return y
