@@ -1,6 +1,6 @@
 """Whether kernels are identified whatever built them, and told apart when they share a name. Needs a GPU and nvcc.
 
-python -m benchmarks.runner.identity [--compile]
+python -m benchmarks.runner.identity [--compile] [--tilelang]
 """
 
 import argparse
@@ -54,6 +54,22 @@ def cuda_calls(folder, sizes):
     return [lambda library=library: library.call(ctypes.c_void_p(x.data_ptr())) for library in libraries]
 
 
+def tilelang_call(factor, x):
+    import tilelang
+    import tilelang.language as tl
+
+    size = x.numel()
+
+    @tl.prim_func
+    def main(source: tl.Tensor((size,), "bfloat16"), target: tl.Tensor((size,), "bfloat16")):
+        with tl.Kernel(size // 1024, threads=128) as block:
+            for place in tl.Parallel(1024):
+                target[block * 1024 + place] = source[block * 1024 + place] * factor
+
+    kernel, y = tilelang.compile(main, target="cuda"), torch.empty_like(x)
+    return lambda: kernel(x.view(-1), y.view(-1))
+
+
 def graph_of(call):
     call()
     with torch.cuda.graph(graph := torch.cuda.CUDAGraph()):
@@ -64,6 +80,7 @@ def graph_of(call):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--compile", action="store_true", help="also `torch.compile`, which takes half a minute")
+    parser.add_argument("--tilelang", action="store_true", help="also TileLang, which must be installed")
     options = parser.parse_args()
     bench, found = Bench(Plan(benchmarks=True, subject="s"), torch.device("cuda")), {}
 
@@ -101,6 +118,9 @@ def main():
         if options.compile:
             compiled = torch.compile(lambda t: (t.sin() * 2).sum(-1))
             calls["torch.compile"] = lambda: compiled(x)
+        if options.tilelang:
+            tiled = tilelang_call(3, x)
+            calls |= {"TileLang": tiled, "TileLang, edited": tilelang_call(5, x), "TileLang again": tiled}
         for name, call in calls.items():
             measure(name, call)
         measure("Triton in a graph", graph_of(plain))
@@ -110,12 +130,15 @@ def main():
         calls["ATen"]()
         torch.cuda.synchronize()
     measure("Triton after torch's profiler", plain)
+    edited = ["Triton", "TileLang"] if options.tilelang else ["Triton"]
     before, after = found["Triton"], found["Triton after torch's profiler"]
     conclude(
         {
             "every call has an identity": identified,
             "moving, renaming and graphs keep it": same("Triton", "Triton, moved and renamed", "Triton in a graph"),
-            "an edit changes it": not same("Triton", "Triton, edited") and same("Triton", "Triton again"),
+            "an edit changes it": all(
+                not same(name, f"{name}, edited") and same(name, f"{name} again") for name in edited
+            ),
             "one name in two libraries is told apart": not same("CUDA C++", "CUDA C++ of the same name")
             and same("CUDA C++", "CUDA C++ again"),
             "local memory is read": json.loads(found["CUDA C++ of the same name"]["s_kernels"])[0].get("local_bytes")

@@ -1,8 +1,10 @@
 """Throw-away projects for the runner's benchmarks."""
 
+import multiprocessing
 import os
 import subprocess
 import sys
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 IDENTITY = ["-c", "user.name=Nightbench", "-c", "user.email=nightbench@example.invalid"]
@@ -27,6 +29,15 @@ def nightbench(*arguments: object, release: Path | None = None) -> None:
     done = subprocess.run(command, capture_output=True, text=True, env=variables_for(release))
     if done.returncode:
         raise SystemExit(f"nightbench {arguments[0]} exited with {done.returncode}:\n{done.stdout}{done.stderr}")
+
+
+def in_a_fork(function, *arguments):
+    """The function's result in a new process, with a device context of its own. This one must not use the device."""
+    # Torch, and what the first backward pass would otherwise import in every process.
+    import torch.fx.experimental.symbolic_shapes  # noqa: F401
+
+    with ProcessPoolExecutor(1, multiprocessing.get_context("fork")) as pool:
+        return pool.submit(function, *arguments).result()
 
 
 def conclude(goals: dict[str, bool]) -> None:

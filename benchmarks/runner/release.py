@@ -8,15 +8,13 @@ subjects are forks of this one, after it has imported torch; the nights are whol
 
 import argparse
 import json
-import multiprocessing
 import statistics
 import sys
 import tempfile
 import time
-from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
-from benchmarks.runner.project import conclude, nightbench
+from benchmarks.runner.project import conclude, in_a_fork, nightbench
 from benchmarks.runner.repeatability import builtin_workloads, variation
 
 
@@ -49,15 +47,11 @@ def main():
     parser.add_argument("--nights", type=int, default=2)
     parser.add_argument("--raw", type=Path, help="write every reading here")
     options = parser.parse_args()
-    # What the first backward pass would otherwise import in every process.
-    import torch.fx.experimental.symbolic_shapes  # noqa: F401
-
     versions = {"this one": None, "the release": options.release.resolve()}
     processes, nights = {name: [] for name in versions}, {name: [] for name in versions}
     for _ in range(options.processes):
         for name, release in versions.items():
-            with ProcessPoolExecutor(1, multiprocessing.get_context("fork")) as pool:
-                processes[name].append(pool.submit(one_process, release).result())
+            processes[name].append(in_a_fork(one_process, release))
         if options.raw:
             options.raw.write_text(json.dumps(processes))
     for _ in range(options.nights):

@@ -1,6 +1,8 @@
 """How well the built-in suite's times repeat across fresh processes, beside `triton.testing.do_bench`. Needs a GPU.
 
 python -m benchmarks.runner.repeatability [--processes 10] [--raw FILE]
+
+The processes are forks of this one, after it has imported torch.
 """
 
 import argparse
@@ -9,12 +11,10 @@ import itertools
 import json
 import pkgutil
 import statistics
-import subprocess
-import sys
 import time
 from pathlib import Path
 
-from benchmarks.runner.project import conclude
+from benchmarks.runner.project import conclude, in_a_fork
 
 METHODS = ("nightbench", "do_bench")
 
@@ -66,7 +66,7 @@ def one_process():
         seconds = time.perf_counter() - start - readings["s_first_call_ms"] / 1000
         ms = readings.get("s_device_busy_ms", readings["s_latency_ms"])
         found["nightbench"][case] = {"ms": ms, "seconds": seconds, "contended": contended, **readings}
-    print(json.dumps(found))
+    return found
 
 
 def variation(columns):
@@ -87,14 +87,10 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--processes", type=int, default=10)
     parser.add_argument("--raw", type=Path, help="write every reading here")
-    parser.add_argument("--child", action="store_true", help=argparse.SUPPRESS)
     options = parser.parse_args()
-    if options.child:
-        return one_process()
     processes = []
     for _ in range(options.processes):
-        output = subprocess.check_output([sys.executable, "-m", __spec__.name, "--child"], text=True)
-        processes.append(json.loads(output.splitlines()[-1]))
+        processes.append(in_a_fork(one_process))
         if options.raw:
             options.raw.write_text(json.dumps(processes))
 
@@ -102,8 +98,12 @@ def main():
     print("| method | median CV | 90th percentile | worst | time a case |\n|---|--:|--:|--:|--:|")
     (ours, our_seconds), (theirs, their_seconds) = (summarise(processes, method) for method in METHODS)
     print(f"\nThe timer's start-up, once a process: {statistics.median(each['start_up'] for each in processes):.2f} s")
-    return conclude(
+    cases = processes[0]["nightbench"]
+    identities = [{process["nightbench"][case].get("s_code_id") for process in processes} for case in cases]
+    steady = sum(len(found) == 1 and None not in found for found in identities)
+    conclude(
         {
+            f"every case has one identity in all processes ({steady} of {len(cases)})": steady == len(cases),
             "the median CV is 0.5% or less": ours <= 0.005,
             f"it is at least 3 times lower than do_bench's ({theirs / ours:.1f} times)": theirs >= 3 * ours,
             "a case takes no more time": our_seconds <= their_seconds,

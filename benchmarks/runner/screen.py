@@ -3,24 +3,32 @@
 python -m benchmarks.runner.screen [--release FOLDER] [--warm] [--raw FOLDER]
 
 FOLDER is from `pip install --no-deps --target FOLDER` of the release. In the slower softmax, one program waits for a
-number of cycles that is found here for each shape. That number is a scalar argument, so against a revision that passes
-zero, the same slowdown comes with unchanged code.
+number of cycles, which is a scalar argument. Against the plain softmax that is changed code; against a revision that
+passes zero, the code is the same. The wait is sized here for each shape and each of those two bases, and the slowdown
+that it really gives is measured apart from `ab`.
 """
 
 import argparse
-import json
-import subprocess
+import itertools
+import statistics
 import sys
 import tempfile
 import time
 from collections import Counter
+from dataclasses import replace
 from pathlib import Path
 
-from benchmarks.runner.project import commit, conclude, nightbench
+from benchmarks.runner.project import commit, conclude, in_a_fork, nightbench
+from nightbench.git import git
 from nightbench_runners import builtin
 from nightbench_schemas.ab import AbResult
+from nightbench_schemas.units import plural
 
 SLOWDOWN = 0.02
+PROCESSES = 4
+"""A kernel's time differs a little between processes, so a wait is sized in so many, and checked in as many others."""
+BASES = {"code": "plain_softmax", "scalar": "softmax"}
+CASE = "bench_triton_softmax[{}x{}-bfloat16]"
 CONFIG = """
 subject = "nightbench"
 [env]
@@ -58,52 +66,93 @@ def softmax(x):
     _by_rows(_waiting_softmax, x, out, CYCLES.get(tuple(x.shape), 0))
     return out
 """
-CALIBRATION = """
-import json, sys, torch
-from nightbench_runners.measured.timer import Timer
-from suite import _kernels, _problems
 
-timer = Timer(torch.device("cuda"))
-def ms(softmax, x):
-    timer.first_call_ms(lambda: softmax(x))
-    return timer.measure(timer.warm_up(lambda: softmax(x))).ms
-for shape in _problems.ROWS:
-    x = torch.randn(shape, dtype=torch.bfloat16, device="cuda")
-    wanted = ms(_kernels.plain_softmax, x) * (1 + float(sys.argv[1]))
-    cycles_a_ms = torch.cuda.clock_rate() * 1000
-    _kernels.CYCLES[shape] = int(wanted * cycles_a_ms)
-    for _ in range(3):
-        _kernels.CYCLES[shape] += int((wanted - ms(_kernels.softmax, x)) * cycles_a_ms)
-print(json.dumps(list(_kernels.CYCLES.items())))
-"""
+
+def softmax_timer(repo):
+    """The suite's shapes, and a function that times one of its softmaxes with a wait, as the suite would."""
+    sys.path.insert(0, str(repo))
+    import torch
+    from suite import _kernels, _problems, triton_ops
+
+    from nightbench_runners.measured.bench import Bench
+    from nightbench_runners.measured.calls import build
+    from nightbench_runners.measured.plan import Plan
+
+    device = torch.device("cuda")
+    bench = Bench(Plan(benchmarks=True, subject="s", rivals=False), device)
+
+    def ms(name, shape, cycles=0):
+        _kernels.CYCLES[shape], readings = cycles, {}
+        torch.cuda.empty_cache()
+        workload = build(triton_ops.triton_softmax, {"shape": shape, "dtype": torch.bfloat16}, str(shape), device)
+        bench.run(replace(workload, subject=getattr(_kernels, name)), readings.update, lambda rival: None)
+        return readings["s_device_busy_ms"]
+
+    return _problems.ROWS, ms
+
+
+def size_waits(repo):
+    """For each base and shape, the cycles that make the waiting softmax slower by `SLOWDOWN`."""
+    import torch
+
+    (shapes, ms), waits = softmax_timer(repo), {}
+    for (base, name), shape in itertools.product(BASES.items(), shapes):
+        wanted = ms(name, shape) * (1 + SLOWDOWN)
+        cycles_a_ms = torch.cuda.clock_rate() * 1000
+        cycles = round(wanted * cycles_a_ms)
+        for _ in range(2):
+            cycles += round((wanted - ms("softmax", shape, cycles)) * cycles_a_ms)
+        waits[base, shape] = cycles
+    return waits
+
+
+def measure_slowdowns(repo, waits):
+    _, ms = softmax_timer(repo)
+    return {(base, shape): ms("softmax", shape, n) / ms(BASES[base], shape) - 1 for (base, shape), n in waits.items()}
+
+
+def mean_over_processes(function, *arguments):
+    results = [in_a_fork(function, *arguments) for _ in range(PROCESSES)]
+    return {key: statistics.mean(result[key] for result in results) for key in results[0]}
 
 
 def make_repository(repo):
-    """Three commits: the suite as it is, the waiting softmax with no wait, and with its wait."""
+    """Tags a base and a head for each of `BASES`. Returns the slowdowns between them, by base and shape."""
     sources = [path for path in Path(builtin.__file__).parent.iterdir() if path.is_file()]
     files = {f"suite/{path.name}": path.read_text().replace(builtin.__name__, "suite") for path in sources}
-    kernels = files["suite/_kernels.py"]
     commit(repo, "Add the built-in suite", files | {"nightbench.toml": CONFIG})
-    commit(repo, "Let softmax wait", {"suite/_kernels.py": kernels + WAITING.format(cycles={})})
-    found = subprocess.check_output([sys.executable, "-c", CALIBRATION, str(SLOWDOWN)], cwd=repo, text=True)
-    cycles = {tuple(shape): count for shape, count in json.loads(found.splitlines()[-1])}
-    commit(repo, "Make softmax wait", {"suite/_kernels.py": kernels + WAITING.format(cycles=cycles)})
+    git(repo, "tag", "code-base")
+
+    def commit_waits(tag, cycles):
+        commit(repo, tag, {"suite/_kernels.py": files["suite/_kernels.py"] + WAITING.format(cycles=cycles)})
+        git(repo, "tag", tag)
+
+    commit_waits("scalar-base", {})
+    waits = {key: round(cycles) for key, cycles in mean_over_processes(size_waits, repo).items()}
+    slowdowns = mean_over_processes(measure_slowdowns, repo, waits)
+    for base in BASES:
+        commit_waits(f"{base}-head", {shape: waits[each, shape] for each, shape in waits if each == base})
+    return slowdowns
 
 
-def compare(title, repo, base, out, *options, release=None):
+def compare(title, repo, base, slowdowns, out, *options, release=None):
     """The seconds that it took, and whether it flagged the softmax's cases and no others."""
     start = time.monotonic()
-    nightbench("ab", base, "main", "--repo", repo, "--json", out, *options, release=release)
+    nightbench("ab", f"{base}-base", f"{base}-head", "--repo", repo, "--json", out, *options, release=release)
     seconds, cases = time.monotonic() - start, AbResult.model_validate_json(out.read_bytes()).cases
     timed = [case for case in cases if case.kind == "benchmark"]
-    slowed = {case.id for case in timed if "triton_softmax" in case.id}
+    planted = {CASE.format(*shape): slowdown for (each, shape), slowdown in slowdowns.items() if each == base}
     print(f"{title}: {seconds:.0f} s; verdicts {dict(Counter(case.verdict for case in cases))}")
     print("  benchmarks by rounds:", dict(sorted(Counter(case.rounds for case in timed).items())))
     for case in timed:
-        if case.id in slowed or case.verdict in ("regressed", "improved"):
-            print(f"  {case.id}: {case.verdict}, {case.change:+.2%}, same kernels: {case.same_kernels}", flush=True)
-    flagged = {case.id: case.verdict for case in cases if case.verdict not in ("unchanged", "inconclusive")}
-    return seconds, bool(slowed) and flagged == dict.fromkeys(slowed, "regressed")
+        if (name := case.id.partition("::")[2]) in planted or case.verdict != "unchanged":
+            found = f"{case.verdict}, {case.change or 0:+.2%} after {plural(case.rounds, 'round')}"
+            print(f"  {name}: planted {planted.get(name, 0):+.2%}; {found}; same kernels: {case.same_kernels}")
+    sys.stdout.flush()
+    flagged = [case for case in cases if case.verdict not in ("unchanged", "inconclusive")]
+    return seconds, {case.id.partition("::")[2]: case.verdict for case in flagged} == dict.fromkeys(
+        planted, "regressed"
+    )
 
 
 def main():
@@ -114,15 +163,15 @@ def main():
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         repo, raw = Path(folder, "repo"), options.raw or Path(folder)
-        make_repository(repo)
+        slowdowns = make_repository(repo)
         if not options.warm:
             nightbench("run", "--repo", repo, "--out", Path(folder, "warm"), "--suite=benchmarks")
-        seconds, exact = compare("changed code", repo, "main~2", raw / "code.json")
+        seconds, exact = compare("changed code", repo, "code", slowdowns, raw / "code.json")
         goals = {"exactly the softmax's cases are flagged": exact}
-        _, exact = compare("a scalar argument", repo, "main~", raw / "scalar.json", "--suite=benchmarks")
+        _, exact = compare("a scalar argument", repo, "scalar", slowdowns, raw / "scalar.json", "--suite=benchmarks")
         goals["so they are when only a scalar argument differs"] = exact
         if options.release:
-            before, _ = compare("the release", repo, "main~2", raw / "release.json", release=options.release)
+            before, _ = compare("the release", repo, "code", slowdowns, raw / "release.json", release=options.release)
             goals[f"it takes a quarter of the release's time or less ({seconds / before:.2f})"] = seconds <= before / 4
     conclude(goals)
 
