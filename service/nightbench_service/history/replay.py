@@ -21,16 +21,14 @@ from nightbench_service.history.commits import Graph
 from nightbench_service.history.engine import Engine
 from nightbench_service.history.finding_log import log_findings
 from nightbench_service.history.histories import find_history
-from nightbench_service.history.judgements import Part, store_parts
+from nightbench_service.history.judgements import encode_parts, store_parts
 from nightbench_service.history.open_findings import for_history
 from nightbench_service.history.originals import repack_outdated, snapshot_of_run
-from nightbench_service.history.series import encode_series
 from nightbench_service.history.staleness import mark_stale
 from nightbench_service.projects import StoredProject, all_projects, lock_project
 from nightbench_service.service import Service
 from nightbench_verdicts.excuses import OlderBase
 from nightbench_verdicts.fold import ENGINE_VERSION
-from nightbench_verdicts.reading_table import tabulate
 from nightbench_verdicts.state import State
 
 BATCH = 20
@@ -118,7 +116,7 @@ class Replay:
             state = last[1] if last and baseline and last[0] == baseline.id else engine.state_after(baseline)
             state, report = engine.judge(state, baseline, run, snapshot)
             number = not_null(previous.number) + 1 if previous else 1
-            self._store(run, baseline, report, snapshot, {"state": state.to_bytes()}, number=number, **fork)
+            self._store(run, baseline, report, snapshot, state, number=number, **fork)
             logged = for_history(self._connection, run, previous, baseline, report)
             log_findings(self._connection, self._project, history, run, number, previous, logged)
             self._drop_old_state(run, state.runs)
@@ -130,7 +128,7 @@ class Replay:
         engine, snapshot = Engine(self._connection, self._project, run.testbed), self._snapshot(run)
         if run.pr is not None and (paired := stored_ab(self._connection, run.id)):
             # It brings its own measurement of the merge base, so no run of the branch bears on it.
-            self._store(run, None, engine.compare_ab(*paired, snapshot), snapshot, {}, number=None)
+            self._store(run, None, engine.compare_ab(*paired, snapshot), snapshot, None, number=None)
             return
         baseline, fork = self._fork(run, snapshot)
         if run.pr is not None and baseline:
@@ -140,7 +138,7 @@ class Replay:
             report = engine.compare(baseline, run, snapshot, older)
         else:
             _, report = engine.judge(engine.state_after(baseline), baseline, run, snapshot)
-        self._store(run, baseline, report, snapshot, {}, number=None, **fork)
+        self._store(run, baseline, report, snapshot, None, number=None, **fork)
 
     def _baseline(
         self, run: RunRow, previous: RunRow | None, snapshot: Snapshot
@@ -173,16 +171,10 @@ class Replay:
         baseline: RunRow | None,
         report: Report,
         snapshot: Snapshot,
-        parts: dict[Part, bytes],
+        state: State | None,
         **columns: Any,
     ) -> None:
-        dump = Report.__pydantic_serializer__.to_json
-        overview = report.model_copy(update={"cases": []})
-        table = tabulate(report, snapshot, self._project.settings.verdicts)
-        series, parts["readings"] = encode_series(report, snapshot, table), table.to_bytes()
-        store_parts(
-            self._connection, run.id, {"report": dump(report), "overview": dump(overview), "series": series, **parts}
-        )
+        store_parts(self._connection, run.id, encode_parts(report, snapshot, self._project.settings.verdicts, state))
         values = {
             "stale": False,
             "engine": ENGINE_VERSION,
