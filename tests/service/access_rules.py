@@ -134,12 +134,20 @@ _ROUTES = {
         POST /api/v1/projects/{p}/addresses
         DELETE /api/v1/projects/{p}/addresses/{address}
         POST /api/v1/projects/{p}/addresses/{address}/test
+        GET /{p}/admin
+        POST /{p}/admin/privacy
+        GET /{p}/admin/notifications
+        POST /{p}/admin/notifications
+        POST /{p}/admin/notifications/{address}/test
+        POST /{p}/admin/notifications/{address}/remove
     """,
     SERVICE_ADMINS: """
         POST /api/v1/projects
         GET /api/v1/tokens
         POST /api/v1/tokens
         DELETE /api/v1/tokens/{token}
+        GET /admin
+        POST /admin/projects
     """,
     # It wants GitHub's signature.
     NO_TOKEN_WILL_DO: "POST /api/v1/github/webhook",

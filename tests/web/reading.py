@@ -50,6 +50,25 @@ class Document:
     def form_token(self):
         return self.root.xpath("//input[@name='csrf']/@value")[0]
 
+    def form(self, button):
+        """The first form with a button of this text."""
+        return Form(self.root.xpath("//form[.//button[normalize-space() = $text]]", text=button)[0])
+
+
+class Form:
+    """A form of a page. `values` are what a browser would send, and `faults` the causes shown beside fields."""
+
+    def __init__(self, element):
+        self.action, self.values = element.action, {}
+        for name, value in element.form_values():
+            self.values.setdefault(name, []).append(value)
+        self.faults = {
+            fault.xpath("../..//@name")[0]: fault.text_content() for fault in element.xpath(".//p[@class='fault']")
+        }
+
+    def send(self, http, changes=None, /, **more):
+        return http.post(self.action, data=self.values | (changes or {}) | more, follow_redirects=False)
+
 
 def read(http, path, status=200, **params):
     return Document(http.get(path, params=params or None), status)

@@ -121,7 +121,7 @@ def test_the_reference_shows_every_operation_and_no_page(http):
 
 
 def test_the_manual_lists_every_page():
-    manual = (ROOT / "docs" / "dashboard.md").read_text()
+    manual = "".join((ROOT / "docs" / f"{name}.md").read_text() for name in ("dashboard", "administration"))
     listed = {re.sub(r"\{.*?\}", "{}", address) for address in re.findall(r"`(/[^`?]*)[^`]*`", manual)}
     routes = [route for module in PAGE_MODULES if module is not assets for route in module.router.routes]
     assert {re.sub(r"\{.*?\}", "{}", route.path) for route in routes if "GET" in route.methods} <= listed

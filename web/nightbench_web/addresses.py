@@ -54,6 +54,10 @@ class Addresses:
     def page(self, path: str = "", **query: Any) -> str:
         return with_query(self._links.project(self._project) + path, **query)
 
+    def admin(self, path: str = "", **query: Any) -> str:
+        """An admin page of the project or, without one, of the service."""
+        return self.page(f"/admin{path}", **query) if self._project else self.site(f"/admin{path}", **query)
+
     def run(self, run_id: int, **query: Any) -> str:
         return with_query(self._links.run(self._project, run_id), **query)
 

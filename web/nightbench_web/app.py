@@ -11,6 +11,7 @@ from nightbench_service.periodic import PeriodicTask
 from nightbench_service.service import Service
 from nightbench_web import assets
 from nightbench_web.browser import DropBlankParamsMiddleware, SessionMiddleware, check_form
+from nightbench_web.form_middleware import FormMiddleware, act_once
 from nightbench_web.pages import (
     account,
     cases,
@@ -28,10 +29,16 @@ from nightbench_web.pages import (
     scorecards,
     triage,
 )
+from nightbench_web.pages.admin import notifications as admin_notifications
+from nightbench_web.pages.admin import projects as admin_projects
 from nightbench_web.view import render_problem
 
 # The service's own addresses come first, because `/{p}` would match them too.
 _OWN = (assets, account, reference, jobs)
+_ADMIN = (
+    admin_projects,
+    admin_notifications,
+)
 _OF_PROJECTS = (
     projects,
     runs,
@@ -46,14 +53,17 @@ _OF_PROJECTS = (
     releases,
     digests,
 )
-PAGE_MODULES = (*_OWN, *_OF_PROJECTS)
+PAGE_MODULES = (*_OWN, *_ADMIN, *_OF_PROJECTS)
 
 
 def create_app(service: Service | None = None, tasks: Sequence[PeriodicTask] = PERIODIC_TASKS) -> FastAPI:
     service = service or Service.open(read_config())
     app = create_api(service, tasks, render_problem)
     app.add_middleware(DropBlankParamsMiddleware)
+    app.add_middleware(FormMiddleware)
     app.add_middleware(SessionMiddleware, service=service)
     for module in PAGE_MODULES:
-        app.include_router(module.router, include_in_schema=False, dependencies=[Depends(check_form)])
+        app.include_router(
+            module.router, include_in_schema=False, dependencies=[Depends(check_form), Depends(act_once)]
+        )
     return app

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 from urllib.parse import quote
 
 from fastapi import Depends, Request, Response
@@ -18,9 +18,22 @@ from nightbench_service.service import Service
 from nightbench_web.addresses import Addresses, is_local, with_query
 from nightbench_web.browser import PAGE_HEADERS, is_page, session_of
 from nightbench_web.exports import ExportTable, export
+from nightbench_web.form_schema import Values
+from nightbench_web.forms import ShownForm
 from nightbench_web.templating import templates
 
 MAX_EXPORTED_ROWS = 10_000
+Outcome = Literal["saved", "created", "added", "removed", "revoked", "deleted", "sent"]
+# An address names only the key, so that a link cannot make a page say something.
+_OUTCOMES: dict[str, str] = {
+    "saved": "Saved.",
+    "created": "Created.",
+    "added": "Added.",
+    "removed": "Removed.",
+    "revoked": "Revoked.",
+    "deleted": "Deleted.",
+    "sent": "A test message is on its way. Load this page again to see how it went.",
+}
 
 
 @dataclass(frozen=True)
@@ -67,6 +80,22 @@ class View:
         """A redirect that never leaves this host, so `address` may come from a form."""
         return RedirectResponse(address if is_local(address) else otherwise or self.addresses().site(), 303)
 
+    def done(self, outcome: Outcome, address: str) -> Response:
+        """The answer to a form that was accepted: the page at `address`, which then says so."""
+        return self.go_to(with_query(address, done=outcome))
+
+    @property
+    def outcome(self) -> str | None:
+        return _OUTCOMES.get(self.request.query_params.get("done", ""))
+
+    def form(self, name: str, values: Values) -> ShownForm:
+        return ShownForm(name, values, getattr(self.request.state, "refused_form", None))
+
+    @property
+    def page(self) -> str:
+        """Where a refused form of this page is shown again: its address inside the application."""
+        return self.here(done=None).removeprefix(self.addresses().site(""))
+
     @property
     def _exported(self) -> str | None:
         return self.request.query_params.get("export")
@@ -83,6 +112,8 @@ def render_problem(request: Request, problem: Problem) -> Response:
     """An error page for the address of a page, and a problem document for one of the API."""
     if not is_page(request.scope["path"]):
         return problem_response(request, problem)
+    # For `FormMiddleware`, which shows the cause in the form instead.
+    request.state.problem = problem
     if problem.status == 422 and problem.detail.startswith("path."):
         problem = Problem(title="Not Found", status=404, detail="Not Found")
     view = View(request, request.app.state.service, ANONYMOUS)

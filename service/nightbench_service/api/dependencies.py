@@ -116,6 +116,8 @@ _OPTIONAL = "optional"
 Anybody = Annotated[Principal, Security(ServiceRule(None), scopes=[_OPTIONAL])]
 ReadProject = Annotated[StoredProject, Security(ProjectRule("read"), scopes=[_OPTIONAL])]
 ReadRun = Annotated[StoredProject, Security(RunRule("read"), scopes=[_OPTIONAL])]
+AdminProject = Annotated[StoredProject, Depends(ProjectRule("admin"))]
+ServiceAdmin = Annotated[Principal, Depends(ServiceRule("admin"))]
 
 
 def document_optional_tokens(schema: dict[str, Any]) -> None:

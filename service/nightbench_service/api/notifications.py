@@ -2,18 +2,16 @@
 
 from typing import Annotated
 
-from fastapi import APIRouter, Depends, Path
+from fastapi import APIRouter, Path
 
 from nightbench_schemas.api import Page
 from nightbench_schemas.meta import MAX_NUMBER
 from nightbench_schemas.notifications import Address, NewAddress
-from nightbench_service.api.dependencies import Caller, Paged, ProjectRule, ServiceDep
+from nightbench_service.api.dependencies import AdminProject, Caller, Paged, ServiceDep
 from nightbench_service.notifications import addresses
-from nightbench_service.projects import StoredProject
 
 router = APIRouter(tags=["notifications"])
 
-AdminProject = Annotated[StoredProject, Depends(ProjectRule("admin"))]
 AddressPath = Annotated[int, Path(ge=1, le=MAX_NUMBER, examples=[1])]
 
 

@@ -9,7 +9,7 @@ from fastapi.routing import iter_route_contexts
 from fastapi.testclient import TestClient
 
 from nightbench_web.app import create_app
-from tests.service.access_rules import ADMINS, ANYBODY, ROLES, RULES
+from tests.service.access_rules import ANYBODY, ROLES, RULES
 from tests.service.seed import all_rows, opened, seed_work
 from tests.support.nights import bench_id, night, sha
 from tests.support.service import Api, bearer, make_token
@@ -201,7 +201,7 @@ def test_whoever_the_rule_names_is_let_through(world, project):
         if not caller.may(RULES[route], project):
             continue
         changes = {}
-        if RULES[route] is ADMINS and route.startswith("DELETE") and "{address}" in route:
+        if route.endswith(("/{address}", "/{address}/remove")):
             spare = {"kind": "webhook", "address": "https://chat.invalid/spare"}
             changes["address"] = world.api.post(f"/projects/{project}/addresses", spare)["id"]
         status = world.call(route, caller, project, **changes).status_code

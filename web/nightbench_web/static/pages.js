@@ -4,6 +4,7 @@
 const root = document.documentElement;
 const systemIsDark = matchMedia("(prefers-color-scheme: dark)");
 const LIVE_EVERY_MS = 3000;
+const BUSY_MS = 3000;
 
 function switchTheme() {
   const system = systemIsDark.matches ? "dark" : "light";
@@ -55,6 +56,13 @@ async function refresh() {
   setTimeout(refresh, LIVE_EVERY_MS);
 }
 
+// The second click of a double click is dropped. After a while the form can be sent again, in case the first was lost.
+function sendOnce(form, event) {
+  if (form.hasAttribute("aria-busy")) return event.preventDefault();
+  form.setAttribute("aria-busy", "true");
+  setTimeout(() => form.removeAttribute("aria-busy"), BUSY_MS);
+}
+
 // A link to a folded part, as the API reference has, unfolds it.
 function unfold() {
   document.querySelector("details:target")?.setAttribute("open", "");
@@ -67,7 +75,7 @@ document.addEventListener("click", ({ target }) => {
 
 document.addEventListener("submit", (event) => {
   const form = event.target;
-  if (form.method !== "get") return;
+  if (form.method !== "get") return sendOnce(form, event);
   event.preventDefault();
   const address = new URL(form.getAttribute("action") || location.pathname, location.href);
   address.search = new URLSearchParams([...new FormData(form)].filter(([, value]) => value));
