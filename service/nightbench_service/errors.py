@@ -35,6 +35,10 @@ class DamagedError(ServiceError):
     status = 500
 
 
+class UnavailableError(ServiceError):
+    status = 503
+
+
 class ThrottledError(ServiceError):
     status = 429
 

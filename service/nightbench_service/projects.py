@@ -54,6 +54,10 @@ def all_projects(connection: Connection) -> list[StoredProject]:
     return [StoredProject.of(row) for row in all_rows(connection, select(ProjectRow).order_by(ProjectRow.id))]
 
 
+def project_names(connection: Connection) -> dict[int | None, str]:
+    return {row.id: row.name for row in connection.execute(select(ProjectRow.id, ProjectRow.name))}
+
+
 def lock_project(connection: Connection, project_id: int) -> StoredProject:
     """Makes this transaction the only one that changes the project's history, and reads its settings afresh."""
     query = select(ProjectRow).where(ProjectRow.id == project_id).with_for_update(key_share=True)

@@ -6,6 +6,7 @@ from nightbench_service.config import Config
 from nightbench_service.db.database import Database
 from nightbench_service.db.migrate import migrate
 from nightbench_service.links import Links
+from nightbench_service.recent_uses import RecentUses
 from nightbench_service.throttle import Throttle
 
 
@@ -15,6 +16,7 @@ class Service:
     database: Database
     links: Links
     throttle: Throttle = field(default_factory=Throttle)
+    recent_uses: RecentUses = field(default_factory=RecentUses)
 
     @classmethod
     def open(cls, config: Config) -> "Service":

@@ -71,8 +71,10 @@ class SessionMiddleware:
 
         async def send_private(message: Message) -> None:
             # A shared cache keeps away from answers to a bearer token by itself, but not from answers to a cookie.
+            # The answer to a form can hold a new token's secret.
             if message["type"] == "http.response.start":
-                MutableHeaders(scope=message)["Cache-Control"] = PAGE_HEADERS["Cache-Control"]
+                caching = "no-store" if scope["method"] == "POST" else PAGE_HEADERS["Cache-Control"]
+                MutableHeaders(scope=message)["Cache-Control"] = caching
             await send(message)
 
         return await self._app(scope, receive, send_private)

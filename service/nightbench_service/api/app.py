@@ -31,6 +31,7 @@ from nightbench_service.api.dependencies import document_optional_tokens
 from nightbench_service.api.etag import ETagMiddleware
 from nightbench_service.api.problems import Renderer, answer_errors, document_errors, problem_response
 from nightbench_service.api.tasks import PERIODIC_TASKS
+from nightbench_service.auth.last_use import store_uses
 from nightbench_service.history.replay import expire_other_engines
 from nightbench_service.ingest.repairs import mend_earlier_versions
 from nightbench_service.links import API
@@ -71,6 +72,7 @@ def create_api(
         expire_other_engines(service)
         with periodic.running(service, tasks):
             yield
+        store_uses(service)
 
     app = _Application(
         title="Nightbench",

@@ -13,13 +13,17 @@ from nightbench_schemas.api import PROJECT_NAME
 from nightbench_schemas.meta import MAX_NUMBER
 from nightbench_service.auth.access import ANONYMOUS, Permission, Principal
 from nightbench_service.auth.tokens import authenticate
+from nightbench_service.auth.workflows import authenticate_workflow, is_workflow_token
 from nightbench_service.db.paging import Paging
-from nightbench_service.errors import ForbiddenError, UnauthorizedError
+from nightbench_service.errors import UnauthorizedError
 from nightbench_service.history.runs import project_of_run
 from nightbench_service.projects import StoredProject, find_project, no_such_project
 from nightbench_service.service import Service
 
-_bearer = HTTPBearer(auto_error=False, description="A Nightbench token. Public projects can be read without one.")
+_bearer = HTTPBearer(
+    auto_error=False,
+    description="A Nightbench token, or a GitHub Actions job's OIDC token. Public projects can be read without one.",
+)
 
 
 async def _service(request: Request) -> Service:
@@ -39,6 +43,8 @@ def _caller(
     request: Request, service: ServiceDep, sent: Annotated[HTTPAuthorizationCredentials | None, Depends(_bearer)]
 ) -> Principal:
     """The holder of the bearer token; else whoever the pages found signed in, if they vouch for this request."""
+    if sent and is_workflow_token(service, sent.credentials):
+        return authenticate_workflow(service, sent.credentials)
     if sent:
         return authenticate(service, sent.credentials, client_address(request))
     signed_in: Principal = getattr(request.state, "principal", ANONYMOUS)
@@ -62,7 +68,7 @@ class Rule:
         self.need_token(caller)
         if not caller.may(self.permission, project.id if project else None):
             where = f"in project {project.name!r}" if project else "for the whole service"
-            raise ForbiddenError(f"the token {caller.name!r} lacks the permission {self.permission!r} {where}")
+            raise caller.refusal(f"lacks the permission {self.permission!r} {where}")
 
     def need_token(self, caller: Principal) -> None:
         if not caller.is_authenticated:

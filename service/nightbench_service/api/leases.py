@@ -12,7 +12,7 @@ from nightbench_schemas.meta import MAX_NUMBER
 from nightbench_service.api.dependencies import Caller, ProjectRule, Rule, ServiceDep
 from nightbench_service.api.uploads import files_of
 from nightbench_service.auth.access import Principal
-from nightbench_service.errors import ForbiddenError, InvalidError, describe_faults
+from nightbench_service.errors import InvalidError, describe_faults
 from nightbench_service.fleet import leases, presence, results
 from nightbench_service.projects import StoredProject
 
@@ -25,7 +25,7 @@ class WorkerRule(Rule):
     async def __call__(self, caller: Caller) -> Principal:
         self.need_token(caller)
         if not caller.may("work", caller.project_id):
-            raise ForbiddenError(f"the token {caller.name!r} lacks the permission 'work', which the role `runner` has")
+            raise caller.refusal("lacks the permission 'work', which the role `runner` has")
         return caller
 
 

@@ -7,13 +7,11 @@ from fastapi import APIRouter, Depends, Path, Response
 from nightbench_schemas.access import IssuedToken, NewToken, Token
 from nightbench_schemas.api import Page
 from nightbench_schemas.meta import MAX_NUMBER
-from nightbench_service.api.dependencies import Paged, ProjectRule, ServiceDep, ServiceRule
+from nightbench_service.api.dependencies import AdminProject, Paged, ServiceDep, ServiceRule
 from nightbench_service.auth import tokens
-from nightbench_service.projects import StoredProject
 
 router = APIRouter(tags=["tokens"])
 
-AdminProject = Annotated[StoredProject, Depends(ProjectRule("admin"))]
 TokenPath = Annotated[int, Path(ge=1, le=MAX_NUMBER, examples=[1], description="The token's id, not its secret.")]
 
 

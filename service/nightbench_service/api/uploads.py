@@ -57,10 +57,10 @@ async def upload_run(
 
 @router.post("/projects/{p}/commits")
 def upload_commits(
-    service: ServiceDep, project: Annotated[str, Depends(FirstUseRule("upload"))], ancestry: CommitList
+    service: ServiceDep, caller: Caller, project: Annotated[str, Depends(FirstUseRule("upload"))], ancestry: CommitList
 ) -> CommitReceipt:
     """Keeps commits that have no results, so that they can be suspects of a later run. Safe to repeat."""
-    return uploads.ingest_commits(service, project, ancestry)
+    return uploads.ingest_commits(service, caller, project, ancestry)
 
 
 def _fields(form: FormData) -> UploadFields:

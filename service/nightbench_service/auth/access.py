@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from nightbench_schemas.access import Role
+from nightbench_schemas.meta import Meta
+from nightbench_service.errors import ForbiddenError
 
 Permission = Literal["read", "upload_pull_request", "upload", "work", "queue", "triage", "admin"]
 
@@ -19,8 +21,19 @@ GRANTS: dict[Role, frozenset[Permission]] = {
 
 
 @dataclass(frozen=True)
+class Destination:
+    """A pull request or, without one, a branch."""
+
+    pr: int | None = None
+    branch: str | None = None
+
+    def __str__(self) -> str:
+        return f"pull request {self.pr}" if self.pr else f"branch {self.branch!r}"
+
+
+@dataclass(frozen=True)
 class Principal:
-    """Whoever makes a request: a person, the holder of a token, or anybody."""
+    """Whoever makes a request: a person, the holder of a token, a workflow, or anybody."""
 
     name: str = "anonymous"
     """What records and assignees call them. A person's starts with `@`, is nobody else's, and never changes."""
@@ -34,6 +47,10 @@ class Principal:
     """Set for a stored token, which the admin token of the settings is not."""
     project_id: int | None = None
     """The one project that a token holds in; None for a token of all projects, and for other callers."""
+    destination: Destination | None = None
+    """The only place that their uploads may go."""
+    limits: str = ""
+    """Why they may do no more, where their role alone does not explain it."""
 
     @property
     def is_global(self) -> bool:
@@ -48,6 +65,23 @@ class Principal:
 
     def sees(self, project_id: int, *, private: bool) -> bool:
         return not private or self.may("read", project_id)
+
+    def placed(self, meta: Meta) -> Meta:
+        """An upload's fields, at their destination if they have one. It may name that place or none, and no other."""
+        if self.destination is None:
+            return meta
+        named = Destination(pr=meta.pr) if meta.pr else Destination(branch=meta.branch)
+        if named not in (self.destination, Destination()):
+            raise ForbiddenError(f"{self._subject} uploads only for {self.destination}, and this run is of {named}")
+        return meta.model_copy(update={"pr": self.destination.pr, "branch": self.destination.branch or meta.branch})
+
+    def refusal(self, cause: str) -> ForbiddenError:
+        """`cause` goes on from their name, as "lacks the permission" does."""
+        return ForbiddenError(f"{self._subject} {cause}" + (f"; {self.limits}" if self.limits else ""))
+
+    @property
+    def _subject(self) -> str:
+        return f"the token {self.name!r}" if self.token_id and not self.person_id else self.name
 
 
 ANONYMOUS = Principal(is_authenticated=False)

@@ -1,19 +1,23 @@
-"""Browser sessions. A session is a random secret that stands for a token, and ends when the token does."""
+"""Browser sessions. A session is a random secret that stands for a person or a token, and ends when they do."""
 
 import hashlib
 import secrets
 from datetime import timedelta
 
-from sqlalchemy import delete, insert, select
+from sqlalchemy import Connection, delete, insert, select
 
 from nightbench_service.auth.access import ADMIN, Principal
+from nightbench_service.auth.members import principal_of
+from nightbench_service.auth.people import Identity, record_sign_in
 from nightbench_service.auth.tokens import authenticate, holder_of
 from nightbench_service.db.rows import first_row, one_row
 from nightbench_service.db.tables import SessionRow, TokenRow
 from nightbench_service.db.tables.base import now
+from nightbench_service.errors import ForbiddenError, UnauthorizedError
 from nightbench_service.service import Service
 
 LIFETIME = timedelta(days=30)
+"""Of a token's session, and the longest that a person's can be set to."""
 
 
 def start_session(service: Service, token: str, client: str = "") -> str:
@@ -22,12 +26,18 @@ def start_session(service: Service, token: str, client: str = "") -> str:
     secret = secrets.token_urlsafe(32)
     digest = _admin_digest(service, secret) if token_id is None else _digest(secret)
     with service.database.write() as connection:
-        connection.execute(delete(SessionRow).where(SessionRow.expires_at <= now()))
-        connection.execute(
-            insert(SessionRow).values(
-                {SessionRow.digest: digest, SessionRow.token_id: token_id, SessionRow.expires_at: now() + LIFETIME}
-            )
-        )
+        _store(connection, digest, LIFETIME, token_id=token_id)
+    return secret
+
+
+def start_personal_session(service: Service, identity: Identity) -> str:
+    """The secret of a new session for somebody whom a provider has vouched for."""
+    secret = secrets.token_urlsafe(32)
+    with service.database.write() as connection:
+        person = record_sign_in(connection, identity)
+        if person.blocked_at:
+            raise ForbiddenError(f"an admin has blocked {person.name}")
+        _store(connection, _digest(secret), timedelta(hours=service.config.session_hours), person_id=person.id)
     return secret
 
 
@@ -37,15 +47,25 @@ def find_session(service: Service, secret: str) -> Principal | None:
         session = first_row(connection, query)
         if session is None:
             return None
+        if session.person_id is not None:
+            return principal_of(service.config, connection, session.person_id)
         if session.token_id is None:
             return ADMIN if session.digest == _admin_digest(service, secret) else None
         token = one_row(connection, select(TokenRow).where(TokenRow.id == session.token_id))
-    return None if token.revoked_at else holder_of(token)
+        try:
+            return holder_of(service, connection, token)
+        except UnauthorizedError:
+            return None
 
 
 def end_session(service: Service, secret: str) -> None:
     with service.database.write() as connection:
         connection.execute(delete(SessionRow).where(SessionRow.digest.in_(_digests(service, secret))))
+
+
+def _store(connection: Connection, digest: str, lifetime: timedelta, **holder: int | None) -> None:
+    connection.execute(delete(SessionRow).where(SessionRow.expires_at <= now()))
+    connection.execute(insert(SessionRow).values(digest=digest, expires_at=now() + lifetime, **holder))
 
 
 def _digests(service: Service, secret: str) -> list[str]:

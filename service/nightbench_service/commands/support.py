@@ -3,16 +3,26 @@
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
+from typing import Annotated, TypeVar
 
+import typer
+from pydantic import BaseModel, ValidationError
 from sqlalchemy.exc import DBAPIError
 
 from nightbench_schemas.errors import NightbenchError
 from nightbench_service.config import read_config
 from nightbench_service.db.database import Database, checked_url
 from nightbench_service.db.migrate import revision_of, revisions
+from nightbench_service.errors import describe_faults
 from nightbench_service.links import Links
 from nightbench_service.projects import StoredProject, find_project
 from nightbench_service.service import Service
+
+M = TypeVar("M", bound=BaseModel)
+
+Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+InProject = Annotated[str | None, typer.Option(metavar="NAME", help="The project that the role holds in.")]
+InAllProjects = Annotated[bool, typer.Option("--all-projects", help="The role holds in every project.")]
 
 _WHERE = "set NIGHTBENCH_DATA_DIR or NIGHTBENCH_DATABASE_URL as the service has them"
 
@@ -50,6 +60,26 @@ def require_project(service: Service, name: str) -> StoredProject:
     if project is None:
         raise NightbenchError(f"there is no project {name!r}")
     return project
+
+
+def chosen_scope(service: Service, project: str | None, all_projects: bool) -> int | None:
+    """The id of the project that a role is to hold in; None for all of them."""
+    if all_projects == (project is not None):
+        raise NightbenchError("give either --project NAME or --all-projects")
+    return None if project is None else require_project(service, project).id
+
+
+def checked(model: type[M], **arguments: object) -> M:
+    try:
+        return model.model_validate(arguments)
+    except ValidationError as error:
+        raise NightbenchError(describe_faults(error.errors())) from None
+
+
+def print_table(rows: list[list[str]]) -> None:
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    for row in rows:
+        print("  ".join(map(str.ljust, map(shown, row), widths)).rstrip())
 
 
 def shown(text: str) -> str:

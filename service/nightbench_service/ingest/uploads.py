@@ -21,7 +21,7 @@ from nightbench_service.auth.access import Principal
 from nightbench_service.db.rows import first_row, not_null, one_row
 from nightbench_service.db.tables import RunRow, UploadRow
 from nightbench_service.db.tables.base import now
-from nightbench_service.errors import ConflictError, ForbiddenError, InvalidError
+from nightbench_service.errors import ConflictError, InvalidError
 from nightbench_service.events import AnnounceRun, InvestigateRun
 from nightbench_service.history.claims import Authority
 from nightbench_service.history.commits import expand_sha, record_commits, reposition
@@ -95,12 +95,16 @@ def ingest(
     return receipt
 
 
-def ingest_commits(service: Service, project_name: str, ancestry: CommitList) -> CommitReceipt:
+def ingest_commits(service: Service, principal: Principal, project_name: str, ancestry: CommitList) -> CommitReceipt:
     """Keeps the commits of a night that has no results, as suspects for the next that has; or mends the graph."""
     refuse_future(ancestry.date, now())
     date = min(ancestry.date or now(), now())
     with service.database.write() as connection:
         project = lock_or_create_project(connection, project_name, {})
+        if principal.destination and principal.destination.branch != project.settings.default_branch:
+            raise principal.refusal(
+                "is not on the default branch, so it cannot change the graph that all branches share"
+            )
         commits = adopt_hashes(connection, project.id, ancestry.commits, ancestry.head)
         head = next((commit.sha for commit in commits if same_commit(commit.sha, ancestry.head)), ancestry.head)
         authority: Authority = "replace" if ancestry.replace else "correct"
@@ -120,7 +124,7 @@ def _prepare(service: Service, principal: Principal, sent: Iterable[SnapshotFile
         names = ", ".join(file.name for file in files[:5]) or "no files"
         raise InvalidError(f"the upload holds no results: {causes or f'it has {names}'}")
     packed = pack(snapshot)
-    snapshot.meta = snapshot.meta.overridden(fields)
+    snapshot.meta = principal.placed(snapshot.meta.overridden(fields))
     refuse_future(stated_date(snapshot), now())
     originals = [Original.of(file) for file in files]
     identity = [sorted((file.name, file.sha256) for file in originals), _fields(snapshot.meta)]
@@ -137,7 +141,7 @@ def _commit(
         settings = {"default_branch": meta.branch} if meta.branch in _TRUNKS and meta.pr is None else {}
         project = lock_or_create_project(connection, project_name, settings)
         if meta.pr is None and not principal.may("upload", project.id):
-            raise ForbiddenError("this token uploads for pull requests only, and the upload names none: send `pr`")
+            raise principal.refusal("uploads for pull requests only, and the upload names none: send `pr`")
         known = _stored_as(connection, project, upload)
         run_id, warnings = (known, []) if known else _store(connection, project, upload)
         if within:

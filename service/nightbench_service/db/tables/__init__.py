@@ -1,5 +1,6 @@
 """The database's tables, each as the class of its rows. Importing this package registers them all in `metadata`."""
 
+from nightbench_service.db.tables.access import MemberRow, PersonRow, TrustedRepositoryRow
 from nightbench_service.db.tables.base import metadata
 from nightbench_service.db.tables.fleet import (
     AbsenceRow,
@@ -38,14 +39,17 @@ __all__ = [
     "InvestigationRow",
     "JobRow",
     "JudgementRow",
+    "MemberRow",
     "NightRow",
     "OutboxRow",
+    "PersonRow",
     "ProjectRow",
     "RunRow",
     "ScheduleMarkRow",
     "SessionRow",
     "TokenRow",
     "TriageRow",
+    "TrustedRepositoryRow",
     "UploadFileRow",
     "UploadRow",
     "WorkerRow",

@@ -31,6 +31,11 @@ class TokenRow(Base):
     digest: Mapped[str] = mapped_column(unique=True)
     created_at: Mapped[datetime]
     revoked_at: Mapped[datetime | None]
+    expires_at: Mapped[datetime | None]
+    last_used_at: Mapped[datetime | None]
+    pr: Mapped[int | None]
+    # Set for a token that a person made for themselves.
+    person_id: Mapped[int | None] = owner("people")
 
 
 class CommitRow(Base):

@@ -11,6 +11,7 @@ class SessionRow(Base):
     __tablename__ = "sessions"
 
     digest: Mapped[str] = mapped_column(primary_key=True)
-    # Null for the admin token of the service's settings, which has no row; see `nightbench_service.auth.sessions`.
+    # Both are null for the admin token of the settings, which has no row; see `nightbench_service.auth.sessions`.
     token_id: Mapped[int | None] = owner("tokens")
+    person_id: Mapped[int | None] = owner("people")
     expires_at: Mapped[datetime]
