@@ -5,6 +5,8 @@ from typing import Any
 
 from nightbench_schemas.api import PROJECT_NAME
 from nightbench_schemas.base import ONE_LINE, SHA, WEB_URL, WITHOUT_NUL
+from nightbench_schemas.fleet_settings import SUITE_NAME
+from nightbench_schemas.github import REPOSITORY
 
 RULES = {
     SHA: "it must be a commit hash of 4 to 64 hexadecimal digits",
@@ -12,6 +14,8 @@ RULES = {
     WITHOUT_NUL: "it must not hold a NUL character",
     WEB_URL: "it must be an http:// or https:// address, without spaces",
     PROJECT_NAME: "a project's name is up to 64 letters, digits, '.', '_' and '-', and begins with a letter or digit",
+    SUITE_NAME: "a suite's name is up to 80 letters, digits, '.', '_' and '-', and begins with a letter or digit",
+    REPOSITORY: "it must be a repository, as `owner/name`",
 }
 
 

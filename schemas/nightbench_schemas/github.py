@@ -4,11 +4,11 @@ from pydantic import Field
 
 from nightbench_schemas.base import Model, Name, StrictModel
 
+REPOSITORY = r"^[A-Za-z0-9_-]+/[A-Za-z0-9_.-]*[A-Za-z0-9_-][A-Za-z0-9_.-]*$"
+
 
 class GitHubSettings(StrictModel):
-    repository: str | None = Field(
-        None, max_length=200, pattern=r"^[A-Za-z0-9_-]+/[A-Za-z0-9_.-]*[A-Za-z0-9_-][A-Za-z0-9_.-]*$"
-    )
+    repository: str | None = Field(None, max_length=200, pattern=REPOSITORY)
     """`owner/name`. Without it, the service leaves GitHub alone."""
     label: Name = "nightbench"
     """The label that has a pull request run."""

@@ -136,6 +136,10 @@ _ROUTES = {
         POST /api/v1/projects/{p}/addresses/{address}/test
         GET /{p}/admin
         POST /{p}/admin/privacy
+        GET /{p}/admin/settings
+        POST /{p}/admin/settings
+        GET /{p}/admin/schedules
+        POST /{p}/admin/schedules
         GET /{p}/admin/notifications
         POST /{p}/admin/notifications
         POST /{p}/admin/notifications/{address}/test

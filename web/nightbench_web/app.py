@@ -31,12 +31,14 @@ from nightbench_web.pages import (
 )
 from nightbench_web.pages.admin import notifications as admin_notifications
 from nightbench_web.pages.admin import projects as admin_projects
+from nightbench_web.pages.admin import settings as admin_settings
 from nightbench_web.view import render_problem
 
 # The service's own addresses come first, because `/{p}` would match them too.
 _OWN = (assets, account, reference, jobs)
 _ADMIN = (
     admin_projects,
+    admin_settings,
     admin_notifications,
 )
 _OF_PROJECTS = (

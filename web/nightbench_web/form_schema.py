@@ -31,7 +31,7 @@ class Field:
     choices: tuple[str, ...] = ()
     example: str = ""
     members: Mapping[str, "Field"] = field(default_factory=dict)
-    """Those of an object."""
+    """Those of an object, the required ones first."""
     item: "Field | None" = None
     """What an array or a mapping holds."""
 
@@ -49,7 +49,8 @@ def field_of(model: Any) -> Field:
 
 def _field(schema: dict[str, Any], definitions: dict[str, Any]) -> Field:
     if "$ref" in schema:
-        schema = definitions[schema["$ref"].rpartition("/")[2]] | {k: v for k, v in schema.items() if k != "$ref"}
+        # A class's own docstring is for programmers.
+        schema = definitions[schema["$ref"].rpartition("/")[2]] | {"description": ""} | schema
     if options := schema.get("anyOf") or schema.get("oneOf") or schema.get("allOf"):
         options = [option for option in options if option.get("type") != "null"]
         if len(options) > 1 and "$ref" in options[0]:
@@ -59,14 +60,14 @@ def _field(schema: dict[str, Any], definitions: dict[str, Any]) -> Field:
     inner = schema.get("items") or next(iter(schema.get("patternProperties", {}).values()), None)
     inner = inner or schema.get("additionalProperties")
     item = _field(inner, definitions) if isinstance(inner, dict) else None
-    kind = schema.get("type", "string")
+    kind, properties = schema.get("type", "string"), schema.get("properties", {})
     return Field(
         kind="mapping" if kind == "object" and item else kind,
         description=schema.get("description", ""),
         default=schema.get("default"),
         choices=tuple(schema.get("enum", ())),
         example=str(schema.get("examples", [""])[0]),
-        members={name: _field(member, definitions) for name, member in schema.get("properties", {}).items()},
+        members={name: _field(properties[name], definitions) for name in (*schema.get("required", ()), *properties)},
         item=item,
     )
 

@@ -16,7 +16,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from nightbench_schemas.faults import cause_of
 from nightbench_service.errors import InvalidError, describe_faults
-from nightbench_web.form_schema import Reader, Values, entry_names, field_of, joined
+from nightbench_web.form_schema import Field, Reader, Values, entry_names, field_of, joined
 
 T = TypeVar("T")
 
@@ -37,11 +37,14 @@ class Form:
     def text(self, name: str) -> str:
         return self.values.get(name, [""])[-1]
 
-    def read(self, model: type[T], *, blame: str = "") -> T:
-        """The form as that model, or a refusal. A later cause that names no field is shown beside `blame`."""
+    def read(self, model: type[T], *, blame: str = "", shape: Field | None = None) -> T:
+        """The form as that model, or as the part of it that `shape` is; else a refusal.
+
+        A cause that names no field, now or when the route acts, is shown beside the field `blame`.
+        """
         self.blamed = blame
         reader = Reader(self.values)
-        data = reader.read(field_of(model)) or {}  # type: ignore[arg-type]
+        data = reader.read(shape or field_of(model)) or {}  # type: ignore[arg-type]
         self.faults = reader.faults
         try:
             value = TypeAdapter(model).validate_python(data)

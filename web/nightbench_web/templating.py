@@ -9,6 +9,7 @@ from nightbench_web.addresses import web_url
 from nightbench_web.assets import PLOTLY, plotly_style_ids
 from nightbench_web.kernel_table import compared_kernels
 from nightbench_web.reproduce import reproduce_command
+from nightbench_web.settings_forms import entry_words, label_of
 
 templates = Environment(
     loader=PackageLoader("nightbench_web"),
@@ -55,6 +56,8 @@ templates.globals.update(
     PLOTLY=PLOTLY,
     VERDICTS=wording.VERDICTS,
     compared_kernels=compared_kernels,
+    entry_words=entry_words,
+    setting_label=label_of,
     op_of=op_of,
     plotly_style_ids=plotly_style_ids,
     reproduce_command=reproduce_command,
