@@ -5,7 +5,7 @@ from datetime import datetime
 from typing import Any
 
 from pydantic import ValidationError
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection, Update, select, update
 
 from nightbench_schemas.api import NewProject, Project
 from nightbench_schemas.settings import ProjectSettings
@@ -60,8 +60,21 @@ def project_names(connection: Connection) -> dict[int | None, str]:
 
 def lock_project(connection: Connection, project_id: int) -> StoredProject:
     """Makes this transaction the only one that changes the project's history, and reads its settings afresh."""
-    query = select(ProjectRow).where(ProjectRow.id == project_id).with_for_update(key_share=True)
-    return StoredProject.of(one_row(connection, query))
+    return StoredProject.of(one_row(connection, _next_revision(project_id).returning(ProjectRow)))
+
+
+def project_revision(connection: Connection, project_id: int) -> int:
+    """How often the project has been locked. While that stays the same, so does its history."""
+    return connection.execute(select(ProjectRow.revision).where(ProjectRow.id == project_id)).scalar_one()
+
+
+def lock_if_unchanged(connection: Connection, project_id: int, revision: int) -> bool:
+    """Locks the project if it still exists and has this revision."""
+    return bool(connection.execute(_next_revision(project_id).where(ProjectRow.revision == revision)).rowcount)
+
+
+def _next_revision(project_id: int) -> Update:
+    return update(ProjectRow).where(ProjectRow.id == project_id).values(revision=ProjectRow.revision + 1)
 
 
 def insert_project(connection: Connection, name: str, settings: dict[str, Any], *, private: bool = False) -> int | None:

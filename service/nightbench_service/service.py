@@ -1,6 +1,8 @@
 """What every operation of the service works with."""
 
+from concurrent.futures import Future
 from dataclasses import dataclass, field, replace
+from typing import Literal, Protocol
 
 from nightbench_service.config import Config
 from nightbench_service.db.database import Database
@@ -10,6 +12,11 @@ from nightbench_service.recent_uses import RecentUses
 from nightbench_service.throttle import Throttle
 
 
+class Replays(Protocol):
+    def request(self, project_id: int, run_id: int | None) -> Future[None]:
+        """Has a run, or for None all of the project's histories, brought up to date in the background."""
+
+
 @dataclass(frozen=True)
 class Service:
     config: Config
@@ -17,6 +24,10 @@ class Service:
     links: Links
     throttle: Throttle = field(default_factory=Throttle)
     recent_uses: RecentUses = field(default_factory=RecentUses)
+    replayer: Replays | None = None
+    """Without one, as in a command, whoever needs a stale run's report judges it."""
+    when_stale: Literal["wait", "raise", "read"] = "wait"
+    """What a reader does while the replayer is at work: block, raise `StaleError`, or read the last reports."""
 
     @classmethod
     def open(cls, config: Config) -> "Service":

@@ -77,11 +77,13 @@ def all_runs(api, project="kernels"):
 
 
 def all_rows(service):
+    """Without the projects' revisions, which count each taking of their locks."""
+    kept = {
+        name: [column for column in table.c if column is not tables.ProjectRow.__table__.c.revision]
+        for name, table in tables.metadata.tables.items()
+    }
     with service.database.read() as connection:
-        return {
-            name: sorted(map(tuple, connection.execute(select(table))), key=repr)
-            for name, table in tables.metadata.tables.items()
-        }
+        return {name: sorted(map(tuple, connection.execute(select(*kept[name]))), key=repr) for name in kept}
 
 
 def opened(database_url):

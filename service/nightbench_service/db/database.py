@@ -1,5 +1,6 @@
 """Connections and transactions, alike on SQLite and PostgreSQL."""
 
+import fcntl
 import sqlite3
 import threading
 from collections.abc import Iterator
@@ -8,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import orjson
-from sqlalchemy import URL, Connection, create_engine, event, make_url
+from sqlalchemy import URL, Connection, create_engine, event, func, make_url, select
 from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.exc import ArgumentError
 
@@ -59,6 +60,24 @@ class Database:
                 # Taking the write lock first: a transaction that upgrades later fails at once if another wrote.
                 connection.exec_driver_sql("BEGIN IMMEDIATE")
             yield connection
+
+    @contextmanager
+    def try_lock(self, key: int) -> Iterator[bool]:
+        """Whether the block has this key to itself, among all threads and processes. A killed one lets go at once."""
+        if not self.is_sqlite:
+            with self.engine.begin() as connection:
+                yield bool(connection.scalar(select(func.pg_try_advisory_xact_lock(key))))
+            return
+        folder = Path(f"{self.url.database}-locks")
+        folder.mkdir(exist_ok=True)
+        with (folder / str(key)).open("a") as file:
+            try:
+                fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            except BlockingIOError:
+                locked = False
+            else:
+                locked = True
+            yield locked
 
     def close(self) -> None:
         self.engine.dispose()

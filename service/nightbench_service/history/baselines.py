@@ -95,16 +95,6 @@ def merge_base_of(connection: Connection, graph: Graph, run: RunRow, baseline: R
     )
 
 
-def other_legs(connection: Connection, graph: Graph, run: RunRow, baseline_id: int | None) -> list[int]:
-    """The latest run of each other matrix leg, as `run` is added to its history."""
-    query = select(RunRow.id, RunRow.baseline_id, RunRow.commit).where(
-        RunRow.history_id == run.history_id, RunRow.sort_key < run.sort_key
-    )
-    recent = connection.execute(query.order_by(RunRow.sort_key.desc()).limit(LEG_MEMORY)).all()
-    continued = {baseline_id, *(row.baseline_id for row in recent)}
-    return [row.id for row in recent if row.id not in continued and not parted(graph.get, row.commit, run.commit)]
-
-
 class _Stored:
     """The runs of one history, up to a sort key if one is given."""
 

@@ -53,11 +53,14 @@ class Engine:
         return report_ab(result, base, head, commits, self._settings, self._decisions.for_commit(result.head))
 
     def state_after(self, run: RunRow | None) -> State:
-        """The state once `run`, which must be up to date, is folded in: the nearest one kept, replayed from there."""
-        later, previous = [], run
+        """The state once `run` is folded in, as up to date as that is: the nearest one kept, replayed from there."""
+        later: list[RunRow] = []
+        previous = run
         while previous and not has_part(self._connection, previous.id, "state"):
             later.append(previous)
-            previous = first_row(self._connection, select(RunRow).where(RunRow.id == previous.baseline_id))
+            # While a replay reorders runs, two of them can name each other as their baseline.
+            unseen = RunRow.id.not_in([step.id for step in later])
+            previous = first_row(self._connection, select(RunRow).where(RunRow.id == previous.baseline_id, unseen))
         state = State.from_bytes(load_part(self._connection, previous.id, "state")) if previous else State()
         for step in reversed(later):
             state, _ = self.judge(state, previous, step, snapshot_of_run(self._connection, step.id))

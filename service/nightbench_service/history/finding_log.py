@@ -1,21 +1,30 @@
-"""Records the life of each finding of a history, as its runs are judged."""
+"""Records the life of each finding of a history.
+
+The log follows once all of the history's runs are judged, in one transaction. So during a replay it holds the findings
+as they last were, and never a part of them.
+"""
 
 import hashlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from itertools import chain
 from typing import Any
 
 import orjson
-from sqlalchemy import Connection, delete, insert, select
+from sqlalchemy import ColumnElement, Connection, delete, insert, select, update
 
-from nightbench_schemas.report import Finding, Report
-from nightbench_service.db.rows import all_rows
-from nightbench_service.db.tables import FindingRow, HistoryRow, RunRow
-from nightbench_service.history.former_findings import keep_former, pass_on
-from nightbench_service.history.open_findings import open_after
+from nightbench_schemas.report import Finding
+from nightbench_service.db.rows import all_rows, not_null
+from nightbench_service.db.tables import FindingRow, HistoryRow
+from nightbench_service.history.commits import batches
+from nightbench_service.history.former_findings import Succession
+from nightbench_service.history.open_findings import Listing, listings
 from nightbench_service.projects import StoredProject
 
 # Lists of several testbeds are merged by rank, and there too a dormant finding comes after all others.
 _DORMANT_RANK = 100_000
+
+Columns = dict[str, Any]
 
 
 def finding_id(project: str, testbed: str, branch: str, key: str) -> str:
@@ -23,45 +32,77 @@ def finding_id(project: str, testbed: str, branch: str, key: str) -> str:
     return hashlib.sha256(orjson.dumps([project, testbed, branch, key])).hexdigest()[:12]
 
 
-def log_findings(
-    connection: Connection,
-    project: StoredProject,
-    history: HistoryRow,
-    run: RunRow,
-    number: int,
-    previous: RunRow | None,
-    report: Report,
-) -> None:
-    """Makes the history's findings what they are after its `number`th run, forgetting what later runs had added."""
-    keys = [finding.id for finding in (*report.findings, *report.accepted)]
-    ids = {key: finding_id(project.name, history.testbed, history.branch, key) for key in keys}
-    affected = (FindingRow.history_id == history.id) & (FindingRow.last_number >= number - 1)
-    earlier = all_rows(connection, select(FindingRow).where(affected))
-    before = {row.key: row.as_dict() for row in earlier if row.opened_number < number}
-    connection.execute(delete(FindingRow).where(affected))
-    connection.execute(delete(FindingRow).where(FindingRow.id.in_(ids.values())))
+def mark_unlogged(connection: Connection, history_id: int, number: int) -> None:
+    """Notes that the report of the history's `number`th run has changed."""
+    logged = HistoryRow.unlogged_from.is_(None) | (HistoryRow.unlogged_from > number)
+    connection.execute(update(HistoryRow).where(HistoryRow.id == history_id, logged).values(unlogged_from=number))
 
-    rows: dict[str, dict[str, Any]] = {}
+
+@dataclass(frozen=True)
+class LogUpdate:
+    history: HistoryRow
+    rows: list[Columns]
+    succession: Succession
+
+    def store(self, connection: Connection) -> None:
+        connection.execute(delete(FindingRow).where(_affected(self.history)))
+        for ids in batches([row["id"] for row in self.rows]):
+            connection.execute(delete(FindingRow).where(FindingRow.id.in_(ids)))
+        if self.rows:
+            connection.execute(insert(FindingRow), self.rows)
+        self.succession.store(connection)
+        connection.execute(update(HistoryRow).where(HistoryRow.id == self.history.id).values(unlogged_from=None))
+
+
+def log_findings(connection: Connection, project: StoredProject, history: HistoryRow) -> LogUpdate:
+    """The findings of a history without stale runs, worked out anew from its first unlogged run. It only reads."""
+    first = not_null(history.unlogged_from)
+    earlier = all_rows(connection, select(FindingRow).where(_affected(history)))
+    before = {row.key: row.as_dict() for row in earlier if row.opened_number < first}
+    rows: dict[str, Columns] = {}
+    succession = Succession()
+    for listing in listings(connection, history, first):
+        keys = (finding.id for finding in chain(listing.report.findings, listing.report.accepted))
+        ids = {key: finding_id(project.name, history.testbed, history.branch, key) for key in keys}
+        changed = _changed_rows(history, listing, before, ids)
+        rows |= changed
+        before = {key: row for key, row in changed.items() if row["state"] == "open"}
+        if listing.run.number == first:
+            succession.keep(connection, history, listing.run, earlier, staying={row["id"] for row in changed.values()})
+            succession.load(connection, history, listing.previous)
+        succession.follow(listing.run, listing.previous, listing.report, ids)
+    stored = [row | {"finding": row["finding"].model_dump(mode="json")} for row in rows.values()]
+    return LogUpdate(history, stored, succession)
+
+
+def _affected(history: HistoryRow) -> ColumnElement[bool]:
+    """The findings that were open on the last logged run, or later."""
+    return (FindingRow.history_id == history.id) & (FindingRow.last_number >= not_null(history.unlogged_from) - 1)
+
+
+def _changed_rows(
+    history: HistoryRow, listing: Listing, before: Mapping[str, Columns], ids: Mapping[str, str]
+) -> dict[str, Columns]:
+    """The findings that a run lists or closes, by key. `before` are those that were open."""
+    run, report, number = listing.run, listing.report, not_null(listing.run.number)
+    rows: dict[str, Columns] = {}
     opened = {"history_id": history.id, "opened_run_id": run.id, "opened_number": number, "opened_at": run.date}
     closed = {"closed_run_id": run.id, "closed_at": run.date}
-    if previous and before.keys() - ids.keys():
-        for key, last in _listed(previous, number - 1, open_after(connection, previous)):
+    if listing.previous and before.keys() - ids.keys():
+        for key, last in _listed(listing.previous.id, number - 1, listing.open_before):
             if key in before:
                 rows[key] = before[key] | last | closed | {"state": report.closed.get(key, "recovered")}
     # Like any finding that this run closes, one that is accepted from its start was last open before this run.
-    for key, last in _listed(run, number - 1, report.accepted):
+    for key, last in _listed(run.id, number - 1, report.accepted):
         rows[key] = before.get(key, opened) | last | closed | {"id": ids[key], "state": "accepted"}
-    for key, last in _listed(run, number, report.findings):
+    for key, last in _listed(run.id, number, report.findings):
         rows[key] = before.get(key, opened) | last | dict.fromkeys(closed) | {"id": ids[key], "state": "open"}
-    if rows:
-        connection.execute(insert(FindingRow), list(rows.values()))
-    keep_former(connection, history, run, earlier, staying={row["id"] for row in rows.values()})
-    pass_on(connection, history, run, previous, report, ids)
+    return rows
 
 
-def _listed(run: RunRow, number: int, findings: list[Finding]) -> Iterator[tuple[str, dict[str, Any]]]:
+def _listed(run_id: int, number: int, findings: list[Finding]) -> Iterator[tuple[str, Columns]]:
     """Each finding's key, and its columns if this is the last report to list it."""
     for place, finding in enumerate(findings):
         rank = place + _DORMANT_RANK * finding.dormant
-        columns = {"key": finding.id, "kind": finding.kind, "rank": rank, "finding": finding.model_dump(mode="json")}
-        yield finding.id, columns | {"last_run_id": run.id, "last_number": number}
+        columns = {"key": finding.id, "kind": finding.kind, "rank": rank, "finding": finding}
+        yield finding.id, columns | {"last_run_id": run_id, "last_number": number}

@@ -12,6 +12,7 @@ from nightbench_service.db.tables.base import now
 from nightbench_service.errors import InvalidError
 from nightbench_service.history.claims import completed
 from nightbench_service.history.commits import Graph, batches, expand_sha, reposition, store_commits
+from nightbench_service.history.staleness import mark_stale
 from nightbench_verdicts.ancestry import FULL_SHA, hashes_in, longest_forms, renamed, short_forms
 
 
@@ -70,7 +71,8 @@ def _rename_runs(connection: Connection, project_id: int, names: Mapping[str, st
     for column in (RunRow.commit, RunRow.merge_base):
         for run_id, short in connection.execute(select(RunRow.id, column).where(*ours, column.in_(names))).all():
             long = names[str(short)]
-            connection.execute(update(RunRow).where(RunRow.id == run_id).values({column: long, RunRow.stale: True}))
+            connection.execute(update(RunRow).where(RunRow.id == run_id).values({column: long}))
+            mark_stale(connection, RunRow.id == run_id)
             uploads = select(UploadRow.id, UploadRow.fields).where(UploadRow.run_id == run_id)
             for upload_id, fields in connection.execute(uploads).all():
                 changed = update(UploadRow).where(UploadRow.id == upload_id)

@@ -4,9 +4,10 @@ from typing import Any
 
 from sqlalchemy import Connection, delete, insert, select, update
 
+from nightbench_service.db.rows import not_null
 from nightbench_service.db.tables import HistoryRow, RunRow
 from nightbench_service.history.baselines import latest_run
-from nightbench_service.history.staleness import mark_stale
+from nightbench_service.history.staleness import mark_stale, mark_stale_from
 
 
 def find_history(connection: Connection, project_id: int, branch: str, testbed: str) -> int | None:
@@ -25,13 +26,17 @@ def move_run(connection: Connection, run: RunRow, **changes: Any) -> None:
         history_id = find_history(connection, **place) or connection.scalar(
             insert(HistoryRow).values(place).returning(HistoryRow.id)
         )
-    connection.execute(update(RunRow).where(RunRow.id == run.id).values(**changes, history_id=history_id, stale=True))
+    connection.execute(update(RunRow).where(RunRow.id == run.id).values(**changes, history_id=history_id))
+    mark_stale(connection, RunRow.id == run.id)
+    if history_id is not None:
+        mark_stale_from(connection, history_id, after["sort_key"])
     if run.history_id is not None and (run.history_id, run.sort_key) != (history_id, after["sort_key"]):
         _close_gap(connection, run)
 
 
 def _close_gap(connection: Connection, left: RunRow) -> None:
     mark_stale(connection, RunRow.baseline_id == left.id)
+    mark_stale_from(connection, not_null(left.history_id), left.sort_key)
     # The run before the gap is judged again because that settles the findings, should it now be the last.
     if previous := latest_run(connection, left.history_id, RunRow.sort_key < left.sort_key):
         mark_stale(connection, RunRow.id == previous.id)

@@ -1,34 +1,58 @@
 """A history's open findings where its runs form several lines: matrix legs, and what a force push dropped."""
 
-from sqlalchemy import Connection
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import lru_cache, partial
+
+from sqlalchemy import Connection, select
+from sqlalchemy.orm import load_only
 
 from nightbench_schemas.report import Finding, Report
-from nightbench_service.db.tables import RunRow
-from nightbench_service.history.baselines import other_legs
+from nightbench_service.db.rows import all_rows, not_null
+from nightbench_service.db.tables import HistoryRow, RunRow
 from nightbench_service.history.commits import Graph
 from nightbench_service.history.judgements import load_report
+from nightbench_verdicts.ancestry import parted
+from nightbench_verdicts.baselines import LEG_MEMORY
 
 
-def open_after(connection: Connection, run: RunRow) -> list[Finding]:
-    """All that is open in the history once this run, which has been judged, is in it."""
-    return _with_other_legs(connection, run, run.baseline_id, load_report(connection, run.id, cases=False))
+@dataclass(frozen=True)
+class Listing:
+    run: RunRow
+    previous: RunRow | None
+    open_before: list[Finding]
+    report: Report
+    """Without cases, with the other legs' findings still open, and with those of dropped commits removed."""
 
 
-def for_history(
-    connection: Connection, run: RunRow, previous: RunRow | None, baseline: RunRow | None, report: Report
-) -> Report:
-    """The run's report with the other legs' findings still open, and with those of dropped commits removed."""
-    findings = _with_other_legs(connection, run, baseline.id if baseline else None, report)
-    closed = dict(report.closed)
-    if previous and (baseline is None or baseline.id != previous.id):
-        for finding in open_after(connection, previous):
-            closed.setdefault(finding.id, "removed")
-    return report.model_copy(update={"findings": findings, "closed": closed})
+def listings(connection: Connection, history: HistoryRow, first: int) -> Iterator[Listing]:
+    """What each run of a history that is up to date lists, from the run numbered `first` on."""
+    query = select(RunRow).options(
+        load_only(RunRow.number, RunRow.baseline_id, RunRow.commit, RunRow.date, RunRow.sort_key, RunRow.run_key)
+    )
+    query = query.where(RunRow.history_id == history.id, RunRow.number >= first - 1 - LEG_MEMORY)
+    runs, graph = all_rows(connection, query.order_by(RunRow.number)), Graph(connection, history.project_id)
+    overview = lru_cache(2 * LEG_MEMORY)(partial(load_report, connection, cases=False))
+    previous: RunRow | None = None
+    open_before: list[Finding] = []
+    for place, run in enumerate(runs):
+        if not_null(run.number) < first - 1:
+            continue
+        report = overview(run.id)
+        findings = {finding.id: finding for finding in report.findings}
+        for other in _other_legs(graph, run, runs[max(place - LEG_MEMORY, 0) : place]):
+            for finding in overview(other).findings:
+                findings.setdefault(finding.id, finding)
+        if not_null(run.number) >= first:
+            dropped = open_before if previous and run.baseline_id != previous.id else []
+            closed = {finding.id: "removed" for finding in dropped} | report.closed
+            listed = report.model_copy(update={"findings": list(findings.values()), "closed": closed})
+            yield Listing(run, previous, open_before, listed)
+        previous, open_before = run, list(findings.values())
 
 
-def _with_other_legs(connection: Connection, run: RunRow, baseline_id: int | None, report: Report) -> list[Finding]:
-    findings = {finding.id: finding for finding in report.findings}
-    for other in other_legs(connection, Graph(connection, run.project_id), run, baseline_id):
-        for finding in load_report(connection, other, cases=False).findings:
-            findings.setdefault(finding.id, finding)
-    return list(findings.values())
+def _other_legs(graph: Graph, run: RunRow, recent: list[RunRow]) -> list[int]:
+    """The latest run of each other matrix leg, newest first. `recent` are those before `run`."""
+    continued = {run.baseline_id, *(one.baseline_id for one in recent)}
+    ends = (one for one in reversed(recent) if one.id not in continued)
+    return [one.id for one in ends if not parted(graph.get, one.commit, run.commit)]

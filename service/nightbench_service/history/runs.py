@@ -1,7 +1,7 @@
 """Finding runs, and describing them."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 
 from pydantic import Field
 from sqlalchemy import ColumnElement, Connection, select
@@ -18,7 +18,7 @@ from nightbench_service.errors import NotFoundError
 from nightbench_service.history.commits import expand_sha, is_commit
 from nightbench_service.history.ordering import within_position
 from nightbench_service.history.originals import list_files
-from nightbench_service.history.replay import refresh_project, refresh_run
+from nightbench_service.history.replay import read_current
 from nightbench_service.projects import StoredProject, project_by_id
 from nightbench_service.service import Service
 
@@ -52,30 +52,21 @@ def project_of_run(service: Service, principal: Principal, run_id: int) -> Store
 @contextmanager
 def current_run(service: Service, project: StoredProject, run_id: int) -> Iterator[tuple[Connection, RunRow]]:
     """A read transaction in which this run has been judged against all that is stored."""
-    with service.database.read() as connection:
-        run = fetch_run(connection, run_id, project.id)
-    refresh_run(service, project, run)
-    with service.database.read() as connection:
-        yield connection, fetch_run(connection, run_id)
+    with read_current(service, project.id, [min(run_id, MAX_NUMBER)]) as connection:
+        yield connection, fetch_run(connection, run_id, project.id)
 
 
-@contextmanager
-def current_project(service: Service, project: StoredProject) -> Iterator[Connection]:
+def current_project(service: Service, project: StoredProject) -> AbstractContextManager[Connection]:
     """A read transaction in which the project's histories have been judged to their ends."""
-    refresh_project(service, project)
-    with service.database.read() as connection:
-        yield connection
+    return read_current(service, project.id)
 
 
 def refreshed(service: Service, project: StoredProject, runs: list[RunRow]) -> list[RunRow]:
     """These runs, of a project that is up to date, with those outside its histories judged too."""
-    fresh = []
-    for run in runs:
-        if run.stale:
-            with current_run(service, project, run.id) as (_, judged):
-                run = judged
-        fresh.append(run)
-    return fresh
+    if not (stale := [run.id for run in runs if run.stale]):
+        return runs
+    with read_current(service, project.id, stale) as connection:
+        return [fetch_run(connection, run.id) if run.stale else run for run in runs]
 
 
 def runs_of_commit(connection: Connection, project_id: int, sha: str, *conditions: ColumnElement[bool]) -> list[RunRow]:

@@ -1,9 +1,67 @@
-"""Marking what must be judged again. `nightbench_service.history.replay` does it when the result is next needed."""
+"""Marking what must be judged again, and finding it. `nightbench_service.history.replay` does the judging."""
 
-from sqlalchemy import ColumnElement, Connection, update
+from sqlalchemy import ColumnElement, Connection, select, update
 
-from nightbench_service.db.tables import RunRow
+from nightbench_service.db.rows import all_rows, first_row
+from nightbench_service.db.tables import HistoryRow, RunRow
+from nightbench_service.projects import StoredProject, project_by_id
+from nightbench_verdicts.fold import ENGINE_VERSION
 
 
 def mark_stale(connection: Connection, *conditions: ColumnElement[bool]) -> None:
-    connection.execute(update(RunRow).where(~RunRow.stale, *conditions).values({RunRow.stale: True}))
+    """The project must be locked. Runs that rest on these follow by themselves."""
+    unmarked = ~RunRow.stale | RunRow.findings_to_drop.is_not(None)
+    connection.execute(update(RunRow).where(unmarked, *conditions).values(stale=True, findings_to_drop=None))
+
+
+def mark_stale_from(connection: Connection, history_id: int, sort_key: str) -> None:
+    """For a change of which runs a history has, or of their order: any later run may now have another baseline."""
+    mark_stale(connection, RunRow.history_id == history_id, RunRow.sort_key >= sort_key)
+
+
+def next_work(connection: Connection, project_id: int, run_id: int | None) -> RunRow | HistoryRow | None:
+    """The run to judge next, or the history whose findings are to be logged; None when all is up to date.
+
+    With `run_id`, only what that run's report rests on counts. Without, all of the project's histories do.
+    """
+    has_stale = select(RunRow.id).where(RunRow.history_id == HistoryRow.id, RunRow.stale).exists()
+    query = select(HistoryRow).where(
+        HistoryRow.project_id == project_id, has_stale | HistoryRow.unlogged_from.is_not(None)
+    )
+    behind = all_rows(connection, query.order_by(HistoryRow.id))
+    wanted = select(RunRow).where(RunRow.id == run_id, RunRow.project_id == project_id)
+    if not behind:
+        return None if run_id is None else first_row(connection, wanted.where(RunRow.stale))
+    project = project_by_id(connection, project_id)
+    # Other branches fork from the default one, so it goes first.
+    behind.sort(key=lambda history: history.branch != project.settings.default_branch)
+    if run_id is None:
+        return first_stale(connection, behind[0].id) or behind[0]
+    if (run := first_row(connection, wanted)) is None:
+        return None
+    for history in behind:
+        own = history.id == run.history_id
+        branches = (project.settings.default_branch, fork_branch(project, run))
+        needed = own or (history.testbed == run.testbed and history.branch in branches)
+        if needed and (stale := first_stale(connection, history.id)) and not (own and stale.sort_key > run.sort_key):
+            return stale
+    return run if run.stale else None
+
+
+def first_stale(connection: Connection, history_id: int) -> RunRow | None:
+    query = select(RunRow).where(RunRow.history_id == history_id, RunRow.stale)
+    return first_row(connection, query.order_by(RunRow.sort_key).limit(1))
+
+
+def fork_branch(project: StoredProject, run: RunRow) -> str:
+    """The branch that a run is judged against when its own history has no baseline for it, or it has no history."""
+    own = run.base_branch if run.pr is not None else run.branch if run.invalid else None
+    return own or project.settings.default_branch
+
+
+def has_readable_reports(connection: Connection, project_id: int, *conditions: ColumnElement[bool]) -> bool:
+    """Whether each of these runs has a report, up to date or not, that this version made."""
+    query = select(RunRow.id).where(
+        RunRow.project_id == project_id, RunRow.stale, RunRow.engine.is_distinct_from(ENGINE_VERSION), *conditions
+    )
+    return connection.scalar(query.limit(1)) is None

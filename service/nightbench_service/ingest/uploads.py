@@ -6,7 +6,6 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from datetime import timedelta
 from functools import partial
-from itertools import islice
 from typing import Any
 
 import orjson
@@ -27,7 +26,7 @@ from nightbench_service.history.claims import Authority
 from nightbench_service.history.commits import expand_sha, record_commits, reposition
 from nightbench_service.history.hashes import adopt_hashes
 from nightbench_service.history.originals import Original, current_uploads, snapshot_of_upload, store_originals
-from nightbench_service.history.replay import BATCH, Replay
+from nightbench_service.history.replay import judge_upload
 from nightbench_service.history.runs import current_run, fetch_run
 from nightbench_service.ingest.heap import return_free_pages
 from nightbench_service.ingest.indexing import index_run, refuse_future, stated_date
@@ -186,7 +185,7 @@ def _store(connection: Connection, project: StoredProject, upload: _Upload) -> t
     uploads = current_uploads(connection, run.id)
     snapshot = merge([part if row.id == upload_id else snapshot_of_upload(connection, row) for row in uploads])
     indexed = index_run(connection, project, run, snapshot, len(uploads), "correct")
-    list(islice(Replay(connection, project, {run.id: snapshot}).run(run.id), BATCH))
+    judge_upload(connection, project, run.id, snapshot)
     if not upload.imported:
         may_queue = upload.sender.may("queue", project.id)
         for event in (InvestigateRun(run_id=run.id, may_queue=may_queue), AnnounceRun(run_id=run.id)):

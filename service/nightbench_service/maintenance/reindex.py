@@ -12,7 +12,7 @@ from nightbench_schemas.errors import NightbenchError
 from nightbench_service.db.rows import first_row
 from nightbench_service.db.tables import RunRow, UploadRow
 from nightbench_service.history.originals import current_uploads, read_upload, snapshot_of_run, store_packed
-from nightbench_service.history.replay import BATCH, refresh_project, refresh_run
+from nightbench_service.history.replay import refresh_project, refresh_run
 from nightbench_service.history.runs import fetch_run
 from nightbench_service.ingest.indexing import index_run
 from nightbench_service.ingest.repairs import mend_project
@@ -20,13 +20,15 @@ from nightbench_service.projects import StoredProject, lock_project
 from nightbench_service.service import Service
 from nightbench_snapshots.packed import pack
 
+# Runs indexed in one transaction, so that uploads get through between two.
+BATCH = 20
+
 
 def reindex_project(service: Service, project: StoredProject, report: Callable[[str], None]) -> int:
     """Returns how many runs were read again. One that cannot be is told to `report`, and keeps what it had."""
     own = select(RunRow).where(RunRow.project_id == project.id)
     with service.database.read() as connection:
         run_ids = connection.scalars(own.with_only_columns(RunRow.id).order_by(RunRow.sort_key)).all()
-    # As many at a time as a replay judges, since a running service starts one after each of these transactions.
     batches = (run_ids[start : start + BATCH] for start in range(0, len(run_ids), BATCH))
     done = sum(_read_again(service, project, batch, report) for batch in batches)
     mend_project(service, project)

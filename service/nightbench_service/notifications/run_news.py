@@ -1,6 +1,5 @@
 """The findings that an uploaded run opened, confirmed or closed."""
 
-from collections import deque
 from datetime import timedelta
 
 from sqlalchemy import Connection, func, select
@@ -13,11 +12,11 @@ from nightbench_service.events import AnnounceRun
 from nightbench_service.findings.tracking import describe_findings, read_findings, select_findings
 from nightbench_service.history.baselines import latest_run
 from nightbench_service.history.judgements import load_report
-from nightbench_service.history.replay import Replay, refresh_project
+from nightbench_service.history.replay import write_current
 from nightbench_service.notifications.addresses import addresses_of
 from nightbench_service.notifications.announcements import AnnouncementLog
 from nightbench_service.outbox import enqueue
-from nightbench_service.projects import StoredProject, lock_project
+from nightbench_service.projects import StoredProject
 from nightbench_service.service import Service
 
 # Uploads that share a run key and do not say how many they are: until the rest can have come, nothing is missing.
@@ -28,11 +27,7 @@ def announce_run(service: Service, project: StoredProject, run: RunRow) -> None:
     with service.database.read() as connection:
         if run.history_id is None or not addresses_of(connection, project, not_null(run.branch)):
             return
-    refresh_project(service, project)
-    with service.database.write() as connection:
-        project = lock_project(connection, project.id)
-        # An upload since the refresh can have left the findings half replayed.
-        deque(Replay(connection, project).history(run.history_id), maxlen=0)
+    with write_current(service, project.id) as (connection, project):
         wanted = RunRow.id.in_([*_in_other_hands(connection, run), run.id])
         query = select(RunRow).where(wanted, RunRow.history_id == run.history_id).order_by(RunRow.id)
         for each in all_rows(connection, query):

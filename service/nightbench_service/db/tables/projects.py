@@ -19,6 +19,8 @@ class ProjectRow(Base):
     private: Mapped[bool]
     settings: Mapped[dict[str, Any]] = mapped_column(JSON)
     created_at: Mapped[datetime]
+    # See `nightbench_service.projects.project_revision`.
+    revision: Mapped[int] = mapped_column(BigInteger, server_default="0")
 
 
 class TokenRow(Base):
@@ -47,6 +49,8 @@ class CommitRow(Base):
     position: Mapped[int] = mapped_column(BigInteger)
     # A `Commit`; null for one that is known only as another's parent.
     description: Mapped[dict[str, Any] | None] = mapped_column(JSON(none_as_null=True))
+
+    __table_args__ = (Index(None, "project_id", "position"),)
 
 
 class TriageRow(Base):

@@ -17,6 +17,8 @@ class HistoryRow(Base):
     project_id: Mapped[int] = owner("projects")
     branch: Mapped[str]
     testbed: Mapped[str]
+    # The number of the first run that was judged since the findings were last logged.
+    unlogged_from: Mapped[int | None]
 
     __table_args__ = (UniqueConstraint("project_id", "branch", "testbed"),)
 
@@ -51,8 +53,10 @@ class RunRow(Base):
     summary: Mapped[dict[str, Any]] = mapped_column(JSON, default={})
     invalid: Mapped[bool] = mapped_column(default=False)
     breaks_history: Mapped[bool] = mapped_column(default=False)
-    # The rest is the latest judgement's. A stale run, and all after it in its history, must be judged again.
+    # The rest is the latest judgement's. A stale run must be judged again, and then those that rest on it may.
     stale: Mapped[bool] = mapped_column(default=True)
+    # For a run that is stale only because findings were accepted: the ids of those that its report must lose.
+    findings_to_drop: Mapped[list[str] | None] = mapped_column(JSON(none_as_null=True))
     engine: Mapped[int | None]
     number: Mapped[int | None]
     baseline_id: Mapped[int | None]

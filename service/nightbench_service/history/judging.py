@@ -1,0 +1,154 @@
+"""Judging one stored run. That only reads, so it needs no lock; storing the result is quick, and does."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from sqlalchemy import Connection, delete, select, update
+
+from nightbench_schemas.report import Report
+from nightbench_schemas.snapshot import Snapshot
+from nightbench_service.db.rows import not_null
+from nightbench_service.db.tables import JudgementRow, RunRow
+from nightbench_service.history.ab_runs import stored_ab
+from nightbench_service.history.baselines import find_baseline, find_fork, latest_run, merge_base_of
+from nightbench_service.history.commits import Graph
+from nightbench_service.history.engine import Engine
+from nightbench_service.history.finding_log import mark_unlogged
+from nightbench_service.history.histories import find_history
+from nightbench_service.history.judgements import Part, encode_parts, store_parts
+from nightbench_service.history.originals import current_uploads, read_upload, snapshot_of_upload, store_packed
+from nightbench_service.history.staleness import fork_branch, mark_stale
+from nightbench_service.projects import StoredProject
+from nightbench_snapshots.merge import merge
+from nightbench_snapshots.packed import PACK_VERSION, pack
+from nightbench_verdicts.excuses import OlderBase
+from nightbench_verdicts.fold import ENGINE_VERSION
+from nightbench_verdicts.state import State
+
+# States are kept for the last few runs, where pull requests fork, and for every tenth, to bound any other replay.
+_RECENT_STATES = 4
+_STATE_EVERY = 10
+
+
+@dataclass(frozen=True)
+class JudgedRun:
+    run: RunRow
+    """As it was before."""
+    columns: dict[str, Any]
+    parts: dict[Part, bytes]
+    repacked: dict[int, bytes]
+    """The snapshots of those of its uploads that another version had packed."""
+    depth: int
+    """How many runs its state is folded from."""
+
+    def store(self, connection: Connection) -> None:
+        run = self.run
+        for upload_id, packed in self.repacked.items():
+            store_packed(connection, upload_id, packed)
+        store_parts(connection, run.id, self.parts)
+        connection.execute(update(RunRow).where(RunRow.id == run.id).values(self.columns))
+        if run.history_id is not None:
+            mark_unlogged(connection, run.history_id, self.columns["number"])
+            self._drop_old_state(connection)
+            self._mark_dependents(connection)
+
+    def _drop_old_state(self, connection: Connection) -> None:
+        """Each matrix leg keeps its own last few."""
+        if self.depth <= _RECENT_STATES or (self.depth - _RECENT_STATES) % _STATE_EVERY == 1:
+            return
+        old: int | None = self.run.id
+        for _ in range(_RECENT_STATES):
+            old = connection.scalar(select(RunRow.baseline_id).where(RunRow.id == old))
+        if connection.scalar(select(RunRow.history_id).where(RunRow.id == old)) == self.run.history_id:
+            connection.execute(delete(JudgementRow).where(JudgementRow.run_id == old, JudgementRow.part == "state"))
+
+    def _mark_dependents(self, connection: Connection) -> None:
+        """Marks the runs whose reports rest on this one's, or now should."""
+        run = self.run
+        later = select(RunRow.id).where(RunRow.history_id == run.history_id, RunRow.sort_key > run.sort_key)
+        following = RunRow.id.in_(later.order_by(RunRow.sort_key).limit(1))
+        mark_stale(connection, following, RunRow.number != self.columns["number"] + 1)
+        mark_stale(connection, RunRow.baseline_id == run.id)
+        forks = (RunRow.project_id == run.project_id, RunRow.testbed == run.testbed, RunRow.fork_branch == run.branch)
+        mark_stale(connection, *forks, RunRow.fork_to >= run.sort_key, RunRow.fork_from <= run.sort_key)
+        if run.commit:
+            mark_stale(connection, *forks, RunRow.merge_base == run.commit)
+
+
+def judge_run(
+    connection: Connection, project: StoredProject, run: RunRow, snapshot: Snapshot | None = None
+) -> JudgedRun:
+    """Against the stored states of other runs. `snapshot` is the run's own, if it is at hand."""
+    snapshot, repacked = (snapshot, {}) if snapshot else _repacked_snapshot(connection, run.id)
+    judge = _Judge(connection, project, run, snapshot)
+    state, report = judge.outside_history() if run.history_id is None else judge.in_history()
+    columns = judge.columns | {
+        "stale": False,
+        "findings_to_drop": None,
+        "engine": ENGINE_VERSION,
+        "status": report.status,
+        "headline": report.headline,
+        "verdict_counts": report.verdict_counts,
+        "environment_changes": [change.model_dump() for change in report.environment_changes] or None,
+    }
+    parts = encode_parts(report, snapshot, project.settings.verdicts, state)
+    return JudgedRun(run, columns, parts, repacked, state.runs if state else 0)
+
+
+def _repacked_snapshot(connection: Connection, run_id: int) -> tuple[Snapshot, dict[int, bytes]]:
+    """The run's snapshot, and what to store for the uploads that another version packed, or each read parses them."""
+    uploads, repacked = current_uploads(connection, run_id), {}
+    for upload in uploads:
+        if upload.pack_version != PACK_VERSION:
+            repacked[upload.id] = pack(read_upload(connection, upload.id))
+            upload.packed, upload.pack_version = repacked[upload.id], PACK_VERSION
+    return merge([snapshot_of_upload(connection, upload) for upload in uploads]), repacked
+
+
+class _Judge:
+    def __init__(self, connection: Connection, project: StoredProject, run: RunRow, snapshot: Snapshot) -> None:
+        self._connection, self._project, self._run, self._snapshot = connection, project, run, snapshot
+        self._engine = Engine(connection, project, run.testbed)
+        self._graph = Graph(connection, project.id, snapshot.commits)
+        self.columns: dict[str, Any] = dict.fromkeys(("number", "baseline_id", "fork_branch", "fork_from", "fork_to"))
+        """Those that say what the run was judged against."""
+
+    def in_history(self) -> tuple[State, Report]:
+        run, engine = self._run, self._engine
+        previous = latest_run(self._connection, run.history_id, RunRow.sort_key < run.sort_key)
+        baseline = self._baseline(previous)
+        self.columns["number"] = not_null(previous.number) + 1 if previous else 1
+        self.columns["baseline_id"] = baseline and baseline.id
+        return engine.judge(engine.state_after(baseline), baseline, run, self._snapshot)
+
+    def outside_history(self) -> tuple[None, Report]:
+        run, engine, snapshot = self._run, self._engine, self._snapshot
+        if run.pr is not None and (paired := stored_ab(self._connection, run.id)):
+            # It brings its own measurement of the merge base, so no run of the branch bears on it.
+            return None, engine.compare_ab(*paired, snapshot)
+        baseline = self._fork()
+        self.columns["baseline_id"] = baseline and baseline.id
+        if run.pr is None or baseline is None:
+            return None, engine.judge(engine.state_after(baseline), baseline, run, snapshot)[1]
+        merge_base = merge_base_of(self._connection, self._graph, run, baseline)
+        older = OlderBase.find(self._graph.get, baseline.commit, merge_base, run.commit)
+        return None, engine.compare(baseline, run, snapshot, older)
+
+    def _baseline(self, previous: RunRow | None) -> RunRow | None:
+        """A branch's first run forks from the default branch, and so may its first after a rebase."""
+        if previous is None:
+            return self._fork()
+        own, dropped = find_baseline(self._connection, self._graph, self._run, previous)
+        theirs = self._fork() if dropped else None
+        return max(filter(None, (own, theirs)), key=lambda found: found.sort_key, default=None)
+
+    def _fork(self) -> RunRow | None:
+        """The baseline in another history. It sets the columns that tell when that has to be looked for again."""
+        run, branch = self._run, fork_branch(self._project, self._run)
+        if run.history_id is not None and branch == run.branch:
+            return None
+        history_id = find_history(self._connection, self._project.id, branch, run.testbed)
+        fork = find_fork(self._connection, self._graph, run, history_id)
+        since = fork.baseline.sort_key if fork.baseline else ""
+        self.columns |= {"fork_branch": branch, "fork_from": since, "fork_to": fork.until}
+        return fork.baseline
