@@ -7,6 +7,7 @@ from typing import Annotated, Literal
 from pydantic import Field, StrictBool, ValidationInfo, field_validator
 
 from nightbench_schemas.base import Model, Moment, Name, StrictModel
+from nightbench_schemas.github import REPOSITORY
 from nightbench_schemas.meta import MAX_NUMBER
 
 Role = Literal["read", "pull_request", "upload", "runner", "triage", "admin"]
@@ -139,7 +140,7 @@ class NewTrustedRepository(StrictModel):
     @field_validator("repository")
     @classmethod
     def _owner_and_name(cls, repository: str) -> str:
-        if not re.fullmatch(r"[\w-]+/[\w.-]+", repository.strip(), re.ASCII):
+        if not re.fullmatch(REPOSITORY, repository.strip()):
             raise ValueError("it must be owner/name, such as acme/kernels")
         return repository.strip().lower()
 

@@ -3,27 +3,32 @@
 from dataclasses import dataclass
 
 ROLES = ("read", "pull_request", "upload", "runner", "triage", "admin")
+MAIN_JOB = "main job"
+"""What a trusted repository's job on the default branch has in place of a role."""
 
 
 @dataclass(frozen=True)
 class Who:
-    roles: tuple[str, ...] = ROLES
+    roles: tuple[str, ...] = (*ROLES, MAIN_JOB)
     scope: str = "project"
     """Where the token must hold: in this `project`, in `all` of them, or in `any`."""
     public: bool = False
     """Everybody may call it too, unless it belongs to a private project."""
+    people: bool = False
+    """Everybody who has signed in at a provider may call it."""
 
 
 ANYBODY = Who(scope="any", public=True)
 READERS = Who(public=True)
-PULL_REQUEST_UPLOADERS = Who(("pull_request", "upload", "runner", "admin"))
-UPLOADERS = Who(("upload", "runner", "admin"))
+PULL_REQUEST_UPLOADERS = Who(("pull_request", "upload", "runner", "admin", MAIN_JOB))
+UPLOADERS = Who(("upload", "runner", "admin", MAIN_JOB))
 QUEUERS = Who(("upload", "triage", "admin"))
 TRIAGERS = Who(("triage", "admin"))
 RUNNERS = Who(("runner", "admin"))
 ANY_RUNNER = Who(("runner", "admin"), "any")
 ADMINS = Who(("admin",))
 SERVICE_ADMINS = Who(("admin",), "all")
+PEOPLE = Who((), "any", people=True)
 NO_TOKEN_WILL_DO = Who((), "any")
 
 _ROUTES = {
@@ -41,6 +46,8 @@ _ROUTES = {
         GET /signin
         POST /signin
         POST /signout
+        GET /signin/{provider}
+        GET /signin/{provider}/callback
     """,
     READERS: """
         GET /api/v1/projects/{p}
@@ -130,6 +137,21 @@ _ROUTES = {
         GET /api/v1/projects/{p}/tokens
         POST /api/v1/projects/{p}/tokens
         DELETE /api/v1/projects/{p}/tokens/{token}
+        GET /api/v1/projects/{p}/members
+        POST /api/v1/projects/{p}/members
+        DELETE /api/v1/projects/{p}/members/{member}
+        GET /api/v1/projects/{p}/trusted-repositories
+        POST /api/v1/projects/{p}/trusted-repositories
+        DELETE /api/v1/projects/{p}/trusted-repositories/{trust}
+        GET /{p}/admin/members
+        POST /{p}/admin/members
+        POST /{p}/admin/members/{member}/remove
+        GET /{p}/admin/tokens
+        POST /{p}/admin/tokens
+        POST /{p}/admin/tokens/{token}/revoke
+        GET /{p}/admin/repositories
+        POST /{p}/admin/repositories
+        POST /{p}/admin/repositories/{trust}/remove
         GET /api/v1/projects/{p}/addresses
         POST /api/v1/projects/{p}/addresses
         DELETE /api/v1/projects/{p}/addresses/{address}
@@ -150,8 +172,26 @@ _ROUTES = {
         GET /api/v1/tokens
         POST /api/v1/tokens
         DELETE /api/v1/tokens/{token}
+        GET /api/v1/members
+        POST /api/v1/members
+        DELETE /api/v1/members/{member}
+        GET /api/v1/people
+        PATCH /api/v1/people/{person}
+        GET /admin/members
+        POST /admin/members
+        POST /admin/members/{member}/remove
+        GET /admin/people
+        POST /admin/people/{person}
+        GET /admin/tokens
+        POST /admin/tokens
+        POST /admin/tokens/{token}/revoke
         GET /admin
         POST /admin/projects
+    """,
+    PEOPLE: """
+        GET /settings
+        POST /settings
+        POST /settings/tokens/{token}/revoke
     """,
     # It wants GitHub's signature.
     NO_TOKEN_WILL_DO: "POST /api/v1/github/webhook",

@@ -41,6 +41,7 @@ class Request:
     query: dict
     body: object
     token: str
+    headers: object = field(default_factory=dict)
 
     @property
     def login(self):
@@ -86,6 +87,8 @@ class FakeGitHub:
         self.comments = defaultdict(list)
         self.statuses = defaultdict(list)
         """By commit, oldest first."""
+        self.identity = None
+        """A `tests.support.github_identity.GitHubIdentity`, for tests of signing in and of workflows' OIDC tokens."""
         self.requests = []
         self.lock = threading.RLock()
         self._faults = []
@@ -99,6 +102,7 @@ class FakeGitHub:
             "number": number,
             "state": "open",
             "merged": False,
+            "html_url": f"{self.url}/{self.repository}/pull/{number}",
             "labels": [{"name": label} for label in labels],
             "head": {
                 "sha": head,
@@ -132,6 +136,8 @@ class FakeGitHub:
         return answer or true_answer
 
     def _route(self, request):
+        if self.identity and (answer := self.identity.answer(request)):
+            return answer
         if request.token not in LOGINS:
             return refusal(401, "Bad credentials")
         if (request.method, request.path) == ("POST", self.graphql_path):
@@ -157,6 +163,7 @@ class FakeGitHub:
             needed = "statuses=write" if "/statuses/" in path else "issues=write; pull_requests=write"
             return refusal(403, "Resource not accessible by integration", x_accepted_github_permissions=needed)
         for method, pattern, handler in (
+            ("GET", r"/pulls", self._list_pulls),
             ("GET", r"/pulls/(\d+)", self._get_pull),
             ("GET", r"/compare/([^/]+)\.\.\.([^/]+)", self._compare),
             ("GET", r"/collaborators/([^/]+)/permission", self._get_permission),
@@ -169,6 +176,13 @@ class FakeGitHub:
             if method == request.method and (found := re.fullmatch(pattern, match[2])):
                 return handler(request, *map(unquote, found.groups()))
         return NOT_FOUND
+
+    def _list_pulls(self, request):
+        def is_wanted(pull):
+            label = f"{pull['head']['repo']['full_name'].partition('/')[0]}:{pull['head']['ref']}"
+            return (pull["state"], label) == (request.query.get("state", "open"), request.query.get("head", label))
+
+        return Answer(200, list(filter(is_wanted, self.pulls.values())))
 
     def _get_pull(self, request, number):
         return Answer(200, self.pulls[int(number)]) if int(number) in self.pulls else NOT_FOUND
@@ -242,9 +256,9 @@ class _Handler(BaseHTTPRequestHandler):
         address = urlsplit(self.path)
         content = self.rfile.read(int(self.headers.get("content-length", 0)))
         token = self.headers.get("authorization", "").removeprefix("Bearer ")
-        request = Request(
-            self.command, address.path, dict(parse_qsl(address.query)), json.loads(content or "null"), token
-        )
+        is_form = "urlencoded" in self.headers.get("content-type", "")
+        body = dict(parse_qsl(content.decode())) if is_form else json.loads(content or "null")
+        request = Request(self.command, address.path, dict(parse_qsl(address.query)), body, token, self.headers)
         with self.server.github.lock:
             if not self.headers.get("user-agent"):
                 answer = refusal(403, "Request forbidden by administrative rules.")

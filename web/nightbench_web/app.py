@@ -21,6 +21,7 @@ from nightbench_web.pages import (
     health,
     jobs,
     ops,
+    own_settings,
     performance,
     projects,
     reference,
@@ -29,16 +30,22 @@ from nightbench_web.pages import (
     scorecards,
     triage,
 )
+from nightbench_web.pages.admin import members as admin_members
 from nightbench_web.pages.admin import notifications as admin_notifications
 from nightbench_web.pages.admin import projects as admin_projects
+from nightbench_web.pages.admin import repositories as admin_repositories
 from nightbench_web.pages.admin import settings as admin_settings
+from nightbench_web.pages.admin import tokens as admin_tokens
 from nightbench_web.view import render_problem
 
 # The service's own addresses come first, because `/{p}` would match them too.
-_OWN = (assets, account, reference, jobs)
+_OWN = (assets, account, own_settings, reference, jobs)
 _ADMIN = (
     admin_projects,
     admin_settings,
+    admin_members,
+    admin_tokens,
+    admin_repositories,
     admin_notifications,
 )
 _OF_PROJECTS = (

@@ -65,7 +65,7 @@ class FormMiddleware:
                 self._settle(submission, answer)
         form: Form | None = state.get("form")
         if answer[0]["status"] in _REFUSALS and form and "problem" in state:
-            form.faults = form.faults or {form.blamed: state["problem"].detail}
+            form.faults = form.faults or form.faults_of(state["problem"].detail)
             answer = await self._page_of(form, scope, receive, answer[0]["status"]) or answer
         for message in answer:
             # Outer middleware changes headers in place.

@@ -7,6 +7,7 @@ returns `view.done(...)`. `form_middleware` does the rest: when the route raises
 
 import hashlib
 import secrets
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from typing import Annotated, Any, NoReturn, TypeVar
 
@@ -33,6 +34,8 @@ class Form:
     """Why it was refused, by field. The empty name is the form as a whole."""
     blamed: str = ""
     """The field that a cause is shown beside if it names none."""
+    fields: Collection[str] = ()
+    """Those of the model that it was read as."""
 
     def text(self, name: str) -> str:
         return self.values.get(name, [""])[-1]
@@ -42,9 +45,10 @@ class Form:
 
         A cause that names no field, now or when the route acts, is shown beside the field `blame`.
         """
-        self.blamed = blame
+        shape = shape or field_of(model)  # type: ignore[arg-type]
+        self.blamed, self.fields = blame, shape.members.keys()
         reader = Reader(self.values)
-        data = reader.read(shape or field_of(model)) or {}  # type: ignore[arg-type]
+        data = reader.read(shape) or {}
         self.faults = reader.faults
         try:
             value = TypeAdapter(model).validate_python(data)
@@ -55,6 +59,11 @@ class Form:
         if self.faults:
             self._refuse()
         return value
+
+    def faults_of(self, refusal: str) -> dict[str, str]:
+        """A route's refusal, by field. The service words one that is about a field as `name: cause`."""
+        name, _, cause = refusal.partition(": ")
+        return {name: cause} if name in self.fields else {self.blamed: refusal}
 
     def refuse(self, name: str, cause: str) -> NoReturn:
         self.faults[name] = cause

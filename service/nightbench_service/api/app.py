@@ -15,9 +15,11 @@ from nightbench_service.api import (
     github,
     health,
     jobs,
+    members,
     metrics,
     notifications,
     projects,
+    repositories,
     runs,
     scorecards,
     signoff,
@@ -52,6 +54,8 @@ _RESOURCES = (
     notifications,
     github,
     tokens,
+    members,
+    repositories,
 )
 
 

@@ -56,6 +56,11 @@ class Principal:
     def is_global(self) -> bool:
         return self.may("read", None)
 
+    @property
+    def is_person(self) -> bool:
+        """Whether they have signed in at a provider, rather than with a token."""
+        return self.person_id is not None and self.token_id is None
+
     def permissions_in(self, project_id: int | None) -> frozenset[Permission]:
         """What they may do in that project or, for None, throughout the service."""
         return self.permissions.get(None, frozenset()) | self.permissions.get(project_id, frozenset())

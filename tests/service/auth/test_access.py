@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from itertools import product
 
 import pytest
 from fastapi import FastAPI
@@ -9,42 +10,103 @@ from fastapi.routing import iter_route_contexts
 from fastapi.testclient import TestClient
 
 from nightbench_web.app import create_app
-from tests.service.access_rules import ANYBODY, ROLES, RULES
-from tests.service.seed import all_rows, opened, seed_work
+from nightbench_web.browser import COOKIE, Session, is_page
+from tests.service.access_rules import ANYBODY, MAIN_JOB, NO_TOKEN_WILL_DO, ROLES, RULES
+from tests.service.seed import all_rows, seed_work
+from tests.support.github_identity import running_github_identity
 from tests.support.nights import bench_id, night, sha
+from tests.support.people import PUBLIC_URL, own_token, service_with, sign_in
 from tests.support.service import Api, bearer, make_token
 
 PUBLIC, PRIVATE, OTHER = "kernels", "hush-project", "other"
 # Every name in the private project has this in it.
 SECRET = re.compile(f"hush|{sha(101)[:7]}|{sha(102)[:7]}", re.IGNORECASE)
+# By the parameter that names one: where it is made, and from what.
+THINGS = {
+    "address": ("addresses", {"kind": "webhook", "address": "https://chat.invalid/spare"}),
+    "member": ("members", {"kind": "group", "name": "spare", "role": "read"}),
+    "trust": ("trusted-repositories", {"repository": "acme/spare"}),
+}
+# Signing in with neither a token nor a provider's answer is the one refusal that is not about the caller.
+SIGN_IN_REFUSALS = {"POST /signin": [401, 429], "GET /signin/{provider}/callback": [401]}
 
 
 @dataclass(frozen=True)
 class Caller:
     role: str | None = None
     project: str | None = None
+    kind: str = "token"
+    """Or a `person` in a browser, a person's `own token`, or a GitHub Actions `job`."""
+
+    def on(self, route):
+        """Who this is to a route: a browser's cookie does not count for a write to the API."""
+        is_api_write = "/api/" in route and not route.startswith("GET")
+        return NOBODY if self.kind == "person" and is_api_write else self
 
     def may(self, who, project):
         scopes = {"project": (None, project), "all": (None,), "any": (self.project,)}[who.scope]
-        return (who.public and (project == PUBLIC or who is ANYBODY)) or (
-            self.role in who.roles and self.project in scopes
+        return (
+            (who.public and (project == PUBLIC or who is ANYBODY))
+            or (who.people and self.kind == "person")
+            or (self.role in who.roles and self.project in scopes)
         )
 
 
-OUTSIDERS = [Caller(), Caller("admin", OTHER)]
+NOBODY = Caller()
+OUTSIDERS = [NOBODY, Caller("admin", OTHER)]
+STRANGERS = [Caller("admin", OTHER, "person"), Caller(MAIN_JOB, OTHER, "job")]
+# Rules see only a caller's permissions, so the other kinds of caller need not repeat every role or project.
+OTHER_KINDS = [
+    *STRANGERS,
+    Caller("triage", PRIVATE, "person"),
+    Caller("admin", None, "person"),
+    Caller("read", PRIVATE, "own token"),
+    Caller(MAIN_JOB, PRIVATE, "job"),
+    Caller("pull_request", PRIVATE, "job"),
+]
 
 
-def callers(project):
+def token_holders(project):
     return [*OUTSIDERS, *(Caller(role, project) for role in ROLES), Caller("read"), Caller("runner"), Caller("admin")]
 
 
 class World:
-    def __init__(self, service, http):
-        self.service, self.http, self.api = service, http, Api(http)
+    def __init__(self, service, http, github):
+        self.service, self.http, self.github, self.api = service, http, github, Api(http)
         self.api.post("/projects", {"name": OTHER})
+        sign_in(service, "ada")
         self.parameters = {PUBLIC: self._seed(PUBLIC, "plain", 1), PRIVATE: self._seed(PRIVATE, "hush", 101)}
-        everyone = {*callers(PUBLIC), *callers(PRIVATE)}
-        self.tokens = {caller: caller.role and make_token(service, caller.role, caller.project) for caller in everyone}
+        everyone = {*token_holders(PUBLIC), *token_holders(PRIVATE), *OTHER_KINDS}
+        self.tokens = {caller: caller.role and self._secret(caller, n) for n, caller in enumerate(everyone, start=1)}
+
+    def _secret(self, caller, number):
+        of_project = f"/projects/{caller.project}" if caller.project else ""
+        if caller.kind == "token":
+            return make_token(self.service, caller.role, caller.project)
+        if caller.kind == "job":
+            repository = {"repository": f"acme/library-{number}", "repository_id": number}
+            self.api.post(f"{of_project}/trusted-repositories", repository)
+            event = () if caller.role == MAIN_JOB else ("pull_request", "refs/pull/7/merge")
+            token = self.github.workflow_token(PUBLIC_URL, *event, **repository)
+            # The first call ties the trust to the repository's owner, which is a change.
+            self.api.call("GET", "/projects", token=token)
+            return token
+        # The owner of a token may do more than it.
+        role = "admin" if caller.kind == "own token" else caller.role
+        self.api.post(f"{of_project}/members", {"kind": "team", "name": f"team-{number}", "role": role})
+        session = sign_in(self.service, f"person-{number}", teams=[f"team-{number}"])
+        return session if caller.kind == "person" else own_token(self.service, session, caller.project, caller.role)
+
+    def spares(self, route, caller, project):
+        """New things for a route that removes what it names, since the next caller needs the seeded ones."""
+        last = route.removesuffix("/remove").removesuffix("/revoke").rpartition("/")[2].strip("{}")
+        if "/settings/tokens" in route:
+            own_token(self.service, self.tokens[caller], caller.project or project, "read")
+            return {"token": self.api.get("/tokens", limit=1)["items"][0]["id"]}
+        if last not in THINGS:
+            return {}
+        path, thing = THINGS[last]
+        return {last: self.api.post(f"/projects/{project}/{path}" if "{p}" in route else f"/{path}", thing)["id"]}
 
     def _seed(self, project, word, first):
         """Returns a value for each parameter of a path, which names something that exists in the project."""
@@ -73,6 +135,10 @@ class World:
             "key": finding["key"],
             "decision": decision["id"],
             "token": api.post(f"/projects/{project}/tokens", {"name": word, "role": "read"})["id"],
+            "member": api.post(f"/projects/{project}/members", {"kind": "group", "name": word, "role": "read"})["id"],
+            "trust": api.post(f"/projects/{project}/trusted-repositories", {"repository": f"acme/{word}"})["id"],
+            "person": "@ada",
+            "provider": "github",
         }
 
     def call(self, route, caller, project, **changes):
@@ -81,17 +147,23 @@ class World:
         values = self.parameters[project] | ({"name": "logo.svg"} if "/static/" in path else {}) | changes
         query = {"case": values["case"], "id": values["case"]} if path.endswith(("/case", "/history")) else {}
         query |= {"name": values["op"]} if path.endswith("/op") else {}
-        headers = bearer(self.tokens[caller])
-        return self.http.request(method, path.format(**values), params=query, headers=headers, follow_redirects=False)
+        secret, sent = self.tokens[caller], {"params": query, "follow_redirects": False}
+        if caller.kind != "person":
+            return self.http.request(method, path.format(**values), headers=bearer(secret), **sent)
+        # Signing out must leave the caller's own session for the routes that follow.
+        secret = sign_in(self.service, "ada") if path == "/signout" else secret
+        sent |= {"data": {"csrf": Session(secret, None).form_token}} if method == "POST" and is_page(path) else {}
+        return self.http.request(method, path.format(**values), headers={"Cookie": f"{COOKIE}={secret}"}, **sent)
 
 
 @pytest.fixture(scope="module")
 def world(tmp_path_factory):
     with (
-        opened(f"sqlite:///{tmp_path_factory.mktemp('access') / 'nightbench.db'}") as service,
+        running_github_identity() as github,
+        service_with(tmp_path_factory.mktemp("access"), **github.settings) as service,
         TestClient(create_app(service, tasks=[])) as http,
     ):
-        yield World(service, http)
+        yield World(service, http, github)
 
 
 def routes_of(app):
@@ -109,12 +181,8 @@ def belongs_to_a_project(route):
 
 
 def cases(project):
-    return [
-        (route, caller)
-        for route in RULES
-        for caller in callers(project)
-        if project == PUBLIC or belongs_to_a_project(route)
-    ]
+    holders = [route for route in RULES if project == PUBLIC or belongs_to_a_project(route)]
+    return [*product(holders, token_holders(project)), *product(RULES, OTHER_KINDS if project == PRIVATE else ())]
 
 
 def test_every_route_has_a_stated_rule(world):
@@ -142,12 +210,13 @@ def test_whoever_the_rule_leaves_out_is_refused_and_changes_nothing(world, proje
     before, wrong = all_rows(world.service), []
     for route, caller in cases(project):
         who = RULES[route]
-        if caller.may(who, project):
+        if caller.on(route).may(who, project):
             continue
-        if caller.role is None and not who.public and who.roles:
+        if caller.on(route) is NOBODY and not who.public and who is not NO_TOKEN_WILL_DO:
             expected = 401
         else:
-            expected = 404 if project == PRIVATE and caller in OUTSIDERS else 403
+            is_hidden = project == PRIVATE and belongs_to_a_project(route) and caller in (*OUTSIDERS, *STRANGERS)
+            expected = 404 if is_hidden else 403
         if (status := world.call(route, caller, project).status_code) != expected:
             wrong.append(f"{route} answers {caller} with {status}, not {expected}")
     assert wrong == []
@@ -157,7 +226,7 @@ def test_whoever_the_rule_leaves_out_is_refused_and_changes_nothing(world, proje
 def test_outsiders_cannot_tell_a_private_project_from_none(world):
     absent = {"p": "absent-project", "id": 987654}
     for route in filter(belongs_to_a_project, RULES):
-        for caller in OUTSIDERS:
+        for caller in [*OUTSIDERS, STRANGERS[0]]:
             hidden, missing = world.call(route, caller, PRIVATE), world.call(route, caller, PRIVATE, **absent)
             as_if_hidden = missing.text.replace(absent["p"], PRIVATE).replace(
                 "987654", str(world.parameters[PRIVATE]["id"])
@@ -167,7 +236,7 @@ def test_outsiders_cannot_tell_a_private_project_from_none(world):
 
 def test_nothing_private_shows_in_what_outsiders_can_read(world):
     for route in (route for route, who in RULES.items() if who.public and route.startswith("GET")):
-        for caller in [*OUTSIDERS, Caller("runner", PUBLIC)] if RULES[route] is ANYBODY else OUTSIDERS[:1]:
+        for caller in [*OUTSIDERS, *STRANGERS, Caller("runner", PUBLIC)] if RULES[route] is ANYBODY else OUTSIDERS[:1]:
             assert not SECRET.search(world.call(route, caller, PUBLIC).text), f"{route} shows {caller} too much"
     for route in ("GET /", "GET /metrics", "GET /api/v1/projects", "GET /api/v1/workers"):
         assert SECRET.search(world.call(route, Caller("read", PRIVATE), PUBLIC).text), f"{route} hides it from its own"
@@ -176,7 +245,19 @@ def test_nothing_private_shows_in_what_outsiders_can_read(world):
 def test_one_projects_address_does_not_reach_anothers_things(world):
     private, before = world.parameters[PRIVATE], all_rows(world.service)
     for route in filter(belongs_to_a_project, RULES):
-        for name in ("id", "upload", "finding", "decision", "job", "address", "token", "base", "head"):
+        for name in (
+            "id",
+            "upload",
+            "finding",
+            "decision",
+            "job",
+            "address",
+            "token",
+            "member",
+            "trust",
+            "base",
+            "head",
+        ):
             if f"{{{name}}}" in route:
                 value = f"run:{private['id']}" if name in ("base", "head") else private[name]
                 response = world.call(route, Caller("admin", PUBLIC), PUBLIC, **{name: value})
@@ -198,15 +279,10 @@ def test_a_worker_takes_no_job_of_another_project(world):
 def test_whoever_the_rule_names_is_let_through(world, project):
     wrong = []
     for route, caller in cases(project):
-        if not caller.may(RULES[route], project):
+        if not caller.on(route).may(RULES[route], project):
             continue
-        changes = {}
-        if route.endswith(("/{address}", "/{address}/remove")):
-            spare = {"kind": "webhook", "address": "https://chat.invalid/spare"}
-            changes["address"] = world.api.post(f"/projects/{project}/addresses", spare)["id"]
-        status = world.call(route, caller, project, **changes).status_code
-        # Signing in without the form's token is the one refusal that is not about the caller.
-        allowed = {"POST /signin": [401, 429]}.get(route, [] if route.startswith("GET") else [409, 422])
+        status = world.call(route, caller, project, **world.spares(route, caller, project)).status_code
+        allowed = SIGN_IN_REFUSALS.get(route, [] if route.startswith("GET") else [409, 422])
         if status >= 400 and status not in allowed:
             wrong.append(f"{route} answers {caller} with {status}")
     assert wrong == []
