@@ -10,7 +10,7 @@ from nightbench_schemas.meta import MAX_NUMBER
 from nightbench_service.api.dependencies import AdminProject, Caller, Paged, ServiceDep
 from nightbench_service.auth import repositories
 
-router = APIRouter(tags=["trusted repositories"])
+router = APIRouter(tags=["repositories"])
 
 TrustPath = Annotated[int, Path(ge=1, le=MAX_NUMBER, examples=[1], description="Its `id` in the list, not GitHub's.")]
 
