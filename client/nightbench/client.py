@@ -286,12 +286,26 @@ class Client(Transport):
         kind: str | None = None,
         testbed: str | None = None,
         branch: str | None = None,
+        assignee: str | None = None,
     ) -> Iterator[api.TrackedFinding]:
         path = route("projects", project, "findings")
-        return self.pages(api.TrackedFinding, path, state=state, kind=kind, testbed=testbed, branch=branch)
+        return self.pages(
+            api.TrackedFinding, path, state=state, kind=kind, testbed=testbed, branch=branch, assignee=assignee
+        )
+
+    def my_findings(self) -> Iterator[api.TrackedFinding]:
+        """The open findings that are assigned to the token's holder, in every project."""
+        return self.pages(api.TrackedFinding, "/findings/mine")
 
     def finding(self, project: str, finding: str) -> api.TrackedFinding:
         return self.fetch(api.TrackedFinding, "GET", route("projects", project, "findings", finding))
+
+    def assign(self, project: str, finding: str, assignee: str | None) -> api.TrackedFinding:
+        path = route("projects", project, "findings", finding, "assignee")
+        return self.fetch(api.TrackedFinding, "PUT", path, json={"assignee": assignee})
+
+    def issue_draft(self, project: str, finding: str) -> api.IssueDraft:
+        return self.fetch(api.IssueDraft, "GET", route("projects", project, "findings", finding, "issue"))
 
     def triage_finding(self, project: str, finding: str, decision: FindingDecision) -> Triage:
         path = route("projects", project, "findings", finding, "triage")

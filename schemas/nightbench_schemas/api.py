@@ -224,10 +224,24 @@ class TrackedFinding(Finding):
     muted_until: Moment | None = None
     """Null once that moment has passed."""
     issue_url: str | None = None
+    assignee: str | None = None
+    """A person, whose name starts with `@`, or a token."""
+    assigned_by: str | None = None
+    assigned_at: Moment | None = None
     triage: list[Triage] = []
     investigation: Investigation | None = None
     withdrawn: bool = False
     """History no longer shows it, as when its only run was marked invalid. It is `removed`, and in no list."""
+
+
+class IssueDraft(Model):
+    """A finding as a new issue."""
+
+    title: str
+    body: str
+    """Markdown."""
+    url: str | None
+    """Opens the repository's form for a new issue with these filled in; null if the project names no repository."""
 
 
 class Gate(Model):

@@ -56,6 +56,11 @@ class Alias(Noted):
     """Every testbed, if absent."""
 
 
+class Assign(StrictModel):
+    assignee: Name | None = Field(None, examples=["@ada"])
+    """A person, or the name of a token, that may triage the project; null for nobody."""
+
+
 class Triage(Model):
     """One recorded decision."""
 

@@ -10,7 +10,7 @@ from sqlalchemy import Connection, Update, select, update
 from nightbench_schemas.api import NewProject, Project
 from nightbench_schemas.settings import ProjectSettings
 from nightbench_service.db.database import upsert
-from nightbench_service.db.rows import all_rows, first_row, one_row
+from nightbench_service.db.rows import all_rows, first_row
 from nightbench_service.db.tables import ProjectRow
 from nightbench_service.db.tables.base import now
 from nightbench_service.errors import ConflictError, InvalidError, NotFoundError, describe_faults
@@ -47,7 +47,13 @@ def find_project(connection: Connection, name: str) -> StoredProject | None:
 
 
 def project_by_id(connection: Connection, project_id: int) -> StoredProject:
-    return StoredProject.of(one_row(connection, select(ProjectRow).where(ProjectRow.id == project_id)))
+    return _still_there(first_row(connection, select(ProjectRow).where(ProjectRow.id == project_id)))
+
+
+def _still_there(row: ProjectRow | None) -> StoredProject:
+    if row is None:
+        raise NotFoundError("the project has just been deleted")
+    return StoredProject.of(row)
 
 
 def all_projects(connection: Connection) -> list[StoredProject]:
@@ -60,7 +66,7 @@ def project_names(connection: Connection) -> dict[int | None, str]:
 
 def lock_project(connection: Connection, project_id: int) -> StoredProject:
     """Makes this transaction the only one that changes the project's history, and reads its settings afresh."""
-    return StoredProject.of(one_row(connection, _next_revision(project_id).returning(ProjectRow)))
+    return _still_there(first_row(connection, _next_revision(project_id).returning(ProjectRow)))
 
 
 def project_revision(connection: Connection, project_id: int) -> int:

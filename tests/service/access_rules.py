@@ -38,6 +38,7 @@ _ROUTES = {
         GET /openapi.json
         GET /api/v1/projects
         GET /api/v1/workers
+        GET /api/v1/findings/mine
         GET /
         GET /docs
         GET /workers
@@ -62,6 +63,7 @@ _ROUTES = {
         GET /api/v1/projects/{p}/compare/{base}...{head}
         GET /api/v1/projects/{p}/findings
         GET /api/v1/projects/{p}/findings/{finding}
+        GET /api/v1/projects/{p}/findings/{finding}/issue
         GET /api/v1/projects/{p}/triage
         GET /api/v1/projects/{p}/jobs
         GET /api/v1/projects/{p}/jobs/{job}
@@ -113,6 +115,7 @@ _ROUTES = {
         POST /api/v1/projects/{p}/aliases
         POST /api/v1/projects/{p}/findings/{finding}/triage
         DELETE /api/v1/projects/{p}/triage/{decision}
+        PUT /api/v1/projects/{p}/findings/{finding}/assignee
         PATCH /api/v1/runs/{id}
         POST /api/v1/runs/{id}/triage
         POST /api/v1/runs/{id}/findings/{key}/triage

@@ -46,4 +46,6 @@ def sparklines_of(
 
 def findings_table(findings: Sequence[Finding]) -> ExportTable:
     tracked = bool(findings) and isinstance(findings[0], TrackedFinding)
-    return ExportTable(findings, _COLUMNS + (" testbed branch state opened_at closed_at issue_url" if tracked else ""))
+    return ExportTable(
+        findings, _COLUMNS + (" testbed branch state opened_at closed_at issue_url assignee" if tracked else "")
+    )

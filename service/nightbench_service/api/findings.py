@@ -4,13 +4,22 @@ from typing import Annotated
 
 from fastapi import APIRouter, Body, Depends, Path, Query
 
-from nightbench_schemas.api import Page, TrackedFinding
+from nightbench_schemas.api import IssueDraft, Page, TrackedFinding
 from nightbench_schemas.base import Name
 from nightbench_schemas.meta import MAX_NUMBER
-from nightbench_schemas.triage import Alias, FindingDecision, RunDecision, Triage
-from nightbench_service.api.dependencies import Caller, Paged, ProjectRule, ReadProject, RunPath, RunRule, ServiceDep
+from nightbench_schemas.triage import Alias, Assign, FindingDecision, RunDecision, Triage
+from nightbench_service.api.dependencies import (
+    Anybody,
+    Caller,
+    Paged,
+    ProjectRule,
+    ReadProject,
+    RunPath,
+    RunRule,
+    ServiceDep,
+)
 from nightbench_service.api.filters import from_query
-from nightbench_service.findings import tracking, triage
+from nightbench_service.findings import assignments, issues, tracking, triage
 from nightbench_service.findings.tracking import FindingFilter
 from nightbench_service.projects import StoredProject
 
@@ -35,6 +44,25 @@ def list_findings(
 @router.get("/projects/{p}/findings/{finding}")
 def get_finding(service: ServiceDep, project: ReadProject, finding: Name) -> TrackedFinding:
     return tracking.get_finding(service, project, finding)
+
+
+@router.get("/findings/mine")
+def list_own_findings(service: ServiceDep, caller: Anybody, paging: Paged) -> Page[TrackedFinding]:
+    """The open findings that are assigned to the caller, by project."""
+    return assignments.list_own_findings(service, caller, paging)
+
+
+@router.put("/projects/{p}/findings/{finding}/assignee")
+def assign_finding(
+    service: ServiceDep, project: TriageProject, caller: Caller, finding: Name, change: Assign
+) -> TrackedFinding:
+    return assignments.assign_finding(service, project, caller, finding, change)
+
+
+@router.get("/projects/{p}/findings/{finding}/issue")
+def draft_issue(service: ServiceDep, project: ReadProject, finding: Name) -> IssueDraft:
+    """The finding as a new issue, with an address that opens it in the repository."""
+    return issues.draft_issue(service, project, tracking.get_finding(service, project, finding))
 
 
 @router.post("/projects/{p}/findings/{finding}/triage", status_code=201)

@@ -13,7 +13,7 @@ from nightbench_schemas.report import Finding
 from nightbench_schemas.triage import Triage
 from nightbench_service.db.paging import Paging
 from nightbench_service.db.rows import all_rows, first_row, not_null
-from nightbench_service.db.tables import AbsenceRow, FindingRow, FormerFindingRow, HistoryRow, RunRow
+from nightbench_service.db.tables import AbsenceRow, AssignmentRow, FindingRow, FormerFindingRow, HistoryRow, RunRow
 from nightbench_service.db.tables.base import now
 from nightbench_service.errors import NotFoundError
 from nightbench_service.findings.investigations import Investigations, inform
@@ -28,6 +28,7 @@ class FindingFilter(Model):
     kind: Name | None = None
     testbed: Name | None = None
     branch: Name | None = None
+    assignee: Name | None = None
 
 
 class FindingRecord(NamedTuple):
@@ -66,11 +67,14 @@ def list_findings(
 ) -> Page[TrackedFinding]:
     """Open findings, the most important of each testbed first; then closed ones, the latest to close first."""
     every = _with_missed_nights(project)
-    query = select(every).filter_by(**wanted.model_dump(exclude={"state"}, exclude_none=True))
+    query = select(every).filter_by(**wanted.model_dump(exclude={"state", "assignee"}, exclude_none=True))
     if wanted.state != "all":
         query = query.where((every.c.state == "open") if wanted.state == "open" else (every.c.state != "open"))
     query = query.order_by(every.c.closed_at.desc().nulls_first(), every.c.rank, every.c.id)
     with current_project(service, project) as connection:
+        if wanted.assignee:
+            assigned = _assignments(connection, project).items()
+            query = query.where(every.c.id.in_([key for key, row in assigned if row.assignee == wanted.assignee]))
         rows, following = paging.counted(
             lambda start, count: read_findings(connection, query.offset(start).limit(count))
         )
@@ -103,12 +107,15 @@ def describe_findings(
     lineages = lineages_of(connection, rows)
     decisions = standing_decisions(connection, project.id)
     investigations = Investigations(connection, project.id, [one for lineage in lineages for one in lineage])
-    described = []
+    assignments, described = _assignments(connection, project), []
     for row, lineage in zip(rows, lineages, strict=True):
         finding = _described(service, project, row, decisions_about(row, lineage, decisions))
         finding.investigation = next(filter(None, (investigations.of(row.testbed, one) for one in lineage)), None)
         if finding.investigation:
             inform(finding, finding.investigation)
+        if (assignment := assignments.get(row.id)) and assignment.assignee:
+            finding.assignee, finding.assigned_by = assignment.assignee, assignment.by
+            finding.assigned_at = assignment.at
         described.append(finding)
     return described
 
@@ -128,6 +135,17 @@ def decisions_about(row: FindingRecord, lineage: list[Finding], decisions: list[
         return [each for each in own if row.opened_at <= each.row.at <= (row.closed_at or each.row.at)]
     # A finding can have become worse than what was accepted, as when a shard is sent again.
     return [each for each in own if each.row.action != "accept" or row.state == "accepted" or each.covered(lineage[0])]
+
+
+def _assignments(connection: Connection, project: StoredProject) -> dict[str, AssignmentRow]:
+    """The latest assignment of each finding, or of a former one that it continues, by its id."""
+    ours = select(AssignmentRow).where(AssignmentRow.project_id == project.id)
+    rows = all_rows(connection, ours.order_by(AssignmentRow.at))
+    continued = select(FormerFindingRow.id, FormerFindingRow.successor).where(
+        FormerFindingRow.id.in_(ours.with_only_columns(AssignmentRow.finding_id))
+    )
+    successors = dict(connection.execute(continued).all()) if rows else {}
+    return {successors.get(row.finding_id) or row.finding_id: row for row in rows}
 
 
 def _with_missed_nights(project: StoredProject) -> Subquery:

@@ -1,10 +1,10 @@
 """A project's commit graph, as far as uploads have told it."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from graphlib import CycleError, TopologicalSorter
-from typing import Any
+from typing import Any, TypeVar
 
 from sqlalchemy import ColumnElement, Connection, select, true, update
 from sqlalchemy.orm import InstrumentedAttribute, load_only
@@ -19,6 +19,8 @@ from nightbench_service.history.ordering import first_key, moved, position_of, r
 from nightbench_service.history.staleness import mark_stale
 from nightbench_service.service import Service
 from nightbench_verdicts.ancestry import FULL_SHA, graph_of, hashes_in, short_forms
+
+T = TypeVar("T")
 
 _BATCH = 5000
 # A second's worth of generations: a commit further than this before a date cannot be pushed back by it.
@@ -107,15 +109,29 @@ def record_commits(
     return Recorded(added, claims.warnings())
 
 
-def reposition(connection: Connection, project_id: int, freed: Callable[[CommitRow], bool], date: datetime) -> None:
+def note_listed(connection: Connection, project_id: int, shas: Iterable[str], date: datetime, *, anew: bool) -> None:
+    """Records that a list without results named these commits. `anew` forgets an earlier date."""
+    earlier = true() if anew else CommitRow.listed_at.is_(None) | (CommitRow.listed_at > date)
+    for batch in batches(list(shas)):
+        listed = update(CommitRow).where(CommitRow.project_id == project_id, CommitRow.sha.in_(batch), earlier)
+        connection.execute(listed.values({CommitRow.listed_at: date}))
+
+
+def reposition(
+    connection: Connection,
+    project_id: int,
+    freed: Callable[[CommitRow], bool],
+    date: datetime,
+    dates: Mapping[str, datetime] = {},
+) -> None:
     """Works out every position anew, which reads the whole graph.
 
     A position only ever falls as more is learnt, so a wrong early date stays in it. The `freed` commits forget theirs,
-    and are taken to have existed at `date`.
+    and are taken to have existed at `date`, or at their own among `dates`.
     """
     rows = {row.sha: row for row in all_rows(connection, select(CommitRow).where(CommitRow.project_id == project_id))}
     commits = {sha: _described(row) for sha, row in rows.items()}
-    positions = {sha: position_of(date) if freed(row) else row.position for sha, row in rows.items()}
+    positions = {sha: position_of(dates.get(sha, date)) if freed(row) else row.position for sha, row in rows.items()}
     runs = _runs_at(connection, project_id, list(rows))
     for sha, run in runs:
         positions[sha] = min(positions[sha], position_of(run_time(run.date, run.received_at)))
@@ -260,5 +276,5 @@ def _runs_at(connection: Connection, project_id: int, shas: list[str]) -> list[t
     return [(not_null(run.commit), run) for run in runs]
 
 
-def batches(shas: list[str]) -> Iterator[list[str]]:
-    return (shas[start : start + _BATCH] for start in range(0, len(shas), _BATCH))
+def batches(keys: list[T]) -> Iterator[list[T]]:
+    return (keys[start : start + _BATCH] for start in range(0, len(keys), _BATCH))

@@ -26,7 +26,7 @@ def test_the_migrations_make_what_the_models_describe(service):
             )
             if service.database.is_sqlite:
                 made = connection.scalar(text("SELECT sql FROM sqlite_master WHERE name = :name"), {"name": name})
-                assert ("AUTOINCREMENT" in made) == table.dialect_options["sqlite"]["autoincrement"], name
+                assert ("AUTOINCREMENT" in made) == (table.autoincrement_column is not None), name
 
 
 def test_rebuilding_a_table_keeps_the_rows_that_refer_to_it(api, service, monkeypatch, tmp_path):

@@ -1,7 +1,9 @@
 """The database's tables, each as the class of its rows. Importing this package registers them all in `metadata`."""
 
 from nightbench_service.db.tables.access import MemberRow, PersonRow, TrustedRepositoryRow
+from nightbench_service.db.tables.assignments import AssignmentRow
 from nightbench_service.db.tables.base import metadata
+from nightbench_service.db.tables.deletions import DeletionRow
 from nightbench_service.db.tables.fleet import (
     AbsenceRow,
     AttemptRow,
@@ -30,9 +32,11 @@ __all__ = [
     "AbsenceRow",
     "AddressRow",
     "AnnouncementRow",
+    "AssignmentRow",
     "AttemptRow",
     "BlobRow",
     "CommitRow",
+    "DeletionRow",
     "FindingRow",
     "FormerFindingRow",
     "HistoryRow",

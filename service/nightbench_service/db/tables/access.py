@@ -6,7 +6,7 @@ from sqlalchemy import JSON, BigInteger, Index, Text, UniqueConstraint
 from sqlalchemy.orm import Mapped, mapped_column
 
 from nightbench_schemas.access import MemberKind, Role
-from nightbench_service.db.tables.base import Base, owner
+from nightbench_service.db.tables.base import NEW_IDS_ONLY, Base, owner
 
 
 class PersonRow(Base):
@@ -23,7 +23,7 @@ class PersonRow(Base):
     signed_in_at: Mapped[datetime]
     blocked_at: Mapped[datetime | None]
 
-    __table_args__ = (UniqueConstraint("issuer", "subject"),)
+    __table_args__ = (UniqueConstraint("issuer", "subject"), NEW_IDS_ONLY)
 
 
 class MemberRow(Base):
@@ -39,8 +39,7 @@ class MemberRow(Base):
 
     __table_args__ = (
         Index(None, "name"),
-        # The button of a page that was loaded earlier must not remove a later member.
-        {"sqlite_autoincrement": True},
+        NEW_IDS_ONLY,
     )
 
 
@@ -58,4 +57,4 @@ class TrustedRepositoryRow(Base):
     created_at: Mapped[datetime]
     last_used_at: Mapped[datetime | None]
 
-    __table_args__ = ({"sqlite_autoincrement": True},)
+    __table_args__ = (NEW_IDS_ONLY,)

@@ -18,6 +18,9 @@ metadata = MetaData(
     }
 )
 
+NEW_IDS_ONLY = {"sqlite_autoincrement": True}
+"""For every table with a counted id. Links, forms and messages name rows by it, and outlive a deleted one."""
+
 
 class UtcTime(TypeDecorator[datetime]):
     """Stored without an offset, because SQLite has none, and always read back as UTC."""

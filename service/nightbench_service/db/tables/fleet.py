@@ -7,7 +7,7 @@ from sqlalchemy import JSON, Index, Text, UniqueConstraint
 from sqlalchemy.orm import Mapped, mapped_column
 
 from nightbench_schemas.jobs import JobKind, JobState
-from nightbench_service.db.tables.base import Base, owner
+from nightbench_service.db.tables.base import NEW_IDS_ONLY, Base, owner
 
 
 class InvestigationRow(Base):
@@ -35,6 +35,7 @@ class InvestigationRow(Base):
         Index(None, "project_id", "first_bad"),
         Index(None, "run_id"),
         Index(None, "ended_at"),
+        NEW_IDS_ONLY,
     )
 
 
@@ -91,7 +92,7 @@ class JobRow(Base):
         Index(None, "project_id", "commit"),
         Index(None, "project_id", "pr"),
         Index(None, "investigation_id"),
-        {"sqlite_autoincrement": True},
+        NEW_IDS_ONLY,
     )
 
 

@@ -6,7 +6,7 @@ from sqlalchemy import JSON, Index, Text
 from sqlalchemy.orm import Mapped, mapped_column
 
 from nightbench_schemas.notifications import AddressKind, Event
-from nightbench_service.db.tables.base import Base, owner
+from nightbench_service.db.tables.base import NEW_IDS_ONLY, Base, owner
 
 
 class AddressRow(Base):
@@ -25,8 +25,7 @@ class AddressRow(Base):
 
     __table_args__ = (
         Index(None, "project_id"),
-        # Messages in the outbox name an address by its id, and must not reach a later address.
-        {"sqlite_autoincrement": True},
+        NEW_IDS_ONLY,
     )
 
 

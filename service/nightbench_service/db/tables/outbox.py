@@ -6,7 +6,7 @@ from typing import Any
 from sqlalchemy import JSON, Index, UniqueConstraint
 from sqlalchemy.orm import Mapped, mapped_column
 
-from nightbench_service.db.tables.base import Base, owner
+from nightbench_service.db.tables.base import NEW_IDS_ONLY, Base, owner
 
 
 class OutboxRow(Base):
@@ -27,4 +27,5 @@ class OutboxRow(Base):
     __table_args__ = (
         UniqueConstraint("project_id", "topic", "key"),
         Index(None, "due_at"),
+        NEW_IDS_ONLY,
     )

@@ -8,7 +8,7 @@ from sqlalchemy.orm import Mapped, mapped_column
 
 from nightbench_schemas.access import Role
 from nightbench_schemas.triage import TriageAction
-from nightbench_service.db.tables.base import Base, owner
+from nightbench_service.db.tables.base import NEW_IDS_ONLY, Base, owner
 
 
 class ProjectRow(Base):
@@ -21,6 +21,8 @@ class ProjectRow(Base):
     created_at: Mapped[datetime]
     # See `nightbench_service.projects.project_revision`.
     revision: Mapped[int] = mapped_column(BigInteger, server_default="0")
+
+    __table_args__ = (NEW_IDS_ONLY,)
 
 
 class TokenRow(Base):
@@ -39,6 +41,8 @@ class TokenRow(Base):
     # Set for a token that a person made for themselves.
     person_id: Mapped[int | None] = owner("people")
 
+    __table_args__ = (NEW_IDS_ONLY,)
+
 
 class CommitRow(Base):
     __tablename__ = "commits"
@@ -49,6 +53,8 @@ class CommitRow(Base):
     position: Mapped[int] = mapped_column(BigInteger)
     # A `Commit`; null for one that is known only as another's parent.
     description: Mapped[dict[str, Any] | None] = mapped_column(JSON(none_as_null=True))
+    # The earliest date of a list without results that named it. No original holds that, so no deletion withdraws it.
+    listed_at: Mapped[datetime | None]
 
     __table_args__ = (Index(None, "project_id", "position"),)
 
@@ -75,4 +81,4 @@ class TriageRow(Base):
     # For a decision about a finding, each a `Scope`; null where no report holds the finding.
     scopes: Mapped[list[dict[str, Any]] | None] = mapped_column(JSON(none_as_null=True))
 
-    __table_args__ = (Index(None, "project_id", "action"),)
+    __table_args__ = (Index(None, "project_id", "action"), NEW_IDS_ONLY)

@@ -7,7 +7,7 @@ from sqlalchemy import JSON, BigInteger, ForeignKey, Index, Text, UniqueConstrai
 from sqlalchemy.orm import Mapped, mapped_column
 
 from nightbench_schemas.report import Status
-from nightbench_service.db.tables.base import Base, owner
+from nightbench_service.db.tables.base import NEW_IDS_ONLY, Base, owner
 
 
 class HistoryRow(Base):
@@ -20,7 +20,7 @@ class HistoryRow(Base):
     # The number of the first run that was judged since the findings were last logged.
     unlogged_from: Mapped[int | None]
 
-    __table_args__ = (UniqueConstraint("project_id", "branch", "testbed"),)
+    __table_args__ = (UniqueConstraint("project_id", "branch", "testbed"), NEW_IDS_ONLY)
 
 
 class RunRow(Base):
@@ -82,8 +82,7 @@ class RunRow(Base):
         Index(None, "history_id", "sort_key"),
         Index(None, "history_id", "stale", "sort_key"),
         Index(None, "history_id", "number"),
-        # An id stands in links, so SQLite must not hand it out again after a deletion.
-        {"sqlite_autoincrement": True},
+        NEW_IDS_ONLY,
     )
 
 
@@ -106,7 +105,7 @@ class UploadRow(Base):
     __table_args__ = (
         UniqueConstraint("project_id", "digest"),
         Index(None, "run_id"),
-        {"sqlite_autoincrement": True},
+        NEW_IDS_ONLY,
     )
 
 
