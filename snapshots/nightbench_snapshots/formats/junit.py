@@ -1,7 +1,7 @@
 """Reading JUnit XML. Elements are counted; the numbers in the headers are only compared with them."""
 
 import math
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
@@ -15,7 +15,8 @@ from nightbench_snapshots.columns.attempts import joined
 from nightbench_snapshots.columns.rounding import Rounding
 from nightbench_snapshots.errors import SnapshotError
 from nightbench_snapshots.formats import suite_properties
-from nightbench_snapshots.formats.junit_case import read_case, read_properties, text_of
+from nightbench_snapshots.formats.junit_case import read_case, text_of
+from nightbench_snapshots.formats.junit_properties import read_properties, without_plain_lists
 from nightbench_snapshots.parsing.dates import parse_date
 from nightbench_snapshots.parsing.numerals import decimal_mark, is_ambiguous, is_float, normalise_number
 from nightbench_snapshots.parsing.text import MAX_DETAILS, MAX_VALUE, one_line, plain, quoted
@@ -34,7 +35,10 @@ def read_junit(document: Document, limits: Limits, declared: Collection[str] = (
     """The cases of one file. If it breaks off, the whole cases before that are kept and the rest is `incomplete`."""
     name = document.name
     reader = _Reader(document, limits, declared)
-    broken = reader.read()
+    if broken := reader.read(without_plain_lists(document)):
+        # The line and the column of the fault must be those in the file.
+        reader = _Reader(document, limits, declared)
+        broken = reader.read()
     repaired = False
     if broken and document.needs_repair():
         before = len(reader.rows)
@@ -94,10 +98,10 @@ class _Reader:
         self.stamps: set[str] = set()
         self.incomplete: list[str] = []
 
-    def read(self) -> BrokenXmlError | None:
+    def read(self, chunks: Iterable[bytes] | None = None) -> BrokenXmlError | None:
         in_case = 0
         try:
-            for event, element in stream(self.document, self.limits, marks=ROOTS, whole=_WHOLE):
+            for event, element in stream(self.document, self.limits, marks=ROOTS, whole=_WHOLE, chunks=chunks):
                 tag = local_name(element)
                 if tag == "testcase":
                     in_case += 1 if event == "start" else -1
@@ -116,7 +120,7 @@ class _Reader:
         return None
 
     def _case(self, element: Element) -> None:
-        attempt = read_case(element, verbatim=suite_properties.ROUNDING in self.properties)
+        attempt = read_case(element, self.document, verbatim=suite_properties.ROUNDING in self.properties)
         self.times.append(attempt.time or "")
         if attempt.doubtful:
             self.doubtful.append(attempt.id)
@@ -143,7 +147,7 @@ class _Reader:
 
     def _suite_child(self, tag: str, element: Element) -> None:
         if tag == "properties":
-            for name, value in zip(*read_properties(element), strict=True):
+            for name, value in zip(*read_properties(element, self.document), strict=True):
                 if suite_properties.is_known(name) and len(self.properties) < _MAX_KEPT:
                     # The file's environment is its first suite's, and a suite that states another is another leg.
                     first = self.properties.setdefault(name, value)

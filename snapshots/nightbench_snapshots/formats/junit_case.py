@@ -3,12 +3,11 @@
 from dataclasses import dataclass, field
 from typing import cast
 
-from lxml import etree
-
 from nightbench_schemas.base import Outcome
 from nightbench_snapshots.columns.attempts import joined
+from nightbench_snapshots.formats.junit_properties import read_properties
 from nightbench_snapshots.parsing.text import MAX_DETAILS, MAX_MESSAGE, shortened
-from nightbench_snapshots.parsing.xml_input import Element, local_name
+from nightbench_snapshots.parsing.xml_input import Document, Element, local_name
 
 _FAILURES = {"failure", "error"}
 _RERUNS = {"rerunFailure", "rerunError"}
@@ -19,9 +18,6 @@ _SKIPPED = {"notrun", "disabled", "skip", "skipped", "suppressed", "ignored", "p
 # CTest lists these tests as failed, but writes them as skipped.
 _COULD_NOT_START = ("Unable to find executable", "Required Files Missing", "Fixture dependency failed")
 _STANDARD = {"name", "classname", "time", "status", "result", "timestamp", "file", "line", "assertions", "duration"}
-
-_NAMES = etree.XPath("*/@name", smart_strings=False, regexp=False)
-_VALUES = etree.XPath("*/@value", smart_strings=False, regexp=False)
 
 
 @dataclass(slots=True)
@@ -38,7 +34,7 @@ class Attempt:
     values: list[str] = field(default_factory=list)
 
 
-def read_case(element: Element, *, verbatim: bool) -> Attempt:
+def read_case(element: Element, document: Document, *, verbatim: bool) -> Attempt:
     """Reads one `<testcase>`. `verbatim` keeps messages and details as they are, for files that we wrote."""
     attributes = cast("dict[str, str]", dict(element.items()))
     classname, name = attributes.get("classname"), attributes.get("name", "")
@@ -50,7 +46,7 @@ def read_case(element: Element, *, verbatim: bool) -> Attempt:
     results = []
     for child in element:
         if (tag := local_name(child)) == "properties":
-            names, values = read_properties(child)
+            names, values = read_properties(child, document)
             attempt.names += names
             attempt.values += values
         elif tag == "property":
@@ -61,14 +57,6 @@ def read_case(element: Element, *, verbatim: bool) -> Attempt:
     if results or "status" in attributes or "result" in attributes:
         _read_results(attempt, results, {attributes.get(key, "").lower() for key in ("status", "result")}, verbatim)
     return attempt
-
-
-def read_properties(element: Element) -> tuple[list[str], list[str]]:
-    """The names and values in a `<properties>` element. A value can also be the text of its element."""
-    names, values = cast("list[str]", _NAMES(element)), cast("list[str]", _VALUES(element))
-    if len(names) == len(values) == len(element):
-        return names, values
-    return [p.get("name", "") for p in element], [p.get("value", (p.text or "").strip()) for p in element]
 
 
 def _read_results(attempt: Attempt, results: list[tuple[str, Element]], status: set[str], verbatim: bool) -> None:

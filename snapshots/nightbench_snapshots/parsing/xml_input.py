@@ -1,7 +1,7 @@
 """Parses untrusted XML: finds its root, repairs common faults, and streams its elements in bounded memory."""
 
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, replace
 from itertools import chain
 from typing import Any
@@ -14,7 +14,7 @@ from nightbench_snapshots.parsing.xml_repair import repair_xml
 
 Element = etree._Element
 
-_CHUNK = 2**16
+CHUNK = 2**16
 """Small enough that the part of the tree which exists at any time stays in the processor's cache."""
 _MAX_ELEMENTS = 100_000
 """Inside one element that is kept whole; each costs several hundred bytes."""
@@ -46,8 +46,12 @@ class Document:
     """Whether to read it through `repair_xml`."""
 
     def chunks(self) -> Iterator[bytes]:
-        chunks = (self.data[offset : offset + _CHUNK] for offset in range(self.start, len(self.data), _CHUNK))
+        chunks = self.between(self.start, len(self.data))
         return repair_xml(chunks) if self.repair else chunks
+
+    def between(self, start: int, stop: int) -> Iterator[bytes]:
+        """These bytes as they are, in chunks."""
+        return (self.data[offset : min(offset + CHUNK, stop)] for offset in range(start, stop, CHUNK))
 
     def needs_repair(self) -> bool:
         offset = self.start
@@ -73,9 +77,14 @@ def local_name(element: Element) -> str:
 
 
 def stream(
-    document: Document, limits: Limits, *, marks: Collection[str], whole: Collection[str]
+    document: Document,
+    limits: Limits,
+    *,
+    marks: Collection[str],
+    whole: Collection[str],
+    chunks: Iterable[bytes] | None = None,
 ) -> Iterator[tuple[str, Element]]:
-    """The `start` and `end` events of elements with these local names.
+    """The `start` and `end` events of elements with these local names. `chunks` stand in for the document's own.
 
     Those in `whole` have all their content at their end; everything else is dropped as soon as it is finished.
     This is `iterparse`, fed by hand so that the limits are checked and the tree is pruned once for each piece of
@@ -99,7 +108,7 @@ def stream(
     top: Element | None = None
     too_deep = etree.XPath(f"boolean({'/'.join('*' * (min(limits.max_depth, 2000) + 1))})", regexp=False)
     _check_attributes(document)
-    for chunk in chain(document.chunks(), [None]):
+    for chunk in chain(chunks or document.chunks(), [None]):
         broken = _feed(parser, chunk)
         found = list(events)
         if top is None and found:
@@ -120,8 +129,8 @@ def stream(
 
 def _check_attributes(document: Document) -> None:
     """Refuses a tag with too many attributes. It is longer than a chunk, so only each chunk's last tag is checked."""
-    for offset in range(document.start, len(document.data), _CHUNK):
-        tag = document.data.rfind(b"<", offset, offset + _CHUNK)
+    for offset in range(document.start, len(document.data), CHUNK):
+        tag = document.data.rfind(b"<", offset, offset + CHUNK)
         if tag >= 0 and _CROWDED_TAG.match(document.data, tag):
             raise LimitError(f"{document.name}: one element has {_MAX_ATTRIBUTES:,} attributes or more")
 
