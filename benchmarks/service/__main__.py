@@ -1,13 +1,14 @@
-"""python -m benchmarks.service NIGHT [--lnt PATH] [--only PART]...
+"""python -m benchmarks.service NIGHT [--lnt PATH] [--release PATH] [--only PART]... [--upload NAME]...
 
-NIGHT is the folder of one large, real snapshot. PATH is LNT's `lnt` command, in an environment of its own.
+NIGHT is the folder of one large, real snapshot. The paths are those of LNT's `lnt` command and of an earlier release's
+`nightbench`, each in an environment of its own.
 """
 
 import argparse
 import tempfile
 from pathlib import Path
 
-from benchmarks.service import growth, load, peer, startup
+from benchmarks.service import growth, load, memory, pages, peer, startup
 from benchmarks.service.nights import Nights
 
 
@@ -15,16 +16,24 @@ def main() -> None:
     parser = argparse.ArgumentParser(usage=__doc__)
     parser.add_argument("night", type=Path)
     parser.add_argument("--lnt", default="lnt")
-    parser.add_argument("--only", action="append", choices=["peer", "night", "years", "load", "startup"])
-    options = parser.parse_args()
-    nights = Nights(options.night)
+    parser.add_argument("--release", type=Path)
+    parser.add_argument("--upload", action="append", choices=[*memory.UPLOADS, "nights"], help="of `largest`")
     parts = {
         "peer": lambda folder: peer.beside_lnt(folder, options.lnt),
-        "night": lambda folder: growth.with_size(folder, nights),
+        "night": lambda folder: growth.of_night(folder, nights),
+        "pages": lambda folder: pages.beside_release(folder, nights, options.release.absolute()),
+        "tenfold": lambda folder: growth.with_size(folder, nights),
         "years": lambda folder: growth.with_age(folder, nights),
         "load": lambda folder: load.readers_beside_uploads(folder, nights),
+        "largest": lambda folder: memory.of_uploads(folder, nights, options.upload),
+        "readers": lambda folder: memory.of_readers(folder, nights),
         "startup": startup.of_commands,
     }
+    parser.add_argument("--only", action="append", choices=parts)
+    options = parser.parse_args()
+    if "pages" in (options.only or parts) and not options.release:
+        parser.error("the part `pages` needs --release")
+    nights = Nights(options.night)
     print("| work | measured | ratio | goal | |\n|---|---|---|---|---|")
     missed = False
     for name in options.only or parts:

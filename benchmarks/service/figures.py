@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from nightbench_schemas.units import format_value
+from nightbench_schemas.units import format_value, three_digits
 
 
 @dataclass(frozen=True)
@@ -24,7 +24,7 @@ class Figure:
     def __str__(self) -> str:
         goal = f"≥ {self.least}{self.unit}" if self.least else "" if self.most is None else f"≤ {self.most}{self.unit}"
         verdict = goal and ("met" if self.met else "MISSED")
-        return f"| {self.work} | {self.measured} | {self.value:.3g}{self.unit} | {goal} | {verdict} |"
+        return f"| {self.work} | {self.measured} | {three_digits(self.value)}{self.unit} | {goal} | {verdict} |"
 
 
 def ratio(work: str, first: float, second: float, **goal: float) -> Figure:

@@ -1,7 +1,6 @@
 """How cost grows with the size of a night, and with the number of nights stored."""
 
 import itertools
-import re
 import shutil
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -11,25 +10,32 @@ from lxml import etree
 
 from benchmarks.service.figures import Figure, in_turns, ratio, seconds
 from benchmarks.service.nights import PROJECT, Nights, fetch, until_report, upload
+from benchmarks.service.processes import peak_megabytes
 from tests.support.service import Server
 
 EARLIER_RUNS = 30
 YOUNG, OLD = 100, 1000
 
 
-def with_size(folder: Path, nights: Nights) -> Iterator[Figure]:
+def of_night(folder: Path, nights: Nights) -> Iterator[Figure]:
     reports = [data for _, (name, data) in nights.files(0) if name.endswith(".xml")]
-    with Server(folder / "usual") as usual, Server(folder / "tenfold") as tenfold:
+    with Server(folder) as usual:
         for number in range(EARLIER_RUNS):
             upload(usual, nights.files(number))
         next_night = _uploader(usual, nights, EARLIER_RUNS)
         # The best of three, because the first parse after other work also pays for fresh memory.
         medians = in_turns(15, next_night, lambda: min(_parsing(reports) for _ in range(3)))
-        yield ratio("upload of the night until its report is read : `lxml.etree.fromstring`", *medians, most=10)
+    yield ratio("upload of the night until its report is read : `lxml.etree.fromstring`", *medians, most=6)
+
+
+def with_size(folder: Path, nights: Nights) -> Iterator[Figure]:
+    with Server(folder / "usual") as usual, Server(folder / "tenfold") as tenfold:
+        next_night = _uploader(usual, nights, EARLIER_RUNS)
         for number in range(EARLIER_RUNS):
+            upload(usual, nights.files(number))
             upload(tenfold, nights.files(number, copies=10))
         medians = in_turns(7, _uploader(tenfold, nights, EARLIER_RUNS, copies=10), next_night)
-        peak = _peak_megabytes(tenfold)
+        peak = peak_megabytes(tenfold)
     yield ratio("a snapshot 10 times that size : the night", *medians, most=12)
     yield Figure("the service's peak memory over those large uploads", "", peak, " MB", most=500)
 
@@ -84,8 +90,3 @@ def _parsing(reports: list[bytes]) -> float:
     """The trees are kept until the clock has stopped, so that freeing them is not counted."""
     trees = []
     return seconds(lambda: trees.extend(map(etree.fromstring, reports)))
-
-
-def _peak_megabytes(server: Server) -> float:
-    status = Path(f"/proc/{server.process.pid}/status").read_text()
-    return int(re.search(r"VmHWM:\s*(\d+) kB", status)[1]) * 1024 / 1e6

@@ -41,7 +41,7 @@ def beside_lnt(folder: Path, command: str) -> Iterator[Figure]:
         steps = (lnt_ingest, our_ingest, lnt_compare, our_compare)
         medians = in_turns(ROUNDS, *(map(step, itertools.count(2)).__next__ for step in steps))
     yield ratio("upload of 1,000 benchmarks until the report is read, LNT : Nightbench", *medians[:2], least=5)
-    yield ratio("first comparison of two such runs, LNT : Nightbench", *medians[2:], least=3)
+    yield ratio("first comparison of two such runs, LNT : Nightbench", *medians[2:], least=10)
 
 
 @contextmanager
