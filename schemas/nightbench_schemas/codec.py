@@ -5,6 +5,7 @@ do not describe themselves: the header holds what a reader needs to ask for them
 is read without a copy, which matters when a case's history opens one value for every run.
 """
 
+import io
 import math
 import struct
 from collections.abc import Iterable
@@ -29,9 +30,24 @@ class VersionError(CodecError):
 
 
 def encode(header: dict[str, Any], arrays: Iterable[NDArray[Any]]) -> bytes:
+    return b"".join(_pieces(header, arrays))
+
+
+def encode_compressed(magic: bytes, header: dict[str, Any], arrays: Iterable[NDArray[Any]], level: int) -> bytes:
+    """Compresses what `encode` would give, as `compress` does, without ever holding it whole."""
+    pieces, frame = _pieces(header, arrays), io.BytesIO()
+    frame.write(magic)
+    compressor = zstandard.ZstdCompressor(level=level, write_checksum=True)
+    with compressor.stream_writer(frame, size=sum(map(len, pieces)), closefd=False) as writer:
+        for piece in pieces:
+            writer.write(piece)
+    return frame.getvalue()
+
+
+def _pieces(header: dict[str, Any], arrays: Iterable[NDArray[Any]]) -> list[bytes | memoryview]:
     text = orjson.dumps(header, option=orjson.OPT_SERIALIZE_NUMPY)
-    columns = (array.astype(array.dtype.newbyteorder("<"), copy=False).tobytes() for array in arrays)
-    return b"".join([_LENGTH.pack(len(text)), text, *columns])
+    columns = (np.ascontiguousarray(array, array.dtype.newbyteorder("<")) for array in arrays)
+    return [_LENGTH.pack(len(text)), text, *(column.ravel().view(np.uint8).data for column in columns)]
 
 
 class Decoder:
@@ -64,6 +80,6 @@ def decompress(magic: bytes, data: bytes) -> bytes:
     if data[: len(magic)] != magic:
         raise VersionError(f"it does not begin with {magic!r}")
     try:
-        return zstandard.decompress(data[len(magic) :])
+        return zstandard.decompress(memoryview(data)[len(magic) :])
     except (zstandard.ZstdError, MemoryError) as error:
         raise CodecError(str(error)) from error

@@ -1,25 +1,43 @@
-"""A snapshot as compact bytes, for caches. Unlike the snapshot files, these can always be made again."""
+"""A snapshot as compact bytes, for caches. Unlike the snapshot files, these can always be made again.
 
+The cases and the readings lie in blocks that are compressed one by one, behind a head that says which block has what.
+So a page that shows one case opens two blocks.
+"""
+
+import zlib
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 from dataclasses import fields
+from itertools import accumulate, pairwise
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from pydantic import TypeAdapter
 
 from nightbench_schemas import codec
 from nightbench_schemas.meta import Commit, Meta
-from nightbench_schemas.snapshot import Cases, Readings, Snapshot, Source
+from nightbench_schemas.snapshot import Cases, Floats, Readings, Snapshot, Source
 from nightbench_schemas.summary import Coverage
 from nightbench_snapshots.errors import SnapshotError
 
-PACK_VERSION = 2
+PACK_VERSION = 3
 """Rises when the layout changes, or when the same files would be read differently."""
 
 _MAGIC = b"NBS" + bytes([PACK_VERSION])
 _COMMITS = TypeAdapter(list[Commit])
+_BLOCK = 512
+"""The rows of a block."""
 
 
 def pack(snapshot: Snapshot) -> bytes:
-    readings = snapshot.readings
+    cases, readings = snapshot.cases, snapshot.readings
+    floats = [np.asarray(column, np.float64) for column in (*readings.numbers.values(), *readings.resolution.values())]
+    case_columns = [getattr(cases, column.name) for column in fields(Cases)]
+    blocks = [
+        *_blocks(len(cases), case_columns, []),
+        *_blocks(len(readings), [readings.implementation, *readings.texts.values()], floats),
+    ]
     header = {
         "meta": snapshot.meta.model_dump_json(exclude_defaults=True),
         "commits": _COMMITS.dump_json(snapshot.commits, exclude_defaults=True).decode(),
@@ -28,43 +46,110 @@ def pack(snapshot: Snapshot) -> bytes:
         "warnings": snapshot.warnings,
         "incomplete": snapshot.incomplete,
         "timings_only": snapshot.source.timings_only,
-        "cases": {column.name: getattr(snapshot.cases, column.name) for column in fields(Cases)},
-        "implementation": readings.implementation,
-        "texts": readings.texts,
-        "numbers": list(readings.numbers),
-        "resolution": list(readings.resolution),
+        "rows": [len(cases), len(readings)],
+        "metrics": [list(readings.texts), list(readings.numbers), list(readings.resolution)],
     }
-    columns = [np.asarray(column, np.float64) for column in (*readings.numbers.values(), *readings.resolution.values())]
-    return codec.compress(_MAGIC, codec.encode(header, [*columns, readings.case.astype(np.int32)]), level=3)
+    failed = np.array([outcome == "failed" for outcome in cases.outcome], bool)
+    head = codec.encode(header, [_hashes(cases.id), failed, readings.case.astype(np.int32)])
+    frames = [codec.compress(b"", head, level=1), *blocks]
+    return _MAGIC + codec.encode({"sizes": list(map(len, frames))}, (np.frombuffer(one, np.uint8) for one in frames))
 
 
 def unpack_snapshot(data: bytes) -> Snapshot:
     """The snapshot that `pack` was given."""
+    with _opened(data) as packed:
+        header = packed.header
+        return Snapshot(
+            meta=Meta.model_validate_json(header["meta"]),
+            cases=packed.cases(np.arange(len(packed.hashes))),
+            readings=packed.readings(np.arange(len(packed.case_of_reading))),
+            commits=_COMMITS.validate_json(header["commits"]),
+            coverage=header["coverage"] and Coverage(**header["coverage"]),
+            started_at=header["started_at"],
+            warnings=header["warnings"],
+            incomplete=header["incomplete"],
+            source=Source(timings_only=header["timings_only"]),
+        )
+
+
+def unpack_cases(data: bytes, ids: Collection[str], *, failed: bool = False) -> Snapshot:
+    """A snapshot that has the cases with these ids, and their readings. `failed` adds those that failed.
+
+    It may have another case too, whose id has the same hash, and it says nothing of the run.
+    """
+    with _opened(data) as packed:
+        chosen = np.isin(packed.hashes, _hashes(ids)) | (packed.failed & failed)
+        rows = np.flatnonzero(chosen)
+        readings = packed.readings(np.flatnonzero(chosen[packed.case_of_reading]))
+        readings.case = np.searchsorted(rows, readings.case).astype(np.int32)
+        return Snapshot(cases=packed.cases(rows), readings=readings)
+
+
+def _blocks(rows: int, lists: list[list[Any]], arrays: list[Floats]) -> Iterator[bytes]:
+    for start in range(0, rows, _BLOCK):
+        block = slice(start, start + _BLOCK)
+        header = {"lists": [column[block] for column in lists]}
+        yield codec.compress(b"", codec.encode(header, (column[block] for column in arrays)), level=1)
+
+
+def _hashes(ids: Collection[str]) -> NDArray[np.uint32]:
+    return np.fromiter(map(zlib.crc32, map(str.encode, ids)), np.uint32, len(ids))
+
+
+@contextmanager
+def _opened(data: bytes) -> Iterator["_Packed"]:
+    if not data.startswith(_MAGIC):
+        raise SnapshotError(f"the packed snapshot is not of version {PACK_VERSION}; read its original files again")
     try:
-        return _decode(codec.Decoder(codec.decompress(_MAGIC, data)))
-    except codec.VersionError as error:
-        raise SnapshotError(
-            f"the packed snapshot is not of version {PACK_VERSION}; read its original files again"
-        ) from error
-    except codec.CodecError as error:
+        yield _Packed(data)
+    except (codec.CodecError, KeyError) as error:
         raise SnapshotError(f"the packed snapshot is damaged: {error}") from error
 
 
-def _decode(decoder: codec.Decoder) -> Snapshot:
-    header = decoder.header
-    rows = len(header["implementation"])
-    # The columns are copied, because callers may change them.
-    numbers = {metric: decoder.array(np.float64, rows).copy() for metric in header["numbers"]}
-    resolution = {metric: decoder.array(np.float64, rows).copy() for metric in header["resolution"]}
-    case = decoder.array(np.int32, rows).copy()
-    return Snapshot(
-        meta=Meta.model_validate_json(header["meta"]),
-        cases=Cases(**header["cases"]),
-        readings=Readings(case, header["implementation"], numbers, header["texts"], resolution),
-        commits=_COMMITS.validate_json(header["commits"]),
-        coverage=header["coverage"] and Coverage(**header["coverage"]),
-        started_at=header["started_at"],
-        warnings=header["warnings"],
-        incomplete=header["incomplete"],
-        source=Source(timings_only=header["timings_only"]),
-    )
+class _Packed:
+    def __init__(self, data: bytes) -> None:
+        outer = codec.Decoder(data[len(_MAGIC) :])
+        self._frames = [outer.array(np.uint8, size) for size in outer.header["sizes"]]
+        head = self._open(0)
+        self.header = head.header
+        cases, readings = self.header["rows"]
+        self.hashes, self.failed = head.array(np.uint32, cases), head.array(bool, cases)
+        self.case_of_reading = head.array(np.int32, readings)
+
+    def cases(self, rows: NDArray[np.int64]) -> Cases:
+        cases = Cases(*self._read(1, rows, len(fields(Cases)), 0)[0])
+        cases.kind, cases.outcome = _shared(cases.kind), _shared(cases.outcome)
+        return cases
+
+    def readings(self, rows: NDArray[np.int64]) -> Readings:
+        texts, numbers, rounded = self.header["metrics"]
+        first = 1 + -(-len(self.hashes) // _BLOCK)
+        (implementation, *lists), arrays = self._read(first, rows, 1 + len(texts), len(numbers) + len(rounded))
+        return Readings(
+            self.case_of_reading[rows],
+            _shared(implementation),
+            dict(zip(numbers, arrays[: len(numbers)], strict=True)),
+            dict(zip(texts, map(_shared, lists), strict=True)),
+            dict(zip(rounded, arrays[len(numbers) :], strict=True)),
+        )
+
+    def _read(self, first: int, rows: NDArray[np.int64], lists: int, arrays: int) -> tuple[list[list[Any]], Floats]:
+        """These rows, which are in order, of the blocks that start at the frame `first`."""
+        listed: list[list[Any]] = [[] for _ in range(lists)]
+        floats = np.empty((arrays, len(rows)))
+        numbers, counts = np.unique(rows // _BLOCK, return_counts=True)
+        for number, (start, stop) in zip(numbers.tolist(), pairwise(accumulate(counts, initial=0)), strict=True):
+            block, places = self._open(first + number), rows[start:stop] % _BLOCK
+            for column, values in zip(listed, block.header["lists"], strict=True):
+                column += values if len(values) == len(places) else [values[place] for place in places.tolist()]
+            floats[:, start:stop] = block.array(np.float64, arrays, len(block.header["lists"][0]))[:, places]
+        return listed, floats
+
+    def _open(self, frame: int) -> codec.Decoder:
+        return codec.Decoder(codec.decompress(b"", self._frames[frame].tobytes()))
+
+
+def _shared(values: list[Any]) -> list[Any]:
+    """The list with one object for all equal values."""
+    pool: dict[Any, Any] = {}
+    return list(map(pool.setdefault, values, values))

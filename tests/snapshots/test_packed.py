@@ -2,8 +2,8 @@ import pytest
 
 from nightbench_schemas.snapshot import Snapshot
 from nightbench_snapshots.errors import SnapshotError
-from nightbench_snapshots.packed import PACK_VERSION, pack, unpack_snapshot
-from tests.snapshots.helpers import built, comparable
+from nightbench_snapshots.packed import PACK_VERSION, pack, unpack_cases, unpack_snapshot
+from tests.snapshots.helpers import built, comparable, readings
 
 
 def test_an_empty_snapshot():
@@ -27,3 +27,14 @@ def test_damage_is_noticed():
     for damaged in (data[:-5], data[:50] + bytes([data[50] ^ 1]) + data[51:]):
         with pytest.raises(SnapshotError, match="damaged"):
             unpack_snapshot(damaged)
+
+
+def test_some_cases_are_read_without_the_other_blocks():
+    whole = built(*({"op": f"op{row}", "ours_latency_ms": row + 1, "torch_latency_ms": 2} for row in range(1100)))
+    whole.cases.outcome[3] = "failed"
+    data = pack(whole)
+    assert comparable(unpack_snapshot(data)) == comparable(whole)
+    some = unpack_cases(data[:-20] + bytes(20), ["c::t600", "c::unknown"], failed=True)
+    assert some.cases.properties == [{"op": "op3"}, {"op": "op600"}]
+    assert readings(some, 1) == {"ours": {"latency_ms": 601}, "torch": {"latency_ms": 2}}
+    assert not unpack_cases(data, []).cases

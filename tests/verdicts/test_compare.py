@@ -12,7 +12,7 @@ def against_last(lab, head=None, decisions=None, **options):
     head = head or lab.snapshot(pr=7, **options)
     return compare(
         lab.state, lab.snapshots[-1], head, [commit("pr", "lib/gemm.py")], lab.settings, decisions or Decisions()
-    )
+    ).whole()
 
 
 def test_the_head_is_compared_with_the_bases_own_readings():
@@ -41,7 +41,7 @@ def test_noise_comes_from_the_bases_history():
     lab.night()
     head = lab.snapshot(slow={0: 1.1})
     assert against_last(lab, head).status == "pass"
-    assert compare(State(), lab.snapshots[-1], head).status == "fail"
+    assert compare(State(), lab.snapshots[-1], head).whole().status == "fail"
 
 
 def test_what_the_base_already_has_is_listed_last_and_does_not_fail():
@@ -118,4 +118,4 @@ def test_a_base_that_was_fast_by_chance_fails_no_pull_request_without_code(path,
     lab = Lab()
     lab.night(slow={0: 0.7})
     head = lab.snapshot(slow={0: factor}, pr=1)
-    assert compare(lab.state, lab.snapshots[-1], head, [commit(8, path, parents=[7])]).status == status
+    assert compare(lab.state, lab.snapshots[-1], head, [commit(8, path, parents=[7])]).whole().status == status

@@ -141,5 +141,5 @@ def test_any_readings_give_a_report_that_is_valid_json(seed):
         state = State.from_bytes(state.to_bytes())
         json.dumps(report.model_dump(mode="python", exclude={"run", "baseline"}), allow_nan=False, default=str)
         assert all(case.reason.endswith(".") for case in report.cases)
-    assert compare(state, runs[-1], runs[0]).headline
+    assert compare(state, runs[-1], runs[0]).whole().headline
     assert across(runs[-1], runs[0]).headline

@@ -45,7 +45,7 @@ def test_unlike_conditions_hide_none_unless_the_work_grew_as_much(properties, le
 def test_a_base_without_the_reading_hides_none(outcome, factor, status):
     lab = Lab(runs=2)
     lab.night(edit={bench_id(0): outcome | {"properties": {"ours_device_busy_ms": None}}})
-    assert compare(lab.state, lab.snapshots[-1], lab.snapshot(slow={0: factor}, pr=1)).status == status
+    assert compare(lab.state, lab.snapshots[-1], lab.snapshot(slow={0: factor}, pr=1)).whole().status == status
 
 
 @pytest.mark.parametrize(("times", "status"), [((10, 1, 1), "inconclusive"), ((1, 1, 1), "pass")])

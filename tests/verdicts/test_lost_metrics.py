@@ -22,7 +22,7 @@ def without(name):
 )
 def test_a_metric_that_vanishes_beside_a_time_is_reported_until_it_returns(name, status, verdicts):
     lab = lab_with_metrics()
-    assert compare(lab.state, lab.snapshots[-1], lab.snapshot(edit=without(name), pr=1)).status == status
+    assert compare(lab.state, lab.snapshots[-1], lab.snapshot(edit=without(name), pr=1)).whole().status == status
 
     first, second = lab.nights(2, edit=without(name))
 

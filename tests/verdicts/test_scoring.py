@@ -6,7 +6,7 @@ from nightbench_schemas.meta import Meta
 from nightbench_schemas.metrics import Metric
 from nightbench_schemas.verdict_settings import VerdictSettings
 from nightbench_snapshots.build import SnapshotBuilder
-from nightbench_verdicts.fold import judge
+from nightbench_verdicts.fold import NO_DECISIONS, examine
 from nightbench_verdicts.metric_view import in_metric
 from nightbench_verdicts.reading_table import ReadingTable, tabulate
 from nightbench_verdicts.scoring import Scoring
@@ -25,8 +25,9 @@ def judged(*runs, subject="ours"):
             properties = {"op": case[0], **(given if isinstance(given, dict) else {"ours_latency_ms": given})}
             builder.add(case, "benchmark", properties.pop("outcome", "passed"), properties=properties)
         snapshot = builder.build(Meta(subject=subject, metrics=METRICS, environment={"gpu": "NVIDIA H200"}))
-        state, report = judge(state, snapshot)
-        found.append((report, ReadingTable.from_bytes(tabulate(report, snapshot, VerdictSettings()).to_bytes())))
+        judgement = examine(state, snapshot, (), VerdictSettings(), NO_DECISIONS)
+        state, report = judgement.state(), judgement.conclusion()
+        found.append((report, ReadingTable.from_bytes(tabulate(report).to_bytes())))
     return found
 
 
@@ -84,7 +85,7 @@ def test_unlike_readings_are_not_compared(after):
     before = {"ours_latency_ms": 1, "ours_timing": "events", "ours_flops": 1e9}
     runs = {"a": before, "b": 2}, {"a": after, "b": 1}
     assert index_of(*runs).overall == pytest.approx([1, 2])
-    for mean in (scoring(*runs).mean_against(0), judged(*runs)[1][0].speed):
+    for mean in (scoring(*runs).mean_against(0), judged(*runs)[1][0].overview.speed):
         assert (mean.speedup, mean.cases) == (pytest.approx(2), 1)
 
 

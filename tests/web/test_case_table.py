@@ -1,6 +1,7 @@
 import pytest
 
-from nightbench_schemas.report import CaseReport, Report
+from nightbench_schemas.report import CaseReport
+from nightbench_verdicts.case_list import CaseList
 from nightbench_web.case_table import ROWS, CaseQuery, CaseTable, TablePage
 
 
@@ -9,9 +10,8 @@ def case(name, op, verdict="unchanged", change=None):
     return CaseReport(id=f"m::{name}", op=op, outcome="passed", verdict=verdict, reason="", change=change, value=value)
 
 
-REPORT = Report(
-    status="fail",
-    cases=[
+CASES = CaseList.of(
+    [
         case("a", "add", change=0.001),
         case("b", "gemm", "regressed", 0.1),
         case("c", "gemm"),
@@ -23,7 +23,7 @@ REPORT = Report(
 
 
 def names(significant=False, **query):
-    return "".join(one.id[-1] for one in CaseTable(REPORT, CaseQuery(**query), significant=significant).cases)
+    return "".join(one.id[-1] for one in CaseTable(CASES, CaseQuery(**query), significant=significant).cases)
 
 
 @pytest.mark.parametrize(
@@ -47,12 +47,12 @@ def test_a_search_looks_beyond_what_is_significant():
 
 
 def test_an_ops_news_stands_apart_from_the_rest_of_it():
-    groups = CaseTable(REPORT, CaseQuery()).groups()
+    groups = CaseTable(CASES, CaseQuery()).groups()
     assert [op for op, _, _ in groups] == ["m", "norm", "gemm", "add", "add", "gemm"]
 
 
 def test_counts_follow_the_search_and_not_the_verdict():
-    table = CaseTable(REPORT, CaseQuery(q="gemm", verdict=["regressed"]))
+    table = CaseTable(CASES, CaseQuery(q="gemm", verdict=["regressed"]))
     assert (table.counts, table.news, table.searched) == ({"regressed": 1, "unchanged": 1}, 1, 2)
 
 

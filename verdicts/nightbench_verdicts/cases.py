@@ -1,18 +1,18 @@
 """The report's row for each case."""
 
-from functools import cache
-from typing import Any
+import sys
+from collections.abc import Sequence
 
 import numpy as np
-from pydantic import TypeAdapter
 
 from nightbench_schemas.metrics import UNNAMED
-from nightbench_schemas.report import CaseReport
 from nightbench_verdicts.absences import Absences
-from nightbench_verdicts.columns import optional, where
+from nightbench_verdicts.case_list import NO_PARAMS, CaseColumns, CaseList, MetricColumns
+from nightbench_verdicts.columns import Flags, Ints, Texts, locate, where
+from nightbench_verdicts.findings.collecting import Collected
 from nightbench_verdicts.ledger import BENCHMARK, KINDS, NEVER, PASSED, SKIPPED, TEST, Ledger
+from nightbench_verdicts.lost_metrics import LostMetric
 from nightbench_verdicts.outcomes import Outcomes
-from nightbench_verdicts.params import params_of
 from nightbench_verdicts.roofline import Rooflines
 from nightbench_verdicts.run import Run
 from nightbench_verdicts.standing import Standings
@@ -22,161 +22,168 @@ from nightbench_verdicts.timing.judge import Timing
 from nightbench_verdicts.timing.reasons import Explainer
 from nightbench_verdicts.unjudged import Unjudged
 
-Row = dict[str, Any]
-"""The fields of a `CaseReport`. They are validated together at the end, which is several times faster."""
+_QUIET = (
+    (True, PASSED, "new", "It passes on its first run."),
+    (True, SKIPPED, "new", "It is skipped on its first run."),
+    (False, PASSED, "unchanged", "It passes."),
+    (False, SKIPPED, "unchanged", "It is still skipped."),
+)
+_NEVER_RAN = "It was collected and never ran."
 
 
-@cache
-def _reports() -> TypeAdapter[list[CaseReport]]:
-    return TypeAdapter(list[CaseReport])
+class CaseListBuilder:
+    """Fills in a row for each of the snapshot's cases. `build` adds those that are missing."""
+
+    def __init__(self, run: Run) -> None:
+        self._run = run
+        cases, before, after = run.snapshot.cases, run.before, run.after
+        self.rows = rows = CaseColumns.blank(len(cases))
+        self._metrics: list[tuple[Ints, MetricColumns]] = []
+        rows.id[:], rows.kind[:], rows.outcome[:], rows.op = cases.id, cases.kind, cases.outcome, _or_none(after.op)
+        rows.params[:] = [properties.get("params") for properties in cases.properties]
+        rows.experimental[:] = after.experimental
+        known = before.outcome != NEVER
+        for new, outcome, verdict, reason in _QUIET:
+            self._say((known != new) & (after.outcome == outcome), verdict, reason)
+        renamed = known & (before.id != after.id)
+        rows.renamed_from[renamed] = before.id[renamed]
+
+    def add_verdicts(self, outcomes: Outcomes, timing: Timing) -> None:
+        """A regression decides a case's verdict first, then its outcome, then its main metric."""
+        for judged in (timing.time, *timing.others):
+            self._add_metric(judged)
+        for row, (verdict, reason) in outcomes.news.items():
+            if self.rows.verdict[row] != "regressed":
+                self._say(row, verdict, reason)
+
+    def _add_metric(self, judged: Judged) -> None:
+        now, explainer = judged.question.now, Explainer(self._run, judged)
+        left = np.flatnonzero(now.ours & (now.live | (judged.question.profile.role == "time")))
+        # A case can have two times, of which one has no prefix. They are taken one after the other.
+        while len(left):
+            first = np.unique(now.case[left], return_index=True)[1]
+            self._add_readings(judged, left[first], explainer)
+            left = np.delete(left, first)
+
+    def _add_readings(self, judged: Judged, ours: Ints, explainer: Explainer) -> None:
+        rows, calls, now, profile = self.rows, judged.calls, judged.question.now, judged.question.profile
+        cases, live, watched = now.case[ours], now.live[ours], judged.watched[ours]
+        codes, places = np.unique(calls.call[ours], return_inverse=True)
+        verdicts = np.array([explainer.verdicts[code] for code in codes.tolist()], object)[places]
+        base, value, noise = calls.base[ours], now.value[ours], np.expm1(calls.threshold[ours])
+        base, change, noise = (np.where(np.isfinite(each), each, np.nan) for each in (base, value / base - 1, noise))
+        if profile.role not in ("time", "compile"):
+            listed = self._listed(cases, profile.name)
+            listed.verdict, listed.base, listed.value, listed.change = verdicts, base, value, change
+            listed.unit[:] = profile.unit
+        if profile.role == "error":
+            for index in where((verdicts == "regressed") & (rows.verdict[cases] == "unchanged")):
+                rows.reason[cases[index]] = f"It passes, but its {profile.name} grew {explainer.journey(ours[index])}."
+        if not profile.gates:
+            return
+        worse = (rows.verdict[cases] != "regressed") & ((verdicts == "regressed") | watched)
+        main = ~rows.metric[cases].astype(bool) | worse
+        chosen = cases[main]
+        rows.base[chosen], rows.value[chosen], rows.change[chosen] = base[main], value[main], change[main]
+        rows.unit[chosen], rows.noise[chosen] = profile.unit, noise[main]
+        rows.metric[chosen] = np.array([one.name for one in self._run.profiles], object)[now.metric[ours[main]]]
+        steady = main & live & (calls.call[ours] == Call.SAME) & ~np.isnan(change + noise)
+        moves = zip(change[steady].tolist(), noise[steady].tolist(), strict=True)
+        reasons = [sys.intern(f"It moved {moved:+z.1%}, within its noise of ±{most:.1%}.") for moved, most in moves]
+        self._say(cases[steady], verdicts[steady], reasons)
+        rest = main & live & ~steady
+        self._say(cases[rest], verdicts[rest], list(map(explainer.reason, ours[rest].tolist())))
+        rows.watched[cases[rest]] = watched[rest]
+
+    def add_ownership(self, unjudged: Unjudged) -> None:
+        own = self._run.ownership.own
+        named = (own != "") & (own != self._run.subject) & (own != UNNAMED)
+        self.rows.implementation[named] = own[named]
+        for row, reason in unjudged.reasons.items():
+            if self.rows.verdict[row] in ("new", "unchanged"):
+                self._say(row, "inconclusive", reason)
+
+    def add_lost_metrics(self, lost: Sequence[LostMetric]) -> None:
+        for metric in lost:
+            cases = np.array(metric.rows, np.int64)
+            self._listed(cases, metric.name).verdict[:] = "missing"
+            if metric.gates:
+                reason = f"It passes, but its reading of {metric.name} is gone."
+                self._say(cases[self.rows.verdict[cases] != "regressed"], "missing", reason)
+
+    def add_standings(self, standings: Standings) -> None:
+        rows, known = self.rows, np.isfinite(standings.ratio)
+        cases = standings.case[known]
+        rows.rival[cases], rows.rival_value[cases] = standings.rival[known], standings.value[known]
+        rows.ratio[cases], rows.runs_behind[cases] = standings.ratio[known], self._run.after.behind[cases]
+
+    def add_rooflines(self, roofs: Rooflines) -> None:
+        ours = np.flatnonzero(self._run.ours & ((roofs.tflops > 0) | (roofs.bandwidth > 0)))
+        rows, cases = self.rows, self._run.snapshot.readings.case[ours]
+        tflops, bandwidth = roofs.tflops[ours], roofs.bandwidth[ours]
+        compute, memory = roofs.of_compute[ours], roofs.of_memory[ours]
+        # With flops but no roof for them, memory is the bound only if the fastest roof would be no nearer.
+        peaks = list(roofs.ceilings.tflops.values()) if roofs.ceilings else []
+        unknown = np.isnan(compute) & (tflops / min(peaks, default=np.nan) > memory)
+        efficiency = np.where(unknown, np.nan, np.fmax(compute, memory))
+        rows.has_roofline[cases], rows.roof_key[cases] = True, _or_none(roofs.roof[ours])
+        rows.tflops[cases], rows.bandwidth_tbs[cases], rows.intensity[cases] = tflops, bandwidth, tflops / bandwidth
+        rows.efficiency[cases] = efficiency
+        rows.bound[cases[efficiency == compute]] = "compute"
+        rows.bound[cases[efficiency == memory]] = "memory"
+
+    def build(self, ledger: Ledger, absences: Absences, findings: Collected) -> CaseList:
+        run, reported = self._run, np.flatnonzero(absences.reported)
+        self._say(reported[reported < len(run.after)], "missing", "It passes, but the subject's reading is gone.")
+        serials = run.after.serial
+        if len(absent := reported[reported >= len(run.after)]):
+            gone = ledger.take(np.array(sorted(absent, key=lambda row: (KINDS[ledger.kind[row]], ledger.id[row]))))
+            self.rows, serials = self.rows.join(_vanished(run, gone)), np.append(serials, gone.serial)
+        if not_run := run.snapshot.meta.not_run:
+            self.rows = self.rows.join(_missing(sorted(set(not_run).difference(self.rows.id)), _NEVER_RAN))
+        self._add_findings(serials, findings)
+        owners = np.concatenate([np.empty(0, np.int64), *(cases for cases, _ in self._metrics)])
+        return CaseList.joining(self.rows, MetricColumns().join(*(listed for _, listed in self._metrics)), owners)
+
+    def _add_findings(self, serials: Ints, findings: Collected) -> None:
+        """A case that several findings hold names the first that gates, or else the first."""
+        ordered = sorted(findings.open, key=lambda tracked: not tracked.finding.gating)
+        holders = {member.serial: tracked.finding.id for tracked in reversed(ordered) for member in tracked.members}
+        rows = locate(serials, np.fromiter(holders, np.int64))
+        self.rows.finding[rows[rows >= 0]] = np.fromiter(holders.values(), object)[rows >= 0]
+        for row in locate(serials, np.fromiter(findings.excused, np.int64)).tolist():
+            self.rows.reason[row] = self.rows.reason[row].removesuffix(".") + "; this has been accepted."
+
+    def _say(self, rows: int | Ints | Flags, verdict: str | Texts, reason: str | list[str]) -> None:
+        self.rows.verdict[rows], self.rows.reason[rows] = verdict, reason
+
+    def _listed(self, cases: Ints, name: str) -> MetricColumns:
+        """A row of this further metric for each of these cases, to be filled in."""
+        listed = MetricColumns.blank(len(cases))
+        listed.name[:] = name
+        self._metrics.append((cases, listed))
+        return listed
 
 
-def validated(rows: list[Row]) -> list[CaseReport]:
-    return _reports().validate_python(rows)
-
-
-def case_rows(run: Run, outcomes: Outcomes, timing: Timing) -> list[Row]:
-    """One row for each case. A regression decides its verdict first, then its outcome, then its main metric."""
-    cases, before, after = run.snapshot.cases, run.before, run.after
-    quiet = {
-        (True, "passed"): ("new", "It passes on its first run."),
-        (True, "skipped"): ("new", "It is skipped on its first run."),
-        (False, "passed"): ("unchanged", "It passes."),
-        (False, "skipped"): ("unchanged", "It is still skipped."),
-    }
-    rows: list[Row] = []
-    for id, kind, outcome, op, new in zip(
-        cases.id, cases.kind, cases.outcome, after.op.tolist(), (before.outcome == NEVER).tolist(), strict=True
-    ):
-        verdict, reason = quiet.get((new, outcome), ("", ""))
-        rows.append(
-            {"id": id, "kind": kind, "outcome": outcome, "verdict": verdict, "reason": reason, "op": op or None}
-        )
-    for fields, properties in zip(rows, cases.properties, strict=True):
-        if params := params_of(fields["id"], fields["kind"], properties.get("params")):
-            fields["params"] = params
-    for row in where(after.experimental):
-        rows[row]["experimental"] = True
-    for row in where((before.id != after.id) & (before.outcome != NEVER)):
-        rows[row]["renamed_from"] = before.id[row]
-    for judged in (timing.time, *timing.others):
-        _add_metric(run, judged, rows)
-    for row, (verdict, reason) in outcomes.news.items():
-        if rows[row]["verdict"] != "regressed":
-            rows[row] |= {"verdict": verdict, "reason": reason}
+def _vanished(run: Run, gone: Ledger) -> CaseColumns:
+    rows, not_run = _missing(gone.id.tolist(), _NEVER_RAN), set(run.snapshot.meta.not_run)
+    rows.kind[:], rows.op, rows.experimental = [KINDS[kind] for kind in gone.kind], _or_none(gone.op), gone.experimental
+    for row, runs in enumerate((run.ref.number - gone.missing_since + 1).tolist()):
+        if rows.id[row] not in not_run:
+            rows.reason[row] = (
+                "It has no result in this run." if runs == 1 else f"It has had no result for {runs} runs."
+            )
     return rows
 
 
-def _add_metric(run: Run, judged: Judged, rows: list[Row]) -> None:
-    calls, now, profile = judged.calls, judged.question.now, judged.question.profile
-    explainer, ours = Explainer(run, judged), np.flatnonzero(now.ours)
-    changes, noises = now.value[ours] / calls.base[ours] - 1, np.expm1(calls.threshold[ours])
-    names = [one.name for one in run.profiles]
-    verdicts, unit, same, timed = explainer.verdicts, profile.unit, int(Call.SAME), profile.role == "time"
-    watched = judged.watched.tolist()
-    listed, gates = profile.role not in ("time", "compile"), profile.gates
-    for index, case, metric, live, call, base, value, change, noise in zip(
-        ours.tolist(),
-        now.case[ours].tolist(),
-        now.metric[ours].tolist(),
-        now.live[ours].tolist(),
-        calls.call[ours].tolist(),
-        optional(calls.base[ours]),
-        now.value[ours].tolist(),
-        optional(changes),
-        optional(noises),
-        strict=True,
-    ):
-        row, verdict = rows[case], verdicts[call]
-        if not timed and not live:
-            continue
-        if listed:
-            reading = {"base": base, "value": value, "unit": unit, "change": change}
-            row.setdefault("metrics", []).append({"name": profile.name, "verdict": verdict, **reading})
-        if gates and (
-            "metric" not in row or (row["verdict"] != "regressed" and (verdict == "regressed" or watched[index]))
-        ):
-            row["base"], row["value"], row["change"] = base, value, change
-            row["unit"], row["metric"], row["noise"] = unit, names[metric], noise
-            if live and call == same and change is not None and noise is not None:
-                row["verdict"], row["reason"] = verdict, f"It moved {change:+z.1%}, within its noise of ±{noise:.1%}."
-            elif live:
-                row["verdict"], row["reason"], row["watched"] = verdict, explainer.reason(index), watched[index]
-        elif profile.role == "error" and verdict == "regressed" and row["verdict"] == "unchanged":
-            row["reason"] = f"It passes, but its {profile.name} grew {explainer.journey(index)}."
+def _missing(ids: list[str], reason: str) -> CaseColumns:
+    rows = CaseColumns.blank(len(ids))
+    rows.id[:], rows.verdict[:], rows.reason[:], rows.params[:] = ids, "missing", reason, NO_PARAMS
+    return rows
 
 
-def add_ownership(run: Run, unjudged: Unjudged, rows: list[Row]) -> None:
-    own = run.ownership.own
-    for row in where((own != "") & (own != run.subject) & (own != UNNAMED)):
-        rows[row]["implementation"] = own[row]
-    for row, reason in unjudged.reasons.items():
-        if rows[row]["verdict"] in ("new", "unchanged"):
-            rows[row] |= {"verdict": "inconclusive", "reason": reason}
-
-
-def add_standings(run: Run, standings: Standings, rows: list[Row]) -> None:
-    for case, rival, value, ratio, behind in zip(
-        standings.case.tolist(),
-        standings.rival,
-        standings.value.tolist(),
-        optional(standings.ratio),
-        run.after.behind[standings.case].tolist(),
-        strict=True,
-    ):
-        if ratio is not None:
-            rows[case]["standing"] = {"rival": rival, "value": value, "ratio": ratio, "runs_behind": behind}
-
-
-def add_rooflines(run: Run, roofs: Rooflines, rows: list[Row]) -> None:
-    ours = np.flatnonzero(run.ours & ((roofs.tflops > 0) | (roofs.bandwidth > 0)))
-    compute, memory = roofs.of_compute[ours], roofs.of_memory[ours]
-    # With flops but no roof for them, memory is the bound only if the fastest roof would be no nearer.
-    peaks = list(roofs.ceilings.tflops.values()) if roofs.ceilings else []
-    unknown = np.isnan(compute) & (roofs.tflops[ours] / min(peaks, default=np.nan) > memory)
-    efficiency = np.where(unknown, np.nan, np.fmax(compute, memory))
-    bound = np.where(efficiency == memory, "memory", np.where(efficiency == compute, "compute", ""))
-    intensity = roofs.tflops[ours] / roofs.bandwidth[ours]
-    numbers = map(optional, (roofs.tflops[ours], roofs.bandwidth[ours], intensity, efficiency))
-    for case, roof, limit, tflops, bandwidth, per_byte, share in zip(
-        run.snapshot.readings.case[ours].tolist(), roofs.roof[ours], bound.tolist(), *numbers, strict=True
-    ):
-        rows[case]["roofline"] = {
-            "tflops": tflops,
-            "bandwidth_tbs": bandwidth,
-            "intensity": per_byte,
-            "roof_key": roof or None,
-            "bound": limit or None,
-            "efficiency": share,
-        }
-
-
-def add_missing(run: Run, ledger: Ledger, absences: Absences, rows: list[Row]) -> dict[int, Row]:
-    """Adds the cases that are missing. Returns every row by its case's serial."""
-    by_serial = dict(zip(run.after.serial.tolist(), rows, strict=True))
-    not_run = set(run.snapshot.meta.not_run)
-    for row in where(absences.reported):
-        if row < len(run.after):
-            rows[row] |= {"verdict": "missing", "reason": "It passes, but the subject's reading is gone."}
-            continue
-        case, runs = ledger.id[row], run.ref.number - int(ledger.missing_since[row]) + 1
-        reason = "It has no result in this run." if runs == 1 else f"It has had no result for {runs} runs."
-        by_serial[int(ledger.serial[row])] = _missing(case, KINDS[ledger.kind[row]], reason) | {
-            "op": ledger.op[row] or None,
-            "experimental": bool(ledger.experimental[row]),
-        }
-    absent = sorted(list(by_serial.values())[len(rows) :], key=lambda row: (row["kind"], row["id"]))
-    known = {row["id"] for row in (*rows, *absent)} if not_run else set()
-    absent += [_missing(case, "test", "") for case in sorted(not_run - known)]
-    for row_ in absent:
-        if row_["id"] in not_run:
-            row_["reason"] = "It was collected and never ran."
-    rows += absent
-    return by_serial
-
-
-def _missing(case: str, kind: str, reason: str) -> Row:
-    return {"id": case, "kind": kind, "outcome": None, "verdict": "missing", "reason": reason}
+def _or_none(texts: Texts) -> Texts:
+    return np.where(texts == "", np.array(None), texts)
 
 
 def unverified_ops(run: Run, ledger: Ledger, outcomes: Outcomes) -> list[str]:

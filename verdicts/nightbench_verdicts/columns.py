@@ -1,7 +1,8 @@
 """Tables held as NumPy columns."""
 
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass, field, fields
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,6 +13,7 @@ Floats = NDArray[np.float64]
 Flags = NDArray[np.bool_]
 Ints = NDArray[np.int64]
 Texts = NDArray[np.object_]
+T = TypeVar("T", bound=Hashable)
 
 
 def column(dtype: type, fill: object, width: int = 0) -> Any:
@@ -24,7 +26,7 @@ def column(dtype: type, fill: object, width: int = 0) -> Any:
 
 @dataclass(eq=False)
 class Table:
-    """Columns of one length. Every method returns new arrays, so a table in a state is never written to."""
+    """Columns of one length. No method writes to them, so a table in a state never changes."""
 
     def __len__(self) -> int:
         return len(next(iter(vars(self).values())))
@@ -32,11 +34,19 @@ class Table:
     @classmethod
     def blank(cls, rows: int) -> Self:
         specs = (spec.metadata for spec in fields(cls))
-        return cls(*(np.full((rows, *spec["shape"]), spec["fill"], spec["dtype"]) for spec in specs))
+        return cls(*(_filled((rows, *spec["shape"]), spec["fill"], spec["dtype"]) for spec in specs))
 
     def take(self, rows: Ints | Flags) -> Self:
         indices = np.flatnonzero(rows) if rows.dtype == bool else rows
         return type(self)(*(values.take(indices, axis=0) for values in vars(self).values()))
+
+    def view(self, rows: slice) -> Self:
+        """These rows, not copied."""
+        return type(self)(*(values[rows] for values in vars(self).values()))
+
+    def keep(self, rows: Flags) -> Self:
+        """Like `take`, but the table itself if that is all of it."""
+        return self if rows.all() else self.take(rows)
 
     def copy(self) -> Self:
         return type(self)(*(values.copy() for values in vars(self).values()))
@@ -50,18 +60,57 @@ class Table:
         return type(self)(*map(np.concatenate, zip(*tables, strict=True)))
 
     def encode(self) -> tuple[dict[str, Any], list[NDArray[Any]]]:
-        """This table's part of a codec header, which holds the text columns, and the other columns as arrays."""
-        texts = {name: values.tolist() for name, values in vars(self).items() if values.dtype == object}
-        return {"rows": len(self), "texts": texts}, [values for name, values in vars(self).items() if name not in texts]
+        """This table's part of a codec header, and its arrays.
+
+        The header holds the distinct values of each text column, and an array says which of them each row has. So a
+        text that a million rows share is stored once, and is one object when it has been read.
+        """
+        texts, arrays = {}, []
+        for name, values in vars(self).items():
+            if values.dtype == object:
+                texts[name], values = distinct(values.tolist())
+                if len(texts[name]) in (1, len(self)):
+                    continue
+            arrays.append(values)
+        return {"rows": len(self), "texts": texts}, arrays
 
     @classmethod
     def decode(cls, header: dict[str, Any], decoder: Decoder) -> Self:
+        rows = header["rows"]
+
         def read(name: str, dtype: type, fill: object, shape: tuple[int, ...]) -> NDArray[Any]:
-            if dtype is object:
-                return np.array(header["texts"][name], object)
-            return decoder.array(dtype, header["rows"], *shape)
+            if dtype is not object:
+                return decoder.array(dtype, rows, *shape)
+            texts = np.fromiter(header["texts"][name], object)
+            if len(texts) in (1, rows):
+                return texts.repeat(rows) if len(texts) == 1 else texts
+            return texts.take(decoder.array(np.min_scalar_type(len(texts)), rows))
 
         return cls(*(read(spec.name, **spec.metadata) for spec in fields(cls)))
+
+
+def _filled(shape: tuple[int, ...], fill: object, dtype: type) -> NDArray[Any]:
+    """`np.full` would make a string object for each row."""
+    values: NDArray[Any] = np.empty(shape, dtype)
+    values.fill(fill)
+    return values
+
+
+def distinct(values: Sequence[T]) -> tuple[list[T], Ints]:
+    """The distinct values in the order in which they come, and the place of each value among them."""
+    found = list(dict.fromkeys(values))
+    dtype = np.min_scalar_type(len(found))
+    if len(found) == 1:
+        return found, np.zeros(len(values), dtype)
+    if len(found) == len(values):
+        return found, np.arange(len(values), dtype=dtype)
+    places = {value: place for place, value in enumerate(found)}
+    return found, np.fromiter(map(places.__getitem__, values), dtype, len(values))
+
+
+def among(texts: Texts, wanted: Iterable[object]) -> Flags:
+    """`np.isin`, which on objects would compare every pair."""
+    return np.fromiter(map(set(wanted).__contains__, texts.tolist()), bool, len(texts))
 
 
 def locate(keys: Ints, wanted: Ints) -> Ints:

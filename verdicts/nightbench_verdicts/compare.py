@@ -17,7 +17,7 @@ from nightbench_verdicts.absences import VANISHED_SHARE
 from nightbench_verdicts.ancestry import commits_between, same_commit
 from nightbench_verdicts.environment import changes_between, facts_of
 from nightbench_verdicts.excuses import OlderBase, excuse
-from nightbench_verdicts.fold import DEFAULT_SETTINGS, NO_DECISIONS, Judgement, examine, fold_line
+from nightbench_verdicts.fold import DEFAULT_SETTINGS, NO_DECISIONS, Conclusion, Judgement, examine, fold_line
 from nightbench_verdicts.ledger import COMPILE, NEVER
 from nightbench_verdicts.listed import ListedHistory
 from nightbench_verdicts.state import State
@@ -38,7 +38,7 @@ def compare(
     decisions: Decisions = NO_DECISIONS,
     older: OlderBase | None = None,
     earlier: Snapshot | None = None,
-) -> Report:
+) -> Conclusion:
     """Compares the head with the base's readings. The noise comes from `state`, the history that ends in the base.
 
     Findings that were open at the base are marked `inherited`, come last, and do not fail the head. `older` is
@@ -71,10 +71,10 @@ def compare(
         )
         judgement = replace(judgement, findings=replace(judgement.findings, open=findings))
         doubts += unexplained
-    report = judgement.report(doubts, comparing=True)
-    report.unmeasured_merge_base = older.merge_base if older else None
-    report.findings.sort(key=lambda finding: finding.inherited)
-    return report
+    conclusion = judgement.conclusion(doubts, comparing=True)
+    conclusion.overview.unmeasured_merge_base = older.merge_base if older else None
+    conclusion.overview.findings.sort(key=lambda finding: finding.inherited)
+    return conclusion
 
 
 def judge_last(snapshots: Sequence[Snapshot], settings: VerdictSettings = DEFAULT_SETTINGS) -> Report:
@@ -87,7 +87,7 @@ def judge_last(snapshots: Sequence[Snapshot], settings: VerdictSettings = DEFAUL
     older = OlderBase.find(lookup, base.meta.commit, history.merge_base(base), head.meta.commit)
     commits = commits_between(lookup, base.meta.commit, head.meta.commit)
     again = [one for one in snapshots[:-1] if _is_rerun(one, head)]
-    return compare(state, base, head, commits, settings, older=older, earlier=again[-1] if again else None)
+    return compare(state, base, head, commits, settings, older=older, earlier=again[-1] if again else None).whole()
 
 
 def _is_rerun(one: Snapshot, head: Snapshot) -> bool:

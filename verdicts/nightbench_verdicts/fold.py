@@ -11,9 +11,11 @@ from nightbench_schemas.meta import Commit
 from nightbench_schemas.report import Report
 from nightbench_schemas.snapshot import Snapshot
 from nightbench_schemas.verdict_settings import VerdictSettings
-from nightbench_verdicts import cases
 from nightbench_verdicts.absences import Absences, find_absences
 from nightbench_verdicts.ancestry import Lookup, commits_between
+from nightbench_verdicts.case_list import CaseList
+from nightbench_verdicts.cases import CaseListBuilder, unverified_ops
+from nightbench_verdicts.compact_report import CompactReport
 from nightbench_verdicts.differences.differ import Differ
 from nightbench_verdicts.differences.explaining import Explanations, doubts_of_same_code
 from nightbench_verdicts.findings import of_outcomes
@@ -28,7 +30,6 @@ from nightbench_verdicts.ledger import PASSED, Ledger
 from nightbench_verdicts.listed import ListedHistory
 from nightbench_verdicts.lost_metrics import (
     LostMetric,
-    add_lost_metrics,
     doubts_about_lost_metrics,
     find_lost_metrics,
     findings_of_lost_metrics,
@@ -47,7 +48,7 @@ from nightbench_verdicts.timing.precision import precision_of
 from nightbench_verdicts.timing.record import Evidence
 from nightbench_verdicts.unjudged import Unjudged, find_unjudged
 
-ENGINE_VERSION = 7
+ENGINE_VERSION = 8
 """Raised whenever a state or a report could come out differently, so that cached ones are made again."""
 
 DEFAULT_SETTINGS = VerdictSettings()
@@ -93,6 +94,14 @@ def fold_line(line: Sequence[Snapshot], lookup: Lookup, settings: VerdictSetting
     return judgement
 
 
+@dataclass(frozen=True, kw_only=True)
+class Conclusion(CompactReport):
+    """A run's report, with what it takes to tabulate the readings that it judges."""
+
+    run: Run
+    roofs: Rooflines
+
+
 @dataclass(frozen=True)
 class Judgement:
     """All that was concluded of a run. The next state and the report are each made from it when asked for."""
@@ -113,9 +122,9 @@ class Judgement:
     def state(self) -> State:
         run, timing, present = self.run, self.timing, np.arange(len(self.ledger)) < len(self.run.after)
         room = max(entry.size for entry in run.log.entries)
-        ledger = self.ledger.take(present).join(self.ledger.take(~present).bounded(room))
+        ledger = self.ledger.keep(present).join(self.ledger.take(~present).bounded(room))
         series, before_shift = (
-            table.take(np.isin(table.serial, ledger.serial)) for table in (timing.series, timing.before_shift)
+            table.keep(np.isin(table.serial, ledger.serial)) for table in (timing.series, timing.before_shift)
         )
         # Suspect ranges can start at a case's last pass, or where the subject's level was last at its anchor.
         expected = ~ledger.retired & (ledger.decided == PASSED)
@@ -137,32 +146,22 @@ class Judgement:
             "shifted_in": timing.shifted_in,
         }
         versions = self.explanations.versions()
-        versions = versions.take(np.isin(versions.serial, ledger.serial))
+        versions = versions.keep(np.isin(versions.serial, ledger.serial))
         return State(run.notes.model_copy(update=notes), ledger, series, before_shift, versions)
 
+    def report(self) -> Report:
+        return self.conclusion().whole()
+
     @np.errstate(all="ignore")
-    def report(self, doubts: Sequence[str] = (), *, comparing: bool = False) -> Report:
+    def conclusion(self, doubts: Sequence[str] = (), *, comparing: bool = False) -> Conclusion:
         """The run's report. `doubts` are further reasons why the run cannot pass.
 
         No later run settles what is watched in a pull request or when `comparing`, so that is a doubt too.
         """
-        run, time = self.run, self.timing.time
-        rows = cases.case_rows(run, self.outcomes, self.timing)
-        cases.add_ownership(run, self.unjudged, rows)
-        add_lost_metrics(self.lost, rows)
-        self.explanations.add_to(rows)
-        cases.add_standings(run, self.standings, rows)
-        cases.add_rooflines(run, self.roofs, rows)
-        by_serial = cases.add_missing(run, self.ledger, self.absences, rows)
-        for tracked in sorted(self.findings.open, key=lambda tracked: not tracked.finding.gating):
-            for member in tracked.members:
-                by_serial.get(member.serial, {}).setdefault("finding", tracked.finding.id)
-        for serial in self.findings.excused:
-            by_serial[serial]["reason"] = by_serial[serial]["reason"].removesuffix(".") + "; this has been accepted."
-
+        run, time, cases = self.run, self.timing.time, self._cases()
         findings = [tracked.shown() for tracked in self.findings.open]
         watched = watched_findings(run, self.timing, self.explanations)
-        counts = Counter(row["verdict"] for row in rows)
+        counts = Counter(cases.columns.verdict.tolist())
         leaps = find_leaps(run, self.timing)
         doubts = [
             *doubts_about(run, self.outcomes, time, findings),
@@ -178,7 +177,7 @@ class Judgement:
         # Readings may be judged against an older run than the last, and the environment may have changed in between.
         baseline = run.ref.number - 1
         compared_with = int(time.question.past.entered_in.max(initial=0)) or baseline
-        return Report(
+        overview = Report(
             status=status,
             headline=headline,
             reasons=reasons,
@@ -194,11 +193,21 @@ class Judgement:
             closed=self.findings.closed,
             accepted=[tracked.shown() for tracked in self.findings.accepted],
             verdict_counts=dict(sorted(counts.items())),
-            unverified=cases.unverified_ops(run, self.ledger, self.outcomes),
+            unverified=unverified_ops(run, self.ledger, self.outcomes),
             speed=speed_of_run(run, time),
             ceilings=self.roofs.ceilings,
-            cases=cases.validated(rows),
         )
+        return Conclusion(overview, cases, run=run, roofs=self.roofs)
+
+    def _cases(self) -> CaseList:
+        builder = CaseListBuilder(self.run)
+        builder.add_verdicts(self.outcomes, self.timing)
+        builder.add_ownership(self.unjudged)
+        builder.add_lost_metrics(self.lost)
+        self.explanations.add_to(builder.rows)
+        builder.add_standings(self.standings)
+        builder.add_rooflines(self.roofs)
+        return builder.build(self.ledger, self.absences, self.findings)
 
 
 # NaN stands for what is unknown throughout, so arithmetic that gives it is no cause for a warning.

@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from nightbench_verdicts.cases import Row
 from nightbench_verdicts.columns import Flags, where
 from nightbench_verdicts.findings.opening import member, open_finding
 from nightbench_verdicts.findings.tracked import Tracked
@@ -61,11 +60,3 @@ def findings_of_lost_metrics(run: Run, lost: Sequence[LostMetric]) -> Iterator[T
 
 def doubts_about_lost_metrics(findings: Sequence[Tracked]) -> list[str]:
     return [f"{one.shown().title}." for one in findings if one.withholds_pass and one.finding.runs == 1]
-
-
-def add_lost_metrics(lost: Sequence[LostMetric], rows: list[Row]) -> None:
-    for metric in lost:
-        for row in (rows[index] for index in metric.rows):
-            row.setdefault("metrics", []).append({"name": metric.name, "verdict": "missing"})
-            if metric.gates and row["verdict"] != "regressed":
-                row |= {"verdict": "missing", "reason": f"It passes, but its reading of {metric.name} is gone."}

@@ -5,55 +5,72 @@ from collections import Counter
 import numpy as np
 
 from nightbench_schemas.metrics import Metric
-from nightbench_schemas.report import CaseReport, Report, Standing
 from nightbench_schemas.units import format_value
+from nightbench_verdicts.case_list import CaseColumns
+from nightbench_verdicts.columns import Floats, Ints, Texts, first_of_each, optional, where
+from nightbench_verdicts.compact_report import CompactReport
 from nightbench_verdicts.reading_table import ReadingTable, judged_in
 from nightbench_verdicts.wording import journey
 
 
-def in_metric(report: Report, metric: str, head: ReadingTable, base: ReadingTable | None = None) -> Report:
+@np.errstate(all="ignore")
+def in_metric(
+    report: CompactReport, metric: str, head: ReadingTable, base: ReadingTable | None = None
+) -> CompactReport:
     """The report with only the cases that have this metric, and with their figures, verdicts and standings in it.
 
     The status and the findings stay those of the whole run. `base` is for a view across testbeds, which judges nothing.
     """
-    wanted = {case.id for case in report.cases}
-    readings = head.by_case(metric, np.array([case in wanted for case in head.cases.id], bool))
-    earlier = base.by_case(metric) if base else None
-    cases = []
-    for case in report.cases:
-        if case.kind != "benchmark" or (value := readings.get(case.id, {}).get("")) is None:
-            continue
-        verdict, before = judged_in(case, metric, value)
-        if earlier is not None:
-            verdict, before = case.verdict, earlier.get(case.id, {}).get("")
-        update = _restated(case, metric, head.metrics[metric], before, readings[case.id])
-        cases.append(case.model_copy(update=update | {"verdict": verdict}))
-    counts = dict(sorted(Counter(case.verdict for case in cases).items()))
-    return report.model_copy(update={"cases": cases, "verdict_counts": counts})
+    places = _places(head, report.cases.columns.id)
+    values = _readings(head, metric)[places]
+    read = (report.cases.columns.kind == "benchmark") & ~np.isnan(values)
+    cases, places, values, described = report.cases.take(read), places[read], values[read], head.metrics[metric]
+    rows = cases.columns
+    if base is None:
+        judged = judged_in(cases, metric, values)
+        rows.verdict, rows.base = judged.verdict, judged.base
+    else:
+        rows.base = _readings(base, metric)[_places(base, rows.id)]
+    other = rows.metric != metric
+    bases = optional(rows.base)
+    for row in where(other & (rows.outcome == "passed")):
+        before, value, unit = bases[row], float(values[row]), described.unit
+        said = f"is {format_value(value, unit)}" if before is None else f"went {journey(before, value, unit)}"
+        rows.reason[row] = f"Its {metric} {said}."
+    rows.value, rows.change = values, np.where(rows.base != 0, values / rows.base - 1, np.nan)
+    rows.metric[:], rows.unit[:], rows.noise[other] = metric, described.unit, np.nan
+    _rank(rows, places, head, head.column(metric), described)
+    counts = dict(sorted(Counter(rows.verdict.tolist()).items()))
+    return CompactReport(report.overview.model_copy(update={"verdict_counts": counts}), cases)
 
 
-def _restated(
-    case: CaseReport, name: str, metric: Metric, base: float | None, readings: dict[str, float]
-) -> dict[str, object]:
-    value = readings[""]
-    said = f"is {format_value(value, metric.unit)}" if base is None else f"went {journey(base, value, metric.unit)}"
-    return {
-        "metric": name,
-        "unit": metric.unit,
-        "base": base,
-        "value": value,
-        "change": value / base - 1 if base else None,
-        "noise": case.noise if case.metric == name else None,
-        "reason": case.reason if case.metric == name or case.outcome != "passed" else f"Its {name} {said}.",
-        "standing": _standing(metric, value, readings),
-    }
+def _places(table: ReadingTable, ids: Texts) -> Ints:
+    """The row of each id in the table's cases, or -1."""
+    rows = {case: row for row, case in enumerate(table.cases.id.tolist())}
+    return np.array([rows.get(case, -1) for case in ids.tolist()], np.int64)
 
 
-def _standing(metric: Metric, value: float, readings: dict[str, float]) -> Standing | None:
-    """Against the best rival. As for a time, a ratio above 1 means that the subject is worse."""
-    rivals = {name: theirs for name, theirs in readings.items() if name and theirs > 0}
-    if not rivals or value <= 0:
-        return None
-    ratios = {name: value / theirs if metric.better == "lower" else theirs / value for name, theirs in rivals.items()}
-    best = max(ratios, key=ratios.__getitem__)
-    return Standing(rival=best, value=rivals[best], ratio=ratios[best])
+def _readings(table: ReadingTable, metric: str) -> Floats:
+    """The subject's reading of each of the table's cases, and then a NaN for a case that it lacks."""
+    values, found = table.column(metric), np.full(len(table.cases) + 1, np.nan)
+    ours = (table.rows.name == "") & ~np.isnan(values)
+    found[table.rows.case[ours]] = values[ours]
+    return found
+
+
+def _rank(rows: CaseColumns, places: Ints, table: ReadingTable, values: Floats, metric: Metric) -> None:
+    """Gives each case its standing against the best rival. As for a time, a ratio above 1 means that it is worse."""
+    row_of_case = np.full(len(table.cases), -1)
+    row_of_case[places[rows.value > 0]] = np.flatnonzero(rows.value > 0)
+    owners = row_of_case[table.rows.case]
+    rivals = np.flatnonzero((table.rows.name != "") & (values > 0) & (owners >= 0))
+    ours, theirs = rows.value[owners[rivals]], values[rivals]
+    ratios = ours / theirs if metric.better == "lower" else theirs / ours
+    best = first_of_each(owners[rivals], -ratios)
+    ranked = owners[rivals[best]]
+    rows.rival[:], rows.rival_value[:], rows.ratio[:], rows.runs_behind[:] = None, np.nan, np.nan, 0
+    rows.rival[ranked], rows.rival_value[ranked], rows.ratio[ranked] = (
+        table.rows.name[rivals[best]],
+        theirs[best],
+        ratios[best],
+    )

@@ -6,7 +6,8 @@ Scorecards, curves and the histories of metrics read many runs, so they read thi
 # `column` is `dataclasses.field`, which ruff cannot see.
 # ruff: noqa: RUF009
 
-from dataclasses import dataclass, replace
+import sys
+from dataclasses import dataclass
 from itertools import chain
 from typing import Any, Self
 
@@ -14,16 +15,12 @@ import numpy as np
 
 from nightbench_schemas import codec
 from nightbench_schemas.metrics import RATE_METRICS, TIME_METRICS, UNNAMED, Metric
-from nightbench_schemas.report import CaseReport, Report, Verdict
-from nightbench_schemas.snapshot import Snapshot
-from nightbench_schemas.verdict_settings import VerdictSettings
+from nightbench_verdicts.case_list import CaseColumns, CaseList
 from nightbench_verdicts.columns import Flags, Floats, Ints, Table, Texts, column, optional
-from nightbench_verdicts.fold import NO_DECISIONS
-from nightbench_verdicts.ledger import BENCHMARK, FAILED, KINDS, Ledger
+from nightbench_verdicts.fold import Conclusion
+from nightbench_verdicts.ledger import BENCHMARK, FAILED
 from nightbench_verdicts.params import op_of
-from nightbench_verdicts.roofline import rooflines
-from nightbench_verdicts.run import Run, match_to_history
-from nightbench_verdicts.state import State
+from nightbench_verdicts.run import Run
 from nightbench_verdicts.subject import is_subject
 from nightbench_verdicts.timing.measurements import texts
 
@@ -136,11 +133,10 @@ class ReadingTable:
 
 
 @np.errstate(all="ignore")
-def tabulate(report: Report, snapshot: Snapshot, settings: VerdictSettings) -> ReadingTable:
-    """The table of the snapshot that `report` judges."""
-    meta = snapshot.meta.model_copy(update={"subject": snapshot.meta.subject or settings.subject or report.subject})
-    run = match_to_history(_as_judged(report), replace(snapshot, meta=meta), (), settings, NO_DECISIONS)
-    readings, roofs = run.snapshot.readings, rooflines(run)
+def tabulate(conclusion: Conclusion) -> ReadingTable:
+    """The table of the run that was judged."""
+    run, roofs = conclusion.run, conclusion.roofs
+    meta, readings, settings = run.snapshot.meta, run.snapshot.readings, run.settings
     declared = {name: metric for name, metric in (meta.metrics | settings.metrics).items() if name not in TIME_METRICS}
 
     rows = ReadingRows.blank(len(readings))
@@ -159,26 +155,17 @@ def tabulate(report: Report, snapshot: Snapshot, settings: VerdictSettings) -> R
         values[name] = np.where(rate > 0, rate, np.nan)
     rows, values = _with_properties(run, rows, values, list(declared))
 
-    reported = {case.id: case for case in report.cases if case.kind == "benchmark"}
-    benchmarks = (run.after.kind == BENCHMARK) & np.array([case in reported for case in run.after.id], bool)
+    benchmarks = run.after.kind == BENCHMARK
     kept = benchmarks[rows.case]
-    rows = rows.take(kept)
+    rows = rows.keep(kept)
     rows.counts &= run.after.outcome[rows.case] != FAILED
     rows.case[:] = (np.cumsum(benchmarks) - 1)[rows.case]
     values = {name: np.where(np.isfinite(all_), all_, np.nan)[kept] for name, all_ in values.items()}
     values = {name: read for name, read in values.items() if not np.isnan(read).all()}
-    cases = [reported[case] for case in run.after.id[benchmarks]]
-    judgements = {name: _judgements(cases, name, rows, read) for name, read in values.items()}
-    return ReadingTable(report.subject, _case_rows(cases), rows, {n: metrics[n] for n in values}, values, judgements)
-
-
-def _as_judged(report: Report) -> State:
-    """Just enough of a history for each case to be given the implementation that the report judged it on."""
-    cases = report.cases
-    ledger = Ledger.blank(len(cases))
-    ledger.id[:], ledger.kind[:] = [case.id for case in cases], [KINDS.index(case.kind) for case in cases]
-    ledger.implementation[:] = [case.implementation or report.subject or "" for case in cases]
-    return replace(State(), ledger=ledger)
+    cases = conclusion.cases[: len(benchmarks)]
+    judgements = {name: _judgements(cases, benchmarks, name, rows, read) for name, read in values.items()}
+    described = _case_rows(cases.columns, benchmarks)
+    return ReadingTable(run.subject, described, rows, {name: metrics[name] for name in values}, values, judgements)
 
 
 def _with_properties(
@@ -209,30 +196,34 @@ def _with_properties(
     return rows.join(added), values
 
 
-def _case_rows(cases: list[CaseReport]) -> CaseRows:
-    rows = CaseRows.blank(len(cases))
-    rows.id[:] = [case.id for case in cases]
-    rows.op[:] = [op_of(case.id, case.op) for case in cases]
-    rows.renamed_from[:] = [case.renamed_from or "" for case in cases]
-    rows.improved[:] = [case.verdict == "improved" for case in cases]
+def _case_rows(cases: CaseColumns, benchmarks: Flags) -> CaseRows:
+    rows = CaseRows.blank(int(benchmarks.sum()))
+    rows.id, rows.improved = cases.id[benchmarks], cases.verdict[benchmarks] == "improved"
+    rows.op[:] = list(map(sys.intern, map(op_of, rows.id.tolist(), cases.op[benchmarks].tolist())))
+    rows.renamed_from[:] = [earlier or "" for earlier in cases.renamed_from[benchmarks].tolist()]
     return rows
 
 
-def _judgements(cases: list[CaseReport], metric: str, rows: ReadingRows, values: Floats) -> Judgements:
-    judged, ours = Judgements.blank(len(cases)), (rows.name == "") & ~np.isnan(values)
-    for case, value in zip(rows.case[ours].tolist(), values[ours].tolist(), strict=True):
-        judged.verdict[case], judged.base[case] = judged_in(cases[case], metric, value)
+def _judgements(cases: CaseList, benchmarks: Flags, metric: str, rows: ReadingRows, values: Floats) -> Judgements:
+    ours, read = rows.name == "", np.full(len(cases), np.nan)
+    read[np.flatnonzero(benchmarks)[rows.case[ours]]] = values[ours]
+    judged = judged_in(cases, metric, read)
+    judged.verdict[np.isnan(read)], judged.base[np.isnan(read)] = "", np.nan
+    return judged.take(benchmarks)
+
+
+def judged_in(cases: CaseList, metric: str, values: Floats) -> Judgements:
+    """The verdict and the base that each case's report has for its reading of another metric than time."""
+    rows, judged = cases.columns, Judgements.blank(len(cases))
+    judged.verdict[:] = rows.verdict
+    follows = np.logical_or.reduce([rows.metric == time for time in TIME_METRICS]) & (metric in RATES)
+    judged.verdict[~follows & (rows.outcome == "passed")] = "inconclusive"
+    follows &= (rows.value != 0) & (rows.base != 0)
+    judged.base[follows] = values[follows] * rows.value[follows] / rows.base[follows]
+    listed = cases.rows_of_metric(metric)
+    own = listed >= 0
+    judged.verdict[own], judged.base[own] = cases.metrics.verdict[listed[own]], cases.metrics.base[listed[own]]
     return judged
-
-
-def judged_in(case: CaseReport, metric: str, value: float) -> tuple[Verdict, float | None]:
-    """The verdict and the base that a case's report has for this reading of another metric than time."""
-    for change in case.metrics:
-        if change.name == metric:
-            return change.verdict, change.base
-    if metric in RATES and case.metric in TIME_METRICS:
-        return case.verdict, value * case.value / case.base if case.value and case.base else None
-    return case.verdict if case.outcome != "passed" else "inconclusive", None
 
 
 def _number(text: str) -> float:

@@ -16,7 +16,7 @@ from nightbench_verdicts.runlog import Entry
 from nightbench_verdicts.timing.record import Record
 from nightbench_verdicts.timing.series import Series
 
-_MAGIC = b"NBS3"
+_MAGIC = b"NBS4"
 
 
 class StateError(NightbenchError):
@@ -69,7 +69,7 @@ class State:
         tables = self.ledger, self.series, self.before_shift, self.versions
         layouts, arrays = zip(*(table.encode() for table in tables), strict=True)
         header = {"notes": self.notes.model_dump_json(), "tables": layouts}
-        return codec.compress(_MAGIC, codec.encode(header, chain(*arrays)), level=1)
+        return codec.encode_compressed(_MAGIC, header, chain(*arrays), level=1)
 
     @classmethod
     def from_bytes(cls, data: bytes) -> "State":

@@ -1,32 +1,32 @@
 """A report's cases as a table: filtered, sorted, grouped by op and paged by the query parameters."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import groupby
-from math import log
-from typing import Annotated, Any, Generic, Literal, TypeVar
+from typing import Annotated, Generic, Literal, TypeVar
 
+import numpy as np
+from numpy.typing import NDArray
 from pydantic import Field
 
-from nightbench_schemas.report import CaseReport, Report, Verdict
+from nightbench_schemas.report import CaseReport, Verdict
 from nightbench_service.api.filters import from_query
-from nightbench_service.reporting.reports import CaseFilter
+from nightbench_service.reporting.reports import CaseFilter, CaseList
 from nightbench_web.exports import ExportTable
 from nightbench_web.wording import VERDICTS, case_module
 
 T = TypeVar("T")
+Section = tuple[bool, str]
+"""Whether its cases are without news, and its title."""
 ROWS = 100
 COLUMNS = (
     "id op kind outcome verdict reason base value unit change noise metric standing.rival standing.value standing.ratio"
 )
 _RANKS = {verdict: rank for rank, verdict in enumerate(VERDICTS)}
 _NO_NEWS: tuple[Verdict, ...] = ("unchanged", "new", "inconclusive", "environment")
-_MEASURES: dict[str, Callable[[CaseReport], float | None]] = {
-    "value": lambda case: case.value,
-    "change": lambda case: case.change,
-    "rival": lambda case: case.standing.ratio if case.standing else None,
-}
+_MEASURES = {"value": "value", "change": "change", "rival": "ratio"}
+"""The column that each `sort` goes by."""
 
 
 class CaseQuery(CaseFilter):
@@ -43,7 +43,7 @@ WantedRows = Annotated[CaseQuery, from_query(CaseQuery)]
 class TablePage(Generic[T]):
     """One page of a list. A number beyond the last page gives the last."""
 
-    rows: Sequence[T]
+    rows: list[T]
     number: int
     pages: int
     first: int
@@ -53,63 +53,69 @@ class TablePage(Generic[T]):
     def of(cls, rows: Sequence[T], number: int) -> "TablePage[T]":
         pages = max(1, -(-len(rows) // ROWS))
         start = (min(number, pages) - 1) * ROWS
-        return cls(rows[start : start + ROWS], min(number, pages), pages, start + 1, len(rows))
+        return cls(list(rows[start : start + ROWS]), min(number, pages), pages, start + 1, len(rows))
 
 
 class CaseTable:
-    def __init__(self, report: Report, query: CaseQuery, *, significant: bool = False) -> None:
+    def __init__(self, cases: CaseList, query: CaseQuery, *, significant: bool = False) -> None:
         """`significant` leaves out cases without news, unless the query asks for something."""
         self.query = query
         narrowed = query.verdict or query.q or query.op or query.outcome
         self.significant = query.show == "significant" if query.show or narrowed else significant
-        searched = query.model_copy(update={"verdict": []}).apply(report.cases)
+        searched = query.model_copy(update={"verdict": []}).apply(cases)
         self.searched = len(searched)
-        self.counts = Counter(case.verdict for case in searched)
+        self.counts = Counter(searched.columns.verdict.tolist())
         self.news = sum(count for verdict, count in self.counts.items() if verdict not in _NO_NEWS)
-        self.ops = sorted({case.op for case in report.cases if case.op})
-        self.kinds = sorted({case.kind for case in report.cases})
+        self.ops = sorted(filter(None, set(cases.columns.op.tolist())))
+        self.kinds = sorted(set(cases.columns.kind.tolist()))
         if query.verdict:
-            searched = [case for case in searched if case.verdict in query.verdict]
+            searched = searched.take(searched.columns.has_verdict(query.verdict))
         elif self.significant:
-            searched = [case for case in searched if case.verdict not in _NO_NEWS]
+            searched = searched.take(~searched.columns.has_verdict(_NO_NEWS))
         self.is_grouped = query.sort in (None, "name")
-        self.cases = _sorted(searched, query.sort)
+        sections = _sections(searched, query.sort)
+        order = _order(searched, sections, query.sort)
+        self.cases = searched.take(order)
         self.table_page = TablePage.of(self.cases, query.page)
-        self.has_rivals = any(case.standing for case in report.cases)
+        self._sizes = Counter(sections)
+        self._sections_shown = [sections[row] for row in order[self.table_page.first - 1 :][:ROWS].tolist()]
+        self.has_rivals = bool(cases.columns.rival.any())
 
     def groups(self) -> list[tuple[str, int, list[CaseReport]]]:
         """Each op on this page, how many of its cases match on all pages, and those on this one."""
-        if not self.is_grouped:
-            return [("", len(self.cases), list(self.table_page.rows))]
-        key = _section if self.query.sort is None else lambda case: (False, _group(case))
-        sizes = Counter(map(key, self.cases))
-        return [(section[1], sizes[section], list(cases)) for section, cases in groupby(self.table_page.rows, key)]
+        shown = groupby(zip(self._sections_shown, self.table_page.rows, strict=True), key=lambda pair: pair[0])
+        return [(section[1], self._sizes[section], [case for _, case in pairs]) for section, pairs in shown]
 
     def export(self) -> ExportTable:
         return ExportTable(self.cases, COLUMNS)
 
 
-def _group(case: CaseReport) -> str:
-    return case.op or case_module(case.id) or "Other cases"
+def _sections(cases: CaseList, sort: str | None) -> list[Section]:
+    """By default an op's changed cases are apart from its others, so that no large op pushes changes off the page."""
+    rows = cases.columns
+    if sort not in (None, "name"):
+        return [(False, "")] * len(rows)
+    named = zip(rows.op.tolist(), rows.id.tolist(), strict=True)
+    groups = [op or case_module(case) or "Other cases" for op, case in named]
+    return list(zip((rows.has_verdict(_NO_NEWS) & (sort is None)).tolist(), groups, strict=True))
 
 
-def _section(case: CaseReport) -> tuple[bool, str]:
-    """Groups an op's changed cases apart from its others, so that a large op cannot push changes off the page."""
-    return case.verdict in _NO_NEWS, _group(case)
-
-
-def _priority(case: CaseReport) -> tuple[Any, ...]:
-    size = abs(log(1 + case.change)) if case.change and case.change > -1 else 0
-    return _RANKS[case.verdict], -size, case.value is None, case.id
-
-
-def _sorted(cases: list[CaseReport], sort: str | None) -> list[CaseReport]:
-    if sort == "name":
-        return sorted(cases, key=lambda case: (_group(case).lower(), _group(case), case.id))
+@np.errstate(all="ignore")
+def _order(cases: CaseList, sections: list[Section], sort: str | None) -> NDArray[np.int64]:
+    """The rows as they are listed. Equals are in the order of their ids."""
+    rows = cases.columns
+    order = np.array(sorted(range(len(rows)), key=rows.id.tolist().__getitem__), np.int64)
     if sort is None:
-        groups: dict[tuple[bool, str], list[CaseReport]] = {}
-        for case in sorted(cases, key=_priority):
-            groups.setdefault(_section(case), []).append(case)
-        return [case for group in groups.values() for case in group]
-    measure, sign = _MEASURES[sort.lstrip("-")], -1 if sort.startswith("-") else 1
-    return sorted(cases, key=lambda case: (measure(case) is None, sign * (measure(case) or 0), case.id))
+        sizes = np.where(rows.change > -1, np.abs(np.log(1 + rows.change)), 0)
+        ranks = np.fromiter(map(_RANKS.__getitem__, rows.verdict.tolist()), np.int64, len(rows))
+        order = order[np.lexsort((np.isnan(rows.value[order]), -sizes[order], ranks[order]))]
+    elif sort != "name":
+        measure = getattr(rows, _MEASURES[sort.lstrip("-")])[order]
+        return order[np.argsort(-measure if sort.startswith("-") else measure, kind="stable")]
+    # By default a section stands where its first case does.
+    listed = list(map(sections.__getitem__, order.tolist()))
+    titles = (
+        sorted(set(listed), key=lambda section: (section[1].lower(), section[1])) if sort else dict.fromkeys(listed)
+    )
+    places = {section: place for place, section in enumerate(titles)}
+    return order[np.argsort(list(map(places.__getitem__, listed)), kind="stable")]

@@ -2,7 +2,7 @@
 
 import csv
 import io
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from datetime import datetime
 from typing import Any
 
@@ -22,8 +22,8 @@ class ExportTable:
         self._rows = rows
         self.columns = columns.split()
 
-    def records(self) -> list[dict[str, Any]]:
-        return [{column: _field(row, column) for column in self.columns} for row in self._rows]
+    def records(self) -> Iterator[dict[str, Any]]:
+        return ({column: _field(row, column) for column in self.columns} for row in self._rows)
 
 
 def export(tables: Mapping[str, ExportTable], file_name: str) -> Response:
@@ -33,17 +33,26 @@ def export(tables: Mapping[str, ExportTable], file_name: str) -> Response:
         raise NotFoundError(f"this page has no table to export as {file_name!r}")
     headers = {"Content-Disposition": f'attachment; filename="{file_name}"'}
     if form == "json":
-        return Response(orjson.dumps(tables[name].records()), media_type="application/json", headers=headers)
+        return Response(_as_json(tables[name]), media_type="application/json", headers=headers)
     return Response(as_csv(tables[name]), media_type="text/csv", headers=headers)
 
 
 def as_csv(table: ExportTable) -> bytes:
-    text = io.StringIO()
+    data = io.BytesIO()
+    # Without the byte order mark, Excel does not read "µ" and "×" as UTF-8.
+    text = io.TextIOWrapper(data, "utf-8-sig", newline="", write_through=True)
     writer = csv.writer(text, quoting=csv.QUOTE_NONNUMERIC)
     writer.writerow(table.columns)
     writer.writerows([_cell(value) for value in record.values()] for record in table.records())
-    # Without the byte order mark, Excel does not read "µ" and "×" as UTF-8.
-    return text.getvalue().encode("utf-8-sig")
+    return data.getvalue()
+
+
+def _as_json(table: ExportTable) -> bytes:
+    data = io.BytesIO()
+    data.write(b"[")
+    data.writelines((b"," if number else b"") + orjson.dumps(one) for number, one in enumerate(table.records()))
+    data.write(b"]")
+    return data.getvalue()
 
 
 def _field(row: Any, column: str) -> Any:

@@ -6,7 +6,7 @@ from nightbench_schemas.api import Run, Testbed
 from nightbench_schemas.report import Report
 from nightbench_service.db.paging import Paging
 from nightbench_service.projects import StoredProject
-from nightbench_service.reporting.reports import get_report
+from nightbench_service.reporting.reports import CaseList, get_compact
 from nightbench_service.reporting.testbeds import HistoryChoice, list_testbeds
 from nightbench_service.service import Service
 
@@ -29,18 +29,20 @@ def matching_histories(testbeds: list[Testbed], where: HistoryChoice) -> list[Te
 class LatestRun:
     run: Run | None
     report: Report
-    """Empty when there is no run."""
+    """Without its cases; empty when there is no run."""
+    cases: CaseList
     testbeds: list[Testbed]
     """All on the run's branch."""
 
     @classmethod
-    def of(cls, service: Service, project: StoredProject, where: HistoryChoice, *, cases: bool = True) -> "LatestRun":
+    def of(cls, service: Service, project: StoredProject, where: HistoryChoice) -> "LatestRun":
         testbeds = all_histories(service, project)
         if not (fitting := matching_histories(testbeds, where)):
-            return cls(None, Report(status="inconclusive"), [])
+            return cls(None, Report(status="inconclusive"), CaseList(), [])
         run = fitting[0].latest
         siblings = [testbed for testbed in testbeds if testbed.branch == run.branch]
-        return cls(run, get_report(service, project, run.id, cases=cases), siblings)
+        report = get_compact(service, project, run.id)
+        return cls(run, report.overview, report.cases, siblings)
 
     @property
     def run_id(self) -> int | None:

@@ -9,7 +9,6 @@ from nightbench_schemas.report import Finding, Report, Suspect
 from nightbench_schemas.units import short_hash
 from nightbench_service.db.rows import all_rows
 from nightbench_service.db.tables import InvestigationRow
-from nightbench_service.history.judgements import load_report
 
 
 class Investigations:
@@ -33,20 +32,12 @@ class Investigations:
         return Investigation.model_validate(row.account) if row else None
 
 
-def is_investigated(connection: Connection, project_id: int, run_id: int) -> bool:
-    """Whether an investigation bears on the run's report. Without any in the project, the report is not opened."""
-    if connection.scalar(select(InvestigationRow.id).where(InvestigationRow.project_id == project_id).limit(1)) is None:
-        return False
-    return inform_report(connection, project_id, load_report(connection, run_id, cases=False))
-
-
-def inform_report(connection: Connection, project_id: int, report: Report) -> bool:
-    """Corrects the report's findings by what has been measured since. Returns whether any had been investigated."""
+def inform_report(connection: Connection, project_id: int, report: Report) -> None:
+    """Corrects the report's findings by what has been measured since."""
     investigations = Investigations(connection, project_id, report.findings)
-    found = [(one, known) for one in report.findings if (known := investigations.of(report.testbed, one))]
-    for finding, investigation in found:
-        inform(finding, investigation)
-    return bool(found)
+    for finding in report.findings:
+        if investigation := investigations.of(report.testbed, finding):
+            inform(finding, investigation)
 
 
 def inform(finding: Finding, investigation: Investigation) -> None:

@@ -23,10 +23,10 @@ from nightbench_service.history.commits import is_commit
 from nightbench_service.history.decisions import load_scopes
 from nightbench_service.history.former_findings import keep_former
 from nightbench_service.history.histories import move_run
-from nightbench_service.history.judgements import load_part, load_report
+from nightbench_service.history.judgements import load_points, load_report
 from nightbench_service.history.replay import refresh_project
 from nightbench_service.history.runs import current_project, current_run, fetch_run
-from nightbench_service.history.series import RunPoints
+from nightbench_service.history.series import series_part
 from nightbench_service.history.staleness import mark_stale
 from nightbench_service.outbox import enqueue
 from nightbench_service.projects import StoredProject, lock_project
@@ -157,10 +157,14 @@ def _standing(project_id: int, action: TriageAction) -> Select[TriageRow]:
 
 def _has_case(connection: Connection, project: StoredProject, testbed: str | None, case: str) -> bool:
     """The search goes from the newest run back, where a renamed case is soon found."""
-    judged = select(RunRow.id).join(JudgementRow).where(RunRow.project_id == project.id, JudgementRow.part == "series")
+    judged = (
+        select(RunRow.id)
+        .join(JudgementRow)
+        .where(RunRow.project_id == project.id, JudgementRow.part == series_part(case))
+    )
     judged = judged.where(RunRow.testbed == testbed) if testbed else judged
     runs = connection.scalars(judged.order_by(RunRow.sort_key.desc())).all()
-    return any(RunPoints(load_part(connection, run_id, "series")).point(case) for run_id in runs)
+    return any(load_points(connection, [run_id])[0].point(case) for run_id in runs)
 
 
 def _about(

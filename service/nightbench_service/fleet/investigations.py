@@ -23,7 +23,7 @@ from nightbench_service.fleet.queue import UNFINISHED_JOB, end_job, lock_jobs
 from nightbench_service.fleet.steps import methods_by_job, queue_step
 from nightbench_service.history.commits import Graph
 from nightbench_service.history.finding_log import finding_id
-from nightbench_service.history.judgements import load_report
+from nightbench_service.history.judgements import load_cases, load_report
 from nightbench_service.history.originals import snapshot_of_run
 from nightbench_service.history.runs import current_run
 from nightbench_service.history.second_readings import confirmed_by
@@ -32,6 +32,7 @@ from nightbench_service.outbox import enqueue
 from nightbench_service.projects import StoredProject, lock_project, project_by_id
 from nightbench_service.service import Service
 from nightbench_verdicts.ancestry import commits_between
+from nightbench_verdicts.case_list import CaseList
 
 KINDS = ("regression", "failure")
 # A finding's cases share a cause, so its worst ones stand for the rest.
@@ -48,15 +49,15 @@ def investigate_run(service: Service, project: StoredProject, event: Investigate
             wanted = project.settings.fleet.budget_minutes and run.history_id is not None and not run.dirty
             if not wanted or run.testbed not in served_testbeds(connection, project):
                 return
-            if not any(_to_investigate(load_report(connection, run.id, cases=False))):
+            if not (findings := _to_investigate(load_report(connection, run.id, cases=False))):
                 return
-            report, suites = load_report(connection, run.id), _suites_by_case(connection, run)
+            cases, suites = load_cases(connection, run.id), _suites_by_case(connection, run)
     except NotFoundError:
         return
     with service.database.write() as connection:
         project = lock_project(connection, project.id)
-        for finding in _to_investigate(report):
-            if symptoms := _symptoms(report, finding, _investigated_cases(connection, project, run, finding)):
+        for finding in findings:
+            if symptoms := _symptoms(cases, finding, _investigated_cases(connection, project, run, finding)):
                 for case, symptom in symptoms.items():
                     symptom.suite = suites.get(case)
                 _advance(connection, project, _start(connection, project, run, finding, symptoms))
@@ -114,14 +115,14 @@ def _investigated_cases(connection: Connection, project: StoredProject, run: Run
     return {case for cases in connection.scalars(query) for case in cases}
 
 
-def _symptoms(report: Report, finding: Finding, covered: set[str]) -> dict[str, Symptom]:
+def _symptoms(cases: CaseList, finding: Finding, covered: set[str]) -> dict[str, Symptom]:
     # The runner reads the cases that it is given one to a line.
     wanted = [case for case in finding.cases if case not in covered and case.splitlines() == [case]]
     if finding.kind == "failure":
         return {case: Symptom() for case in wanted[:MOST_CASES]}
     slower = {
         case.id: Symptom(before=case.base, after=case.value, metric=case.metric)
-        for case in report.cases
+        for case in cases.with_ids(wanted)
         if case.base and case.value and case.value > case.base > 0
     }
     return {case: slower[case] for case in [case for case in wanted if case in slower][:MOST_CASES]}

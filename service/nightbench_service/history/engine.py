@@ -4,7 +4,6 @@ from sqlalchemy import Connection, select
 
 from nightbench_schemas.ab import AbResult
 from nightbench_schemas.meta import Commit
-from nightbench_schemas.report import Report
 from nightbench_schemas.snapshot import Snapshot
 from nightbench_service.db.rows import first_row
 from nightbench_service.db.tables import RunRow
@@ -18,8 +17,9 @@ from nightbench_verdicts.ab.report import report_ab
 from nightbench_verdicts.ancestry import commits_between
 from nightbench_verdicts.compare import compare
 from nightbench_verdicts.excuses import OlderBase
-from nightbench_verdicts.fold import judge
+from nightbench_verdicts.fold import Conclusion, Judgement, examine
 from nightbench_verdicts.state import State
+from nightbench_verdicts.timing.record import Evidence
 
 
 class Engine:
@@ -30,15 +30,11 @@ class Engine:
         self._settings = project.settings.verdicts
         self._decisions = StandingDecisions(connection, project.id, testbed)
 
-    def judge(self, state: State, previous: RunRow | None, run: RunRow, snapshot: Snapshot) -> tuple[State, Report]:
-        commits = self._commits(previous, run, snapshot)
-        decisions = self._decisions.for_run(run, previous)
-        confirmed = confirmed_cases(self._connection, run)
-        return judge(
-            state, snapshot, commits, self._settings, decisions, restart=run.breaks_history, confirmed=confirmed
-        )
+    def judge(self, previous: RunRow | None, run: RunRow, snapshot: Snapshot) -> Judgement:
+        """The run as the next after `previous`."""
+        return self._examine(self.state_after(previous), previous, run, snapshot)
 
-    def compare(self, base: RunRow, head: RunRow, snapshot: Snapshot, older: OlderBase | None = None) -> Report:
+    def compare(self, base: RunRow, head: RunRow, snapshot: Snapshot, older: OlderBase | None = None) -> Conclusion:
         state, base_snapshot = self.state_after(base), snapshot_of_run(self._connection, base.id)
         commits = self._commits(base, head, snapshot)
         before = earlier_run(self._connection, head)
@@ -47,7 +43,7 @@ class Engine:
             state, base_snapshot, snapshot, commits, self._settings, self._decisions.for_run(head), older, earlier
         )
 
-    def compare_ab(self, result: AbResult, base: Snapshot, head: Snapshot) -> Report:
+    def compare_ab(self, result: AbResult, base: Snapshot, head: Snapshot) -> Conclusion:
         graph = Graph(self._connection, self._project.id, head.commits)
         commits = commits_between(graph.get, result.base, result.head)
         return report_ab(result, base, head, commits, self._settings, self._decisions.for_commit(result.head))
@@ -63,9 +59,17 @@ class Engine:
             previous = first_row(self._connection, select(RunRow).where(RunRow.id == previous.baseline_id, unseen))
         state = State.from_bytes(load_part(self._connection, previous.id, "state")) if previous else State()
         for step in reversed(later):
-            state, _ = self.judge(state, previous, step, snapshot_of_run(self._connection, step.id))
+            state = self._examine(state, previous, step, snapshot_of_run(self._connection, step.id)).state()
             previous = step
         return state
+
+    def _examine(self, state: State, previous: RunRow | None, run: RunRow, snapshot: Snapshot) -> Judgement:
+        commits = self._commits(previous, run, snapshot)
+        decisions = self._decisions.for_run(run, previous)
+        evidence = dict.fromkeys(confirmed_cases(self._connection, run), Evidence.REPEATED)
+        return examine(
+            state, snapshot, commits, self._settings, decisions, restart=run.breaks_history, evidence=evidence
+        )
 
     def _commits(self, base: RunRow | None, head: RunRow, snapshot: Snapshot) -> list[Commit]:
         graph = Graph(self._connection, self._project.id, snapshot.commits)

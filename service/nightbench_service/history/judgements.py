@@ -1,42 +1,60 @@
 """The stored results of judging a run. All of it is a cache that a replay rebuilds."""
 
-from collections.abc import Mapping, Sequence
-from typing import Literal
+from collections.abc import Collection, Mapping, Sequence
+from functools import partial
 
 import zstandard
 from sqlalchemy import Connection, delete, insert, select
 
 from nightbench_schemas.report import Report
 from nightbench_schemas.snapshot import Snapshot
-from nightbench_schemas.verdict_settings import VerdictSettings
 from nightbench_service.db.tables import JudgementRow
-from nightbench_service.history.series import encode_series
+from nightbench_service.history.originals import packed_run
+from nightbench_service.history.series import RunPoints, encode_series, series_part
+from nightbench_snapshots.packed import PACK_VERSION, pack, unpack_cases
+from nightbench_verdicts.case_list import CaseList
+from nightbench_verdicts.compact_report import CompactReport
+from nightbench_verdicts.fold import Conclusion
 from nightbench_verdicts.reading_table import tabulate
 from nightbench_verdicts.state import State
 
-Part = Literal["report", "overview", "series", "readings", "state"]
-"""The report as JSON; the same without its cases; see `series`; a `ReadingTable`; the engine's state after the run."""
+Part = str
+"""One of these:
+
+overview     the report without its cases, as JSON
+cases        its `CaseList`
+readings     its `ReadingTable`
+series N     see `series`
+state        the engine's state after the run
+snapshot N   the packed snapshot of a run that is merged from several uploads
+"""
+
+_MERGED = f"snapshot {PACK_VERSION}"
 
 
-def encode_parts(
-    report: Report, snapshot: Snapshot, settings: VerdictSettings, state: State | None
-) -> dict[Part, bytes]:
-    """The parts as they are stored. This is the slow half of storing them, and needs no transaction."""
-    dump = Report.__pydantic_serializer__.to_json
-    table = tabulate(report, snapshot, settings)
-    parts: dict[Part, bytes] = {
-        "report": dump(report),
-        "overview": dump(report.model_copy(update={"cases": []})),
-        "series": encode_series(report, snapshot, table),
-        "readings": table.to_bytes(),
+def encode_parts(conclusion: Conclusion, *, merged: Snapshot | None) -> dict[Part, bytes]:
+    """The parts but for the state, as they are stored. Making them is slow, and needs no transaction.
+
+    `merged` is the run's snapshot if it has several uploads, so that no page has to merge them again.
+    """
+    compress, table = zstandard.ZstdCompressor(level=1).compress, tabulate(conclusion)
+    parts = {
+        "overview": compress(CompactReport(conclusion.overview).to_json()),
+        "cases": compress(conclusion.cases.to_bytes()),
+        "readings": compress(table.to_bytes()),
     }
-    if state is not None:
-        parts["state"] = state.to_bytes()
-    return {part: zstandard.compress(data, 1) for part, data in parts.items()}
+    parts |= {part: compress(data) for part, data in encode_series(conclusion, table)}
+    if merged is not None:
+        parts[_MERGED] = compress(pack(merged))
+    return parts
+
+
+def encode_state(state: State) -> dict[Part, bytes]:
+    return {"state": zstandard.compress(state.to_bytes(), 1)}
 
 
 def store_parts(connection: Connection, run_id: int, parts: Mapping[Part, bytes]) -> None:
-    """Replaces the run's parts with those that `encode_parts` gave."""
+    """Replaces the run's parts with those that were encoded."""
     connection.execute(delete(JudgementRow).where(JudgementRow.run_id == run_id))
     rows = [{"run_id": run_id, "part": part, "data": data} for part, data in parts.items()]
     connection.execute(insert(JudgementRow), rows)
@@ -59,4 +77,38 @@ def load_parts(connection: Connection, run_ids: Sequence[int], part: Part) -> di
 
 
 def load_report(connection: Connection, run_id: int, *, cases: bool = True) -> Report:
-    return Report.model_validate_json(load_part(connection, run_id, "report" if cases else "overview"))
+    """With its cases as objects, a large run's report is large. `load_compact` has them as columns."""
+    if cases:
+        return load_compact(connection, run_id).whole()
+    return Report.model_validate_json(load_part(connection, run_id, "overview"))
+
+
+def load_compact(connection: Connection, run_id: int) -> CompactReport:
+    return CompactReport(load_report(connection, run_id, cases=False), load_cases(connection, run_id))
+
+
+def load_cases(connection: Connection, run_id: int) -> CaseList:
+    return CaseList.from_bytes(load_part(connection, run_id, "cases"))
+
+
+def load_results(connection: Connection, run_id: int, ids: Collection[str], *, failed: bool = False) -> Snapshot:
+    """The messages, properties and readings of some of the run's cases; see `unpack_cases`."""
+    packed = load_parts(connection, [run_id], _MERGED).get(run_id) or packed_run(connection, run_id)
+    return unpack_cases(packed, ids, failed=failed)
+
+
+def load_points(connection: Connection, run_ids: Sequence[int], case_ids: Collection[str] = ()) -> list[RunPoints]:
+    """Each run's series. The parts that hold `case_ids` are fetched in one query, and others when they are needed."""
+    wanted = set(map(series_part, case_ids))
+    query = select(JudgementRow.run_id, JudgementRow.part, JudgementRow.data)
+    query = query.where(JudgementRow.run_id.in_(run_ids), JudgementRow.part.in_(wanted))
+    fetched = {(run_id, part): data for run_id, part, data in connection.execute(query).all()} if wanted else {}
+    decompress = zstandard.ZstdDecompressor().decompress
+
+    def read(run_id: int, part: Part) -> bytes | None:
+        if part not in wanted:
+            return load_parts(connection, [run_id], part).get(run_id)
+        data = fetched.pop((run_id, part), None)
+        return data and decompress(data)
+
+    return [RunPoints(partial(read, run_id)) for run_id in run_ids]

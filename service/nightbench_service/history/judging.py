@@ -5,7 +5,6 @@ from typing import Any
 
 from sqlalchemy import Connection, delete, select, update
 
-from nightbench_schemas.report import Report
 from nightbench_schemas.snapshot import Snapshot
 from nightbench_service.db.rows import not_null
 from nightbench_service.db.tables import JudgementRow, RunRow
@@ -15,15 +14,20 @@ from nightbench_service.history.commits import Graph
 from nightbench_service.history.engine import Engine
 from nightbench_service.history.finding_log import mark_unlogged
 from nightbench_service.history.histories import find_history
-from nightbench_service.history.judgements import Part, encode_parts, store_parts
-from nightbench_service.history.originals import current_uploads, read_upload, snapshot_of_upload, store_packed
+from nightbench_service.history.judgements import Part, encode_parts, encode_state, store_parts
+from nightbench_service.history.originals import (
+    current_uploads,
+    is_merged,
+    read_upload,
+    snapshot_of_upload,
+    store_packed,
+)
 from nightbench_service.history.staleness import fork_branch, mark_stale
 from nightbench_service.projects import StoredProject
 from nightbench_snapshots.merge import merge
 from nightbench_snapshots.packed import PACK_VERSION, pack
 from nightbench_verdicts.excuses import OlderBase
-from nightbench_verdicts.fold import ENGINE_VERSION
-from nightbench_verdicts.state import State
+from nightbench_verdicts.fold import ENGINE_VERSION, Conclusion, Judgement
 
 # States are kept for the last few runs, where pull requests fork, and for every tenth, to bound any other replay.
 _RECENT_STATES = 4
@@ -81,7 +85,13 @@ def judge_run(
     """Against the stored states of other runs. `snapshot` is the run's own, if it is at hand."""
     snapshot, repacked = (snapshot, {}) if snapshot else _repacked_snapshot(connection, run.id)
     judge = _Judge(connection, project, run, snapshot)
-    state, report = judge.outside_history() if run.history_id is None else judge.in_history()
+    if run.history_id is None:
+        conclusion, parts, depth = judge.outside_history(), {}, 0
+    else:
+        judgement = judge.in_history()
+        parts, conclusion, depth = encode_state(judgement.state()), judgement.conclusion(), judgement.run.ref.number
+        del judgement  # It holds most of the memory.
+    report = conclusion.overview
     columns = judge.columns | {
         "stale": False,
         "findings_to_drop": None,
@@ -91,8 +101,8 @@ def judge_run(
         "verdict_counts": report.verdict_counts,
         "environment_changes": [change.model_dump() for change in report.environment_changes] or None,
     }
-    parts = encode_parts(report, snapshot, project.settings.verdicts, state)
-    return JudgedRun(run, columns, parts, repacked, state.runs if state else 0)
+    parts |= encode_parts(conclusion, merged=snapshot if is_merged(connection, run.id) else None)
+    return JudgedRun(run, columns, parts, repacked, depth)
 
 
 def _repacked_snapshot(connection: Connection, run_id: int) -> tuple[Snapshot, dict[int, bytes]]:
@@ -113,26 +123,26 @@ class _Judge:
         self.columns: dict[str, Any] = dict.fromkeys(("number", "baseline_id", "fork_branch", "fork_from", "fork_to"))
         """Those that say what the run was judged against."""
 
-    def in_history(self) -> tuple[State, Report]:
+    def in_history(self) -> Judgement:
         run, engine = self._run, self._engine
         previous = latest_run(self._connection, run.history_id, RunRow.sort_key < run.sort_key)
         baseline = self._baseline(previous)
         self.columns["number"] = not_null(previous.number) + 1 if previous else 1
         self.columns["baseline_id"] = baseline and baseline.id
-        return engine.judge(engine.state_after(baseline), baseline, run, self._snapshot)
+        return engine.judge(baseline, run, self._snapshot)
 
-    def outside_history(self) -> tuple[None, Report]:
+    def outside_history(self) -> Conclusion:
         run, engine, snapshot = self._run, self._engine, self._snapshot
         if run.pr is not None and (paired := stored_ab(self._connection, run.id)):
             # It brings its own measurement of the merge base, so no run of the branch bears on it.
-            return None, engine.compare_ab(*paired, snapshot)
+            return engine.compare_ab(*paired, snapshot)
         baseline = self._fork()
         self.columns["baseline_id"] = baseline and baseline.id
         if run.pr is None or baseline is None:
-            return None, engine.judge(engine.state_after(baseline), baseline, run, snapshot)[1]
+            return engine.judge(baseline, run, snapshot).conclusion()
         merge_base = merge_base_of(self._connection, self._graph, run, baseline)
         older = OlderBase.find(self._graph.get, baseline.commit, merge_base, run.commit)
-        return None, engine.compare(baseline, run, snapshot, older)
+        return engine.compare(baseline, run, snapshot, older)
 
     def _baseline(self, previous: RunRow | None) -> RunRow | None:
         """A branch's first run forks from the default branch, and so may its first after a rebase."""

@@ -37,7 +37,7 @@ class Original:
 
     @classmethod
     def of(cls, file: SnapshotFile) -> "Original":
-        return cls(file.name, len(file.data), hashlib.sha256(file.data).hexdigest(), zstandard.compress(file.data))
+        return cls(file.name, len(file.data), hashlib.sha256(file.data).hexdigest(), zstandard.compress(file.data, 1))
 
 
 def store_originals(connection: Connection, upload_id: int, originals: Sequence[Original]) -> None:
@@ -133,6 +133,19 @@ def snapshot_of_upload(connection: Connection, upload: UploadRow) -> Snapshot:
     snapshot = unpack_snapshot(packed) if packed else read_upload(connection, upload.id)
     snapshot.meta = snapshot.meta.overridden(RunFields.model_validate(upload.fields))
     return snapshot
+
+
+def is_merged(connection: Connection, run_id: int) -> bool:
+    """Whether the run has had more than one upload."""
+    return connection.scalar(select(UploadRow.id).where(UploadRow.run_id == run_id).offset(1).limit(1)) is not None
+
+
+def packed_run(connection: Connection, run_id: int) -> bytes:
+    """The run's cases and readings, packed. Those of a single upload are stored so."""
+    first, *others = current_uploads(connection, run_id)
+    if first.packed and first.pack_version == PACK_VERSION and not others:
+        return first.packed
+    return pack(snapshot_of_run(connection, run_id))
 
 
 def snapshot_of_run(connection: Connection, run_id: int) -> Snapshot:

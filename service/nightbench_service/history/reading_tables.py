@@ -1,11 +1,12 @@
 """Each run's stored table of readings."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from sqlalchemy import Connection
 
 from nightbench_service.errors import NotFoundError
 from nightbench_service.history.judgements import load_parts
+from nightbench_service.history.series import Point
 from nightbench_verdicts.reading_table import ReadingTable
 
 
@@ -13,6 +14,16 @@ def load_tables(connection: Connection, run_ids: Sequence[int]) -> list[ReadingT
     """The tables of runs that have been judged, in the order given."""
     stored = load_parts(connection, run_ids, "readings")
     return [ReadingTable.from_bytes(stored[run_id]) for run_id in run_ids]
+
+
+def in_metric_of_run(
+    connection: Connection, run_id: int, points: Mapping[str, Point], metric: str | None
+) -> Mapping[str, Point]:
+    """One run's points, by case, in `metric` instead of the one that each is judged on. Those that lack it go."""
+    if metric is None or not points:
+        return points
+    [table] = load_tables(connection, [run_id])
+    return {case: point | restated for case, point in points.items() if (restated := table.point(case, metric))}
 
 
 def require_metric(tables: Sequence[ReadingTable], metric: str | None) -> None:

@@ -1,110 +1,142 @@
 """Each run's numbers, laid out so that one case can be followed through many runs without opening their reports.
 
 A row for every case and run would make each upload touch thousands of index pages, and more as history grows. This
-is one value a run instead: two arrays sorted by a hash of the case id, behind a JSON header with their few strings.
+is a few values a run instead. A hash of its id puts a case into one of them, which has two arrays sorted by that hash,
+behind a JSON header with their few strings.
 """
 
 import hashlib
 import math
-from collections.abc import Hashable, Iterable
+from collections.abc import Callable, Iterator
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from nightbench_schemas import codec
 from nightbench_schemas.metrics import TIME_METRICS
-from nightbench_schemas.report import Report
-from nightbench_schemas.snapshot import Snapshot
+from nightbench_verdicts.case_list import CaseColumns
+from nightbench_verdicts.columns import distinct, where
+from nightbench_verdicts.fold import Conclusion
 from nightbench_verdicts.reading_table import ReadingTable
+
+Point = dict[str, Any]
+"""The fields of a `CasePoint` that are the case's own."""
 
 _NUMBERS = ("value", "base", "noise", "max_abs_err")
 _LABELS = ("outcome", "verdict", "unit", "metric", "code")
-_CASE = np.dtype([("key", "<u8"), ("label", "<u4"), *((name, "<f8") for name in _NUMBERS)])
-_RIVAL = np.dtype([("key", "<u8"), ("name", "<u4"), ("value", "<f8")])
+_CASE = np.dtype([("label", "<u4"), *((name, "<f8") for name in _NUMBERS)])
+_RIVAL = np.dtype([("name", "<u4"), ("value", "<f8")])
+_PART_BITS = 4
+"""The first bits of a case's key name its part."""
 
 
-def encode_series(report: Report, snapshot: Snapshot, table: ReadingTable) -> bytes:
-    keys = {case.id: _key(case.id) for case in report.cases}
+def series_part(case_id: str) -> str:
+    return _part_name(_key(case_id) >> (64 - _PART_BITS))
+
+
+def encode_series(conclusion: Conclusion, table: ReadingTable) -> Iterator[tuple[str, bytes]]:
+    """The name and the content of each part that has a case."""
+    columns, results = conclusion.cases.columns, conclusion.run.snapshot.cases
+    keys = np.frombuffer(b"".join(map(_digest, columns.id.tolist())), ">u8").astype(np.uint64)
     errors = {
         case_id: _number(properties["max_abs_err"])
-        for case_id, properties in zip(snapshot.cases.id, snapshot.cases.properties, strict=True)
+        for case_id, properties in zip(results.id, results.properties, strict=True)
         if "max_abs_err" in properties
     }
-    cases = np.empty(len(report.cases), _CASE)
-    cases["key"] = [keys[case.id] for case in report.cases]
-    labels, cases["label"] = _numbered(
-        (case.outcome, case.verdict, case.unit, case.metric, case.code) for case in report.cases
-    )
-    cases["value"] = [case.value for case in report.cases]
-    cases["base"] = [case.base for case in report.cases]
-    cases["noise"] = [case.noise for case in report.cases]
-    cases["max_abs_err"] = [errors.get(case.id) for case in report.cases]
-    names, rivals = _rivals(report, table, keys)
-    renamed = {case.id: case.renamed_from for case in report.cases if case.renamed_from}
-    header = {"rows": [len(cases), len(rivals)], "labels": labels, "rivals": names, "renamed": renamed}
-    return codec.encode(header, (rows[np.argsort(rows["key"], kind="stable")] for rows in (cases, rivals)))
+    cases = np.empty(len(columns), _CASE)
+    labels, cases["label"] = distinct(list(zip(*(getattr(columns, name).tolist() for name in _LABELS), strict=True)))
+    cases["value"], cases["base"], cases["noise"] = columns.value, columns.base, columns.noise
+    cases["max_abs_err"] = list(map(errors.get, columns.id.tolist()))
+    names, rivals, owners = _rivals(columns, table)
+    # A case's rivals follow those of the case before it, so they need no key of their own.
+    order = np.argsort(keys, kind="stable")
+    rivals = rivals[np.lexsort((owners, keys[owners]))]
+    starts = np.append(0, np.cumsum(np.bincount(owners, minlength=len(keys))[order]))
+    keys, cases, earlier = keys[order], cases[order], columns.renamed_from[order]
+    bounds = np.searchsorted(keys >> np.uint64(64 - _PART_BITS), np.arange(2**_PART_BITS + 1, dtype=np.uint64))
+    for number, (first, stop) in enumerate(pairwise(bounds.tolist())):
+        if stop > first:
+            rows, spans = slice(first, stop), starts[first : stop + 1]
+            renamed = {
+                columns.id[order[first + row]]: earlier[first + row] for row in where(earlier[rows].astype(bool))
+            }
+            header = {"rows": stop - first, "labels": labels, "rivals": names, "renamed": renamed}
+            arrays = keys[rows], cases[rows], (spans - spans[0]).astype(np.uint32), rivals[spans[0] : spans[-1]]
+            yield _part_name(number), codec.encode(header, arrays)
 
 
 class RunPoints:
-    def __init__(self, data: bytes, metric: str | None = None, readings: bytes | None = None) -> None:
-        """For points in another `metric` than the one that each case is judged on, give the run's `readings` part."""
-        self._metric, self._table = metric, ReadingTable.from_bytes(readings) if readings else None
-        decoder = codec.Decoder(data)
-        self._header = decoder.header
-        cases, rivals = self._header["rows"]
-        self._cases = decoder.array(_CASE, cases)
-        self._rivals = decoder.array(_RIVAL, rivals)
+    """One run's series. `read` gives a part by its name, if the run has it."""
 
-    def point(self, case_id: str) -> dict[str, Any] | None:
-        """The fields of a `CasePoint` that are the case's own; None if the run's report lacks it."""
-        key = np.uint64(_key(case_id))
-        rows = _matching(self._cases, key)
-        if not len(rows):
-            return None
-        row = rows[0]
-        point = {
-            **dict(zip(_LABELS, self._header["labels"][row["label"]], strict=True)),
-            **{name: float(row[name]) for name in _NUMBERS if math.isfinite(row[name])},
-            "rivals": {self._header["rivals"][name]: value for _, name, value in _matching(self._rivals, key).tolist()},
-        }
-        if self._metric is None or self._table is None:
-            return point
-        restated = self._table.point(case_id, self._metric)
-        return restated and point | restated
+    def __init__(self, read: Callable[[str], bytes | None]) -> None:
+        self._read = read
+        self._parts: dict[str, _Part | None] = {}
+
+    def point(self, case_id: str) -> Point | None:
+        """None if the run's report lacks the case."""
+        part = self._part(case_id)
+        return part.point(_key(case_id)) if part else None
 
     def earlier_id(self, case_id: str) -> str:
         """What the case was called before this run."""
-        return str(self._header["renamed"].get(case_id, case_id))
+        part = self._part(case_id)
+        return str(part.header["renamed"].get(case_id, case_id)) if part else case_id
+
+    def _part(self, case_id: str) -> "_Part | None":
+        if (name := series_part(case_id)) not in self._parts:
+            self._parts[name] = _Part(data) if (data := self._read(name)) else None
+        return self._parts[name]
 
 
-def _rivals(report: Report, table: ReadingTable, keys: dict[str, int]) -> tuple[list[Hashable], np.ndarray[Any, Any]]:
-    """Every rival's reading, in the metric that its case is judged on."""
-    judged_on = {case.id: case.metric for case in report.cases if case.kind == "benchmark"}
-    metrics = np.array([judged_on[case_id] for case_id in table.cases.id], object)[table.rows.case]
+class _Part:
+    def __init__(self, data: bytes) -> None:
+        decoder = codec.Decoder(data)
+        self.header, rows = decoder.header, decoder.header["rows"]
+        self._keys, self._cases = decoder.array(np.uint64, rows), decoder.array(_CASE, rows)
+        self._starts = decoder.array(np.uint32, rows + 1)
+        self._rivals = decoder.array(_RIVAL, int(self._starts[-1]))
+
+    def point(self, key: int) -> Point | None:
+        first, stop = (self._keys.searchsorted(np.uint64(key), side) for side in ("left", "right"))
+        if first == stop:
+            return None
+        # An id can be both a test's and a benchmark's. The point is then the first's, with the rivals of either.
+        label, *numbers = self._cases[first].item()
+        rivals = self._rivals[self._starts[first] : self._starts[stop]].tolist()
+        return {
+            **dict(zip(_LABELS, self.header["labels"][label], strict=True)),
+            **{name: value for name, value in zip(_NUMBERS, numbers, strict=True) if math.isfinite(value)},
+            "rivals": {self.header["rivals"][name]: value for name, value in rivals},
+        }
+
+
+def _rivals(cases: CaseColumns, table: ReadingTable) -> tuple[list[str], NDArray[Any], NDArray[np.int64]]:
+    """The rivals' names; every rival's reading, in the metric that its case is judged on; and the rows of the cases."""
+    owners = np.flatnonzero(cases.kind == "benchmark")[table.rows.case]
+    metrics = cases.metric[owners]
     busy, latency = table.rows.times.T
     rows = np.empty(len(table.rows), _RIVAL)
-    rows["key"] = np.array([keys[case_id] for case_id in table.cases.id], np.uint64)[table.rows.case]
-    names, rows["name"] = _numbered(table.rows.name)
+    names, rows["name"] = distinct(table.rows.name.tolist())
     rows["value"] = np.where((metrics == TIME_METRICS[1]) | np.isnan(busy), latency, busy)
     for metric in set(metrics) - {None, *TIME_METRICS}:
         rows["value"] = np.where(metrics == metric, table.column(metric), rows["value"])
-    return names, rows[(table.rows.name != "") & np.isfinite(rows["value"])]
+    kept = (table.rows.name != "") & np.isfinite(rows["value"])
+    return names, rows[kept], owners[kept]
 
 
-def _matching(rows: np.ndarray[Any, Any], key: np.uint64) -> np.ndarray[Any, Any]:
-    return rows[np.searchsorted(rows["key"], key) : np.searchsorted(rows["key"], key, side="right")]
+def _part_name(number: int) -> str:
+    return f"series {number}"
 
 
-def _numbered(values: Iterable[Hashable]) -> tuple[list[Hashable], list[int]]:
-    """The distinct values, and the place of each value among them."""
-    places: dict[Hashable, int] = {}
-    numbers = [places.setdefault(value, len(places)) for value in values]
-    return list(places), numbers
+def _digest(case_id: str) -> bytes:
+    """64 bits: among 500,000 cases, two share a key with a chance of one in 10^8."""
+    return hashlib.blake2b(case_id.encode(), digest_size=8).digest()
 
 
 def _key(case_id: str) -> int:
-    """64 bits: among 500,000 cases, two share a key with a chance of one in 10^8."""
-    return int.from_bytes(hashlib.blake2b(case_id.encode(), digest_size=8).digest())
+    return int.from_bytes(_digest(case_id))
 
 
 def _number(text: str) -> float | None:

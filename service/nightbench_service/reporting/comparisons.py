@@ -8,7 +8,6 @@ from sqlalchemy import Connection, select
 from nightbench_schemas.api import Run
 from nightbench_schemas.base import Model, Name
 from nightbench_schemas.meta import MAX_NUMBER
-from nightbench_schemas.report import Report
 from nightbench_service.db.rows import all_rows
 from nightbench_service.db.tables import RunRow
 from nightbench_service.errors import NotFoundError
@@ -28,6 +27,7 @@ from nightbench_service.projects import StoredProject
 from nightbench_service.reporting.reports import restate
 from nightbench_service.reporting.testbeds import HistoryChoice, latest_runs
 from nightbench_service.service import Service
+from nightbench_verdicts.compact_report import CompactReport
 from nightbench_verdicts.compare import across
 
 
@@ -42,7 +42,7 @@ class TestbedChoice(Model):
 class Comparison:
     base: Run
     head: Run
-    report: Report
+    report: CompactReport
     testbeds: list[str]
     """Those that both sides ran on."""
 
@@ -59,10 +59,11 @@ def compare_refs(
     with current_run(service, project, base.id) as (connection, base):
         snapshot = snapshot_of_run(connection, head.id)
         if base.testbed == head.testbed:
-            report = Engine(connection, project, head.testbed).compare(base, head, snapshot)
-            inform_report(connection, project.id, report)
+            compared = Engine(connection, project, head.testbed).compare(base, head, snapshot)
+            report = CompactReport(compared.overview, compared.cases)
+            inform_report(connection, project.id, report.overview)
         else:
-            report = across(snapshot_of_run(connection, base.id), snapshot, project.settings.verdicts)
+            report = CompactReport.of(across(snapshot_of_run(connection, base.id), snapshot, project.settings.verdicts))
     report = restate(service, project, report, metric, head.id, base.id)
     return Comparison(describe_run(service, project, base), describe_run(service, project, head), report, shared)
 

@@ -4,10 +4,11 @@ import math
 from dataclasses import dataclass
 
 from nightbench_schemas.metrics import COMPILE_METRICS
-from nightbench_schemas.report import CaseReport, Report
+from nightbench_schemas.report import CaseReport
 from nightbench_service.projects import StoredProject
 from nightbench_service.reporting.reports import get_snapshot
 from nightbench_service.service import Service
+from nightbench_verdicts.case_list import CaseList
 
 
 @dataclass(frozen=True)
@@ -28,10 +29,10 @@ class PassTime:
 
 
 def pass_times(
-    service: Service, project: StoredProject, report: Report, base_id: int | None, head_id: int
+    service: Service, project: StoredProject, cases: CaseList, base_id: int | None, head_id: int
 ) -> list[PassTime]:
-    """Every pass of the report between these runs: those whose own time moved most first, then the longest."""
-    cases = [case for case in report.cases if case.kind == "compile"]
+    """The passes of the report between these runs: those whose own time moved most first, then the longest."""
+    cases = cases.take(cases.columns.kind == "compile")
     if not cases:
         return []
     base, head = (_times(service, project, run_id) if run_id else {} for run_id in (base_id, head_id))

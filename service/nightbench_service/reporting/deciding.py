@@ -11,7 +11,7 @@ from nightbench_schemas.report import Finding, Report, Status
 from nightbench_service.db.rows import all_rows
 from nightbench_service.db.tables import RunRow
 from nightbench_service.history.baselines import setup_of_run
-from nightbench_service.history.judgements import load_part, load_report
+from nightbench_service.history.judgements import load_points, load_report
 from nightbench_service.history.runs import current_project, describe_run, refreshed
 from nightbench_service.history.series import RunPoints
 from nightbench_service.projects import StoredProject
@@ -87,14 +87,14 @@ def _is_repeated(connection: Connection, run: RunRow, report: Report, reruns: li
     """Whether what kept a run from passing has been measured again. In a history, the findings themselves tell."""
     if report.leaps:
         # The rerun has this one for its last reading, and so passes whatever it reads.
-        then, *since = (RunPoints(load_part(connection, one.id, "series")) for one in (run, *reruns))
+        then, *since = load_points(connection, [one.id for one in (run, *reruns)])
         if run.history_id and not all(_is_back(then, since, case) for case in report.leaps):
             return False
     if not (held := _held(report)):
         return run.subset or not all(later.subset for later in reruns)
     if run.history_id and run.history_id == reruns[0].history_id:
         return True
-    points = [RunPoints(load_part(connection, later.id, "series")) for later in reruns]
+    points = load_points(connection, [later.id for later in reruns])
     return all(_has_result(points, case) for finding in held for case in finding.cases)
 
 
@@ -114,7 +114,7 @@ def _left_open(connection: Connection, run: RunRow, report: Report, rerun: RunRo
     if run.history_id is None or not (opened := [one for one in report.findings if one.gating or one.runs == 1]):
         return []
     still_open = {finding.id: finding for finding in load_report(connection, rerun.id, cases=False).findings}
-    points = RunPoints(load_part(connection, rerun.id, "series"))
+    [points] = load_points(connection, [rerun.id])
     objections: list[tuple[Status, str]] = []
     for finding in opened:
         later = still_open.get(finding.id)

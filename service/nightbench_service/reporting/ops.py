@@ -1,14 +1,16 @@
 """One op on one run: its cases, and their readings in every metric."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from nightbench_schemas.metrics import TIME_METRICS, Metric
-from nightbench_schemas.report import CaseReport, Report
+from nightbench_schemas.report import CaseReport
 from nightbench_schemas.scorecard import Scores
 from nightbench_service.errors import NotFoundError
 from nightbench_service.projects import StoredProject
 from nightbench_service.reporting.reports import get_table
 from nightbench_service.service import Service
+from nightbench_verdicts.compact_report import CompactReport
 from nightbench_verdicts.metric_view import in_metric
 from nightbench_verdicts.params import op_of
 from nightbench_verdicts.reading_table import TIME
@@ -37,7 +39,7 @@ class OpReadings:
 
 
 def read_op(
-    service: Service, project: StoredProject, report: Report, op: str, head_id: int, base_id: int | None
+    service: Service, project: StoredProject, report: CompactReport, op: str, head_id: int, base_id: int | None
 ) -> OpReadings:
     """`report` is the head's: against its history, or against the base."""
     from nightbench_verdicts.scoring import Scoring
@@ -49,13 +51,14 @@ def read_op(
     if not values:
         raise NotFoundError(f"run {head_id} has no readings of the op {op!r}")
     read = {case for found in values.values() for case in found}
-    cases = [case for case in report.cases if case.kind == "benchmark" and case.id in read]
-    report = report.model_copy(update={"cases": cases})
+    own = report.cases.with_ids(read)
+    report = report.with_cases(own.take(own.columns.kind == "benchmark"))
+    cases = list(report.cases)
 
-    def judged(name: str | None) -> list[CaseReport]:
+    def judged(name: str | None) -> Iterable[CaseReport]:
         if name is None:
             return [case for case in cases if case.metric in TIME_METRICS]
-        return in_metric(report, name, head, base if report.base_testbed else None).cases
+        return in_metric(report, name, head, base if report.overview.base_testbed else None).cases
 
     metrics = [
         MetricReadings(name, head.metrics[name] if name else TIME, found, {case.id: case for case in judged(name)})

@@ -7,7 +7,7 @@ from nightbench_schemas.readings import Reading
 from nightbench_service.db.paging import Paging
 from nightbench_service.history.reading_tables import require_metric
 from nightbench_service.projects import StoredProject
-from nightbench_service.reporting.reports import get_report, get_table
+from nightbench_service.reporting.reports import get_compact, get_table
 from nightbench_service.service import Service
 from nightbench_verdicts.reading_table import TIME
 
@@ -33,7 +33,8 @@ def list_readings(
     ]
     rows, following = paging.slice(found)
     ops = dict(zip(table.cases.id, table.cases.op, strict=True))
-    params = {case.id: case.params for case in get_report(service, project, run_id).cases}
+    shown = get_compact(service, project, run_id).cases.with_ids(case for case, *_ in rows)
+    params = {case.id: case.params for case in shown}
     items = [
         Reading(
             case=case,

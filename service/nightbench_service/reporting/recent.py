@@ -4,7 +4,6 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
 
-import orjson
 from sqlalchemy import Connection, select
 from sqlalchemy.orm import InstrumentedAttribute, load_only
 
@@ -13,9 +12,9 @@ from nightbench_schemas.report import Status
 from nightbench_schemas.summary import Coverage
 from nightbench_service.db.rows import all_rows
 from nightbench_service.db.tables import RunRow
-from nightbench_service.history.judgements import load_part
+from nightbench_service.history.judgements import load_cases, load_points
+from nightbench_service.history.reading_tables import in_metric_of_run
 from nightbench_service.history.runs import current_run
-from nightbench_service.history.series import RunPoints
 from nightbench_service.projects import StoredProject
 from nightbench_service.reporting.deciding import pull_request_results
 from nightbench_service.service import Service
@@ -87,15 +86,11 @@ def recently_flaky(service: Service, latest: Run) -> list[FlakyCase]:
     found: dict[str, FlakyCase] = {}
     with service.database.read() as connection:
         for row in _ending_at(connection, latest, FLAKY_RUNS, RunRow.verdict_counts):
-            cases = (
-                orjson.loads(load_part(connection, row.id, "report"))["cases"]
-                if row.verdict_counts.get("flaky")
-                else ()
-            )
-            for case in cases:
-                if case["verdict"] == "flaky":
-                    first = FlakyCase(case["id"], case.get("op"), case["reason"], row.id, row.date)
-                    found.setdefault(case["id"], first).run_ids.append(row.id)
+            if row.verdict_counts.get("flaky"):
+                cases = load_cases(connection, row.id)
+                for case in cases.take(cases.columns.verdict == "flaky"):
+                    first = FlakyCase(case.id, case.op, case.reason, row.id, row.date)
+                    found.setdefault(case.id, first).run_ids.append(row.id)
     return sorted(found.values(), key=lambda case: (-len(case.run_ids), case.id))
 
 
@@ -113,8 +108,9 @@ def point_of_run(
 ) -> list[CasePoint]:
     """The case on one run, which need not be in any history; empty if the run lacks it."""
     with current_run(service, project, run_id) as (connection, run):
-        readings = load_part(connection, run_id, "readings") if metric else None
-        point = RunPoints(load_part(connection, run_id, "series"), metric, readings).point(case_id)
+        [series] = load_points(connection, [run_id])
+        point = series.point(case_id)
+        point = point and in_metric_of_run(connection, run_id, {case_id: point}, metric).get(case_id)
     changed = [change["key"] for change in run.environment_changes or ()]
     return (
         [CasePoint(run_id=run.id, commit=run.commit, date=run.date, environment_changes=changed, **point)]

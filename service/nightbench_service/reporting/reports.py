@@ -1,6 +1,9 @@
 """A run's report, whole or in part."""
 
 import math
+from collections.abc import Iterable
+
+import numpy as np
 
 from nightbench_schemas.api import CaseDetail, Page
 from nightbench_schemas.base import CaseKind, Model, Outcome, Text
@@ -9,13 +12,15 @@ from nightbench_schemas.report import CaseReport, Report, Verdict
 from nightbench_schemas.snapshot import Readings, Snapshot
 from nightbench_service.db.paging import Paging
 from nightbench_service.errors import NotFoundError
-from nightbench_service.findings.investigations import inform_report, is_investigated
-from nightbench_service.history.judgements import load_part, load_report
+from nightbench_service.findings.investigations import inform_report
+from nightbench_service.history.judgements import load_cases, load_compact, load_report, load_results
 from nightbench_service.history.originals import snapshot_of_run
 from nightbench_service.history.reading_tables import load_tables, require_metric
 from nightbench_service.history.runs import current_run
 from nightbench_service.projects import StoredProject
 from nightbench_service.service import Service
+from nightbench_verdicts.case_list import CaseList as CaseList
+from nightbench_verdicts.compact_report import CompactReport as CompactReport
 from nightbench_verdicts.metric_view import in_metric
 from nightbench_verdicts.reading_table import ReadingTable
 
@@ -31,23 +36,31 @@ class CaseFilter(Model):
     def __bool__(self) -> bool:
         return any(value for _, value in self)
 
-    def apply(self, cases: list[CaseReport]) -> list[CaseReport]:
-        words = (self.q or "").lower().split()
-        return [
-            case
-            for case in cases
-            if (not self.verdict or case.verdict in self.verdict)
-            and self.outcome in (None, case.outcome)
-            and self.kind in (None, case.kind)
-            and (not self.op or case.op == self.op)
-            and all(word in f"{case.id} {case.op or ''}".lower() for word in words)
-        ]
+    def apply(self, cases: CaseList) -> CaseList:
+        rows = cases.columns
+        kept = np.ones(len(rows), bool)
+        if self.verdict:
+            kept &= rows.has_verdict(self.verdict)
+        for values, wanted in ((rows.outcome, self.outcome), (rows.kind, self.kind), (rows.op, self.op)):
+            if wanted:
+                kept &= values == wanted
+        if words := (self.q or "").lower().split():
+            texts = (f"{case} {op or ''}".lower() for case, op in zip(rows.id[kept], rows.op[kept], strict=True))
+            kept[kept] = [all(word in text for word in words) for text in texts]
+        return cases if kept.all() else cases.take(kept)
 
 
 def get_report(service: Service, project: StoredProject, run_id: int, *, cases: bool = True) -> Report:
     with current_run(service, project, run_id) as (connection, _):
         report = load_report(connection, run_id, cases=cases)
         inform_report(connection, project.id, report)
+        return report
+
+
+def get_compact(service: Service, project: StoredProject, run_id: int) -> CompactReport:
+    with current_run(service, project, run_id) as (connection, _):
+        report = load_compact(connection, run_id)
+        inform_report(connection, project.id, report.overview)
         return report
 
 
@@ -59,43 +72,37 @@ def get_table(service: Service, project: StoredProject, run_id: int) -> ReadingT
 def restate(
     service: Service,
     project: StoredProject,
-    report: Report,
+    report: CompactReport,
     metric: str | None,
     head_id: int,
     base_id: int | None = None,
-) -> Report:
+) -> CompactReport:
     """The report of these runs in `metric`; without one, as it is."""
     if metric is None:
         return report
     head = get_table(service, project, head_id)
     require_metric([head], metric)
-    base = get_table(service, project, base_id) if base_id and report.base_testbed else None
+    base = get_table(service, project, base_id) if base_id and report.overview.base_testbed else None
     return in_metric(report, metric, head, base)
 
 
 def get_report_json(
     service: Service, project: StoredProject, run_id: int, wanted: CaseFilter, *, cases: bool, metric: str | None = None
 ) -> bytes:
-    """Unless it is filtered or one of its findings has been investigated, a report is sent as it was stored."""
-    if metric:
-        report = restate(service, project, get_report(service, project, run_id), metric, run_id)
-        return filtered_json(report, wanted, cases=cases)
-    with current_run(service, project, run_id) as (connection, _):
-        if not (wanted and cases) and not is_investigated(connection, project.id, run_id):
-            return load_part(connection, run_id, "report" if cases else "overview")
-    return filtered_json(get_report(service, project, run_id, cases=cases), wanted, cases=cases)
+    if not (cases or metric):
+        return CompactReport(get_report(service, project, run_id, cases=False)).to_json()
+    report = restate(service, project, get_compact(service, project, run_id), metric, run_id)
+    return filtered_json(report, wanted, cases=cases)
 
 
-def filtered_json(report: Report, wanted: CaseFilter, *, cases: bool) -> bytes:
-    if wanted or not cases:
-        report = report.model_copy(update={"cases": wanted.apply(report.cases) if cases else []})
-    return Report.__pydantic_serializer__.to_json(report)
+def filtered_json(report: CompactReport, wanted: CaseFilter, *, cases: bool) -> bytes:
+    return report.with_cases(wanted.apply(report.cases) if cases else CaseList()).to_json()
 
 
 def list_cases(
     service: Service, project: StoredProject, run_id: int, wanted: CaseFilter, paging: Paging
 ) -> Page[CaseReport]:
-    items, following = paging.slice(wanted.apply(get_report(service, project, run_id).cases))
+    items, following = paging.slice(wanted.apply(get_compact(service, project, run_id).cases))
     return Page(items=items, next=following)
 
 
@@ -104,12 +111,21 @@ def get_snapshot(service: Service, project: StoredProject, run_id: int) -> Snaps
         return snapshot_of_run(connection, run_id)
 
 
+def get_results(
+    service: Service, project: StoredProject, run_id: int, cases: Iterable[CaseReport], *, failed: bool = False
+) -> Snapshot:
+    """What the run's files say of these cases and, if asked, of those that failed."""
+    with current_run(service, project, run_id) as (connection, _):
+        ids = [id_in_snapshot(case.id, case.implementation) for case in cases]
+        return load_results(connection, run_id, ids, failed=failed)
+
+
 def get_case(service: Service, project: StoredProject, run_id: int, case_id: str) -> CaseDetail:
     with current_run(service, project, run_id) as (connection, _):
-        report = next((case for case in load_report(connection, run_id).cases if case.id == case_id), None)
-        if report is None:
+        if not (found := load_cases(connection, run_id).with_ids([case_id])):
             raise NotFoundError(f"run {run_id} has no case {case_id!r}")
-        return describe_case(report, snapshot_of_run(connection, run_id))
+        report = found[0]
+        return describe_case(report, load_results(connection, run_id, [id_in_snapshot(case_id, report.implementation)]))
 
 
 def describe_case(report: CaseReport, snapshot: Snapshot) -> CaseDetail:

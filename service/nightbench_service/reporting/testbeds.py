@@ -11,14 +11,15 @@ from nightbench_service.db.paging import Paging
 from nightbench_service.db.tables import HistoryRow, RunRow
 from nightbench_service.errors import NotFoundError
 from nightbench_service.history.baselines import latest_run
-from nightbench_service.history.judgements import load_parts
+from nightbench_service.history.judgements import load_points
+from nightbench_service.history.reading_tables import in_metric_of_run
 from nightbench_service.history.runs import current_project, describe_run, fetch_run
 from nightbench_service.history.series import RunPoints
 from nightbench_service.projects import StoredProject
 from nightbench_service.service import Service
 
-# Each run's series is decompressed whole, so only this many are held at a time.
-_SERIES_AT_ONCE = 50
+# The series of this many runs are fetched in one query, and held at one time.
+_SERIES_AT_ONCE = 30
 
 
 class HistoryChoice(Model):
@@ -97,11 +98,9 @@ def case_histories(
         runs, following = paging.rows(connection, query.where(RunRow.history_id == history_id), RunRow.sort_key)
         for start in range(0, len(runs), _SERIES_AT_ONCE):
             batch = runs[start : start + _SERIES_AT_ONCE]
-            stored = load_parts(connection, [run.id for run in batch], "series")
-            tables = load_parts(connection, list(stored), "readings") if metric else {}
+            series = load_points(connection, [run.id for run in batch], called.values())
             for run in batch:
-                if run.id in stored:
-                    _add_points(points, called, run, RunPoints(stored[run.id], metric, tables.get(run.id)))
+                _add_points(connection, points, called, run, series.pop(0), metric)
     return points, following
 
 
@@ -121,10 +120,19 @@ def list_environment_changes(
     return Page(items=items, next=following)
 
 
-def _add_points(points: dict[str, list[CasePoint]], called: dict[str, str], run: RunRow, series: RunPoints) -> None:
+def _add_points(
+    connection: Connection,
+    points: dict[str, list[CasePoint]],
+    called: dict[str, str],
+    run: RunRow,
+    series: RunPoints,
+    metric: str | None,
+) -> None:
     changed = [change["key"] for change in run.environment_changes or ()]
+    found = {name: point for name in called.values() if (point := series.point(name))}
+    restated = in_metric_of_run(connection, run.id, found, metric)
     for case_id, name in called.items():
-        if point := series.point(name):
+        if point := restated.get(name):
             points[case_id].append(
                 CasePoint(run_id=run.id, commit=run.commit, date=run.date, environment_changes=changed, **point)
             )

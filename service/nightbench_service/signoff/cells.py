@@ -16,7 +16,7 @@ from nightbench_verdicts.failures import FailedCase, diagnose, failure_mode
 
 def fill_cell(cell: Cell, tested: Tested, skips: Sequence[ExpectedSkip]) -> None:
     cases, accepted = tested.snapshot.cases, _accepted_failures(tested)
-    experimental = {case.id for case in tested.report.cases if case.experimental}
+    experimental = tested.experimental
     here = [
         skip
         for skip in skips

@@ -14,11 +14,12 @@ from nightbench_service.db.rows import all_rows
 from nightbench_service.db.tables import RunRow
 from nightbench_service.errors import InvalidError
 from nightbench_service.history.commits import Graph, is_commit
-from nightbench_service.history.judgements import load_report
+from nightbench_service.history.judgements import load_cases, load_report
 from nightbench_service.history.originals import snapshot_of_run
 from nightbench_service.history.runs import runs_of_commit
 from nightbench_service.projects import StoredProject
 from nightbench_service.service import Service
+from nightbench_verdicts.case_list import CaseList
 
 # `cuda` is often the newest version that the driver supports, rather than the one that the code ran with.
 _TOOLKIT_KEYS = ("cuda_runtime", "cuda", "rocm")
@@ -41,7 +42,16 @@ class Tested:
 
     @cached_property
     def report(self) -> Report:
-        return load_report(self.connection, self.run.id)
+        """Without its cases."""
+        return load_report(self.connection, self.run.id, cases=False)
+
+    @cached_property
+    def cases(self) -> CaseList:
+        return load_cases(self.connection, self.run.id)
+
+    @cached_property
+    def experimental(self) -> set[str]:
+        return set(self.cases.columns.id[self.cases.columns.experimental])
 
     def rows(self, suite: str) -> list[int]:
         """The suite's rows among the cases. Unless cases name them, `tests` and `benchmarks` go by kind."""

@@ -6,7 +6,7 @@ from functools import cached_property
 
 from sqlalchemy import select
 
-from nightbench_schemas.report import CaseReport, Finding, Level, Report
+from nightbench_schemas.report import CaseReport, Finding, Level
 from nightbench_schemas.signoff import Regression
 from nightbench_schemas.units import plural
 from nightbench_service.db.tables import RunRow
@@ -17,6 +17,7 @@ from nightbench_service.links import Links
 from nightbench_service.projects import StoredProject
 from nightbench_service.signoff.cells import acceptances
 from nightbench_service.signoff.evidence import Tested
+from nightbench_verdicts.compact_report import CompactReport
 from nightbench_verdicts.findings.acceptance import SHIFT_TOLERANCE, is_within
 
 
@@ -34,7 +35,8 @@ class SinceRelease:
         a branch of its own may have no nights.
         """
         head = self.head
-        cases = {case.id: case for case in head.report.cases if case.value is not None and not case.experimental}
+        listed = head.cases.with_ids(case for finding in self._opened("regression") for case in finding.cases)
+        cases = {case.id: case for case in listed if case.value is not None and not case.experimental}
         found: dict[str, Regression] = {}
         for finding in self._opened("regression"):
             for place, case in enumerate(map(cases.get, finding.cases)):
@@ -45,8 +47,8 @@ class SinceRelease:
         if self.last and (comparison := self._comparison):
             url = self._links.comparison(self._project.name, f"run:{self.last.run.id}", f"run:{head.run.id}")
             steps = self._accepted("regression")
-            for case in comparison.cases:
-                if case.verdict == "regressed" and not case.experimental:
+            for case in comparison.cases.take(comparison.cases.columns.verdict == "regressed"):
+                if not case.experimental:
                     accepted = case.id not in found and _is_explained(case, steps)
                     found[case.id] = self._described(case, url, {"accepted": accepted})
         return list(found.values())
@@ -55,8 +57,7 @@ class SinceRelease:
         """What is neither a failure nor good enough, until somebody accepts its finding."""
         head = self.head
         listed = {case for finding in self._opened("missing") for case in finding.cases}
-        experimental = {case.id for case in head.report.cases if case.experimental}
-        if gone := listed - experimental - set(head.snapshot.cases.id):
+        if gone := listed - head.experimental - set(head.snapshot.cases.id):
             yield f"{head.run.testbed}: {plural(len(gone), 'case')} vanished; accept that finding if it is intended."
         shift = self._shift
         if shift and shift.blame == "unattributed" and (shift.change or 0) > self._accepted_shift():
@@ -67,7 +68,7 @@ class SinceRelease:
             yield f"{self.head.run.testbed}: a small regression could hide in this. {shift.title}."
 
     @cached_property
-    def _comparison(self) -> Report | None:
+    def _comparison(self) -> CompactReport | None:
         head, last = self.head, self.last
         if last is None or last.run.id == head.run.id:
             return None
@@ -75,7 +76,7 @@ class SinceRelease:
 
     @property
     def _shift(self) -> Finding | None:
-        findings = self._comparison.findings if self._comparison else []
+        findings = self._comparison.overview.findings if self._comparison else []
         return next((finding for finding in findings if finding.kind == "shift" and not finding.inherited), None)
 
     def _opened(self, kind: str) -> list[Finding]:

@@ -164,7 +164,7 @@ def test_ids_that_hold_addresses_are_paired_across_processes(repo, tmp_path):
 
     assert [case.verdict for case in result.cases] == ["regressed", "unchanged", "regressed"]
     base, head = (read_path(tmp_path / "out" / side) for side in ("base", "head"))
-    report = report_ab(result, base, head, [], VerdictSettings(), Decisions())
+    report = report_ab(result, base, head, [], VerdictSettings(), Decisions()).whole()
     assert {case.id: case.verdict for case in report.cases} == {case.id: case.verdict for case in result.cases}
     assert {finding.certainty for finding in report.findings} == {"confirmed"}
 

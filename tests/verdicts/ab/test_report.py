@@ -23,7 +23,7 @@ def report(*cases, head=None, accepted=(), findings=(), incomplete=(), **setting
     result = AbResult(base=sha(1), head=sha(2), cases=list(measured.values()), incomplete=incomplete)
     head = head or night(2)
     decisions = Decisions(frozenset(accepted), findings=tuple(findings))
-    return report_ab(result, night(1), head, head.commits, VerdictSettings(**settings), decisions)
+    return report_ab(result, night(1), head, head.commits, VerdictSettings(**settings), decisions).whole()
 
 
 def verdict(found, case=GEMM):
@@ -112,7 +112,9 @@ def test_what_no_interval_settles_hides_no_tenfold_change(before, after, verdict
     result = AbResult(
         base=sha(1), head=sha(2), cases=[*map(timed, OPS), AbCase(id="odd", kind="benchmark", verdict=verdict)]
     )
-    assert report_ab(result, side(1, before), side(2, after), [], VerdictSettings(), Decisions()).status == status
+    assert (
+        report_ab(result, side(1, before), side(2, after), [], VerdictSettings(), Decisions()).whole().status == status
+    )
 
 
 def test_a_case_that_passed_the_screen_needs_no_interval_unless_the_threshold_is_now_finer():

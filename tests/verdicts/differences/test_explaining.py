@@ -120,7 +120,7 @@ def test_history_shows_that_a_plain_looking_property_is_volatile():
 def test_a_comparison_is_against_its_base_alone(lab):
     base = lab.snapshot(edit=changing({"block_rows": "8"}), disturbed=["Another process used the card."])
     lab.add(base)
-    report = compare(lab.state, base, lab.snapshot(slow={0: 7.3}, edit=changing(launching(SPILLING))))
+    report = compare(lab.state, base, lab.snapshot(slow={0: 7.3}, edit=changing(launching(SPILLING)))).whole()
     assert case(report, 0).explanation == f"{SPILL[:-1]}; `block_rows` 8 → 4."
 
 
@@ -192,7 +192,7 @@ def test_an_ab_explains_its_regressions_and_judges_memory():
     ]
     report = report_ab(
         AbResult(base="a", head="b", cases=cases), lab.snapshots[0], head, [], lab.settings, lab.decisions
-    )
+    ).whole()
     assert [(one.kind, one.blame, one.explanation) for one in report.findings][:2] == [
         ("regression", "kernel", SPILL),
         ("regression", "unattributed", SAME_CODE),

@@ -91,9 +91,9 @@ def test_a_workers_measurement_confirms_it(lab):
 @pytest.mark.parametrize(("second", "status"), [(SLOW, "fail"), ({}, "pass"), ({3: 1.1}, "pass")])
 def test_a_pull_request_waits_for_a_second_run_of_its_head(lab, second, status):
     first, again = lab.snapshot(slow=SLOW, pr=7), lab.snapshot(slow=second, pr=7)
-    report = compare(lab.state, lab.snapshots[-1], first)
+    report = compare(lab.state, lab.snapshots[-1], first).whole()
     assert (report.status, "a second run" in report.headline) == ("inconclusive", True)
-    assert compare(lab.state, lab.snapshots[-1], again, earlier=first).status == status
+    assert compare(lab.state, lab.snapshots[-1], again, earlier=first).whole().status == status
     assert judge_last([*lab.snapshots, first, again]).status == status
 
 

@@ -18,10 +18,12 @@ from nightbench_schemas.units import format_change, format_value, plural
 from nightbench_schemas.verdict_settings import VerdictSettings
 from nightbench_verdicts.ab.intervals import Estimate, decide_again, passes_screen
 from nightbench_verdicts.ab.thresholds import min_changes
+from nightbench_verdicts.compact_report import CompactReport
 from nightbench_verdicts.compare import compare
 from nightbench_verdicts.differences.sentences import SAME_CODE
 from nightbench_verdicts.findings.acceptance import is_accepted
 from nightbench_verdicts.findings.opening import grouped
+from nightbench_verdicts.fold import Conclusion
 from nightbench_verdicts.leaps import LEAP
 from nightbench_verdicts.names import name_of
 from nightbench_verdicts.speed import speed_of_cases
@@ -41,11 +43,12 @@ def report_ab(
     commits: Sequence[Commit],
     settings: VerdictSettings,
     decisions: Decisions,
-) -> Report:
+) -> Conclusion:
     """Judges times by the A/B's intervals, and outcomes, absences and other metrics by comparing the two snapshots."""
     declared = (head.meta.metrics | settings.metrics).keys() - TIME_METRICS
     unsettled = {case.id for case in result.cases if case.verdict == "inconclusive"}
-    report = compare(State(), _with_times_of(head, base, declared, unsettled), head, commits, settings, decisions)
+    compared = compare(State(), _with_times_of(head, base, declared, unsettled), head, commits, settings, decisions)
+    report = compared.whole()
     measured = {(case.kind, case.id): case for case in result.cases}
     timed = [
         (row, case)
@@ -78,7 +81,7 @@ def report_ab(
     counts = Counter(row.verdict for row in report.cases)
     report.status, report.headline, report.reasons = conclude(report.findings, doubts, counts)
     report.verdict_counts, report.speed = dict(sorted(counts.items())), speed_of_cases(report.cases)
-    return report
+    return replace(compared, **vars(CompactReport.of(report)))
 
 
 def _with_times_of(head: Snapshot, base: Snapshot, declared: Collection[str], unsettled: Collection[str]) -> Snapshot:

@@ -6,13 +6,20 @@ from functools import cached_property
 from itertools import dropwhile
 
 import numpy as np
+import orjson
 
 from nightbench_schemas.kernels import KernelPair, parse_kernels
 from nightbench_schemas.metrics import UNNAMED
 from nightbench_schemas.report import Code, Difference
-from nightbench_verdicts.columns import Flags, Floats, Ints, locate, where
+from nightbench_verdicts.columns import Flags, Floats, Ints, distinct, locate
 from nightbench_verdicts.differences.kernels import differences_of, most_telling_first, pair_kernels
-from nightbench_verdicts.differences.properties import changed_names, logged, property_differences, telling_names
+from nightbench_verdicts.differences.properties import (
+    Properties,
+    changed_names,
+    logged,
+    property_differences,
+    telling_names,
+)
 from nightbench_verdicts.differences.sentences import Source, sentence
 from nightbench_verdicts.differences.versions import MOST_VERSIONS, Versions, base_among, covers_code, versions_in
 from nightbench_verdicts.run import Run
@@ -51,14 +58,17 @@ class Differ:
         recompiled = ~known | (now.code_id != last.code_id)
         now.has_code = last.has_code.copy()
         now.has_code[recompiled] = list(map(covers_code, now.code_id[recompiled], now.kernels[recompiled]))
-        compared, changed = now.properties.copy(), {}
-        for row in where(known & (now.properties != last.properties)):
-            before, after = last.properties[row], now.properties[row]
-            compared[row], changed[row] = after.keys() & before.keys(), changed_names(before, after)
-        self.change_log = logged(run.notes.property_changes, compared[known].tolist(), changed.values())
+        pairs, places = distinct(
+            list(zip(last.properties[known].tolist(), now.properties[known].tolist(), strict=True))
+        )
+        versions = [(orjson.loads(before), orjson.loads(after)) for before, after in pairs]
+        changes = [changed_names(before, after) for before, after in versions]
+        compared = [after.keys() & before.keys() for before, after in versions]
+        self.change_log = logged(run.notes.property_changes, compared, changes, np.bincount(places).tolist())
+        telling = [bool(self._telling(names, after)) for names, (_, after) in zip(changes, versions, strict=True)]
         self.is_new: Flags = recompiled
         """Whether it differs from the case's last run."""
-        self.is_new[[row for row, names in changed.items() if self._telling(names, row)]] = True
+        self.is_new[known] |= np.array(telling, bool)[places]
         self.is_plain: Flags = ~self.is_new & ~np.isnan(last.lowest)
         """Whether it is the case's last version, and that has had a reading which counts."""
 
@@ -67,8 +77,8 @@ class Differ:
         own = f"{self.run.subject}_"
         return tuple(prefix for name in set(self.run.implementations) if not own.startswith(prefix := f"{name}_"))
 
-    def _telling(self, names: list[str], row: int) -> list[str]:
-        return telling_names(names, self.now.properties[row], self.change_log, self._metrics, self._rivals)
+    def _telling(self, names: list[str], after: Properties) -> list[str]:
+        return telling_names(names, after, self.change_log, self._metrics, self._rivals)
 
     @cached_property
     def _by_serial(self) -> tuple[Ints, Ints]:
@@ -113,8 +123,8 @@ class Differ:
         if known and not same and not differences:
             differences = [Difference(what="code_id", before=past.code_id[old], after=now.code_id[row])]
         code: Code | None = "changed" if differences else "same" if same else None
-        before, after = past.properties[old], now.properties[row]
-        properties = property_differences(before, after, self._telling(changed_names(before, after), row))
+        before, after = orjson.loads(past.properties[old]), orjson.loads(now.properties[row])
+        properties = property_differences(before, after, self._telling(changed_names(before, after), after))
         source = self._source(row, int(past.seen[old])) if code == "changed" else "unknown"
         differences = differences[:MOST_DIFFERENCES] + properties[:MOST_DIFFERENCES]
         return Explanation(code, sentence(code, pairs, properties, source), differences, pairs)

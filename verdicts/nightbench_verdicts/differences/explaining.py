@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
 from nightbench_schemas.report import Blame
 from nightbench_schemas.units import plural
+from nightbench_verdicts.case_list import CaseColumns, differences_json
 from nightbench_verdicts.columns import Flags, Floats, where
 from nightbench_verdicts.differences.differ import Differ, Explanation
 from nightbench_verdicts.differences.sentences import SAME_CODE
@@ -77,13 +77,13 @@ class Explanations:
             found[int(differ.cases[row])] = one
         return found
 
-    def add_to(self, rows: list[dict[str, Any]]) -> None:
+    def add_to(self, rows: CaseColumns) -> None:
         """Fills in the report's rows, which are in the order of the snapshot's cases."""
         differ = self.differ
-        for case in differ.cases[differ.is_plain & differ.now.has_code & ~np.isnan(self._main.base)].tolist():
-            rows[case]["code"] = "same"
+        rows.code[differ.cases[differ.is_plain & differ.now.has_code & ~np.isnan(self._main.base)]] = "same"
         for case, one in self._by_case.items():
-            rows[case] |= vars(one)
+            rows.code[case], rows.explanation[case] = one.code, one.explanation
+            rows.differences[case] = differences_json(one.differences, one.kernels)
 
     def of(self, case: int) -> Explanation:
         """That of a row of the snapshot's cases."""

@@ -41,9 +41,19 @@ def typed(text: str) -> Scalar:
     return float(text) if _FRACTION.fullmatch(text) and math.isfinite(float(text)) else text
 
 
-def logged(log: ChangeLog, compared: Sequence[Iterable[str]], changed: Iterable[Sequence[str]]) -> ChangeLog:
-    """The log with one more run. For each case, `compared` are the properties that its last run had too."""
-    cases, changes = Counter(chain.from_iterable(compared)), Counter(chain.from_iterable(changed))
+def logged(
+    log: ChangeLog, compared: Sequence[Iterable[str]], changed: Sequence[Iterable[str]], counts: Sequence[int]
+) -> ChangeLog:
+    """The log with one more run. The lists have an item for each group of like cases, and `counts` are their sizes.
+
+    `compared` are the properties that a case's last run had too.
+    """
+    cases: Counter[str] = Counter()
+    changes: Counter[str] = Counter()
+    for tally, groups in ((cases, compared), (changes, changed)):
+        for names, count in zip(groups, counts, strict=True):
+            for name in names:
+                tally[name] += count
     latest = {name: [*log.get(name, ()), changes[name] > MANY * cases[name]][-WINDOW:] for name in sorted(cases)}
     earlier = ((name, runs) for name, runs in log.items() if name not in latest)
     return dict(islice(chain(latest.items(), earlier), MOST_PROPERTIES))

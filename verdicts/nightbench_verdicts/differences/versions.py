@@ -4,9 +4,11 @@
 # ruff: noqa: RUF009
 
 import hashlib
+import sys
 from dataclasses import dataclass
 
 import numpy as np
+import orjson
 
 from nightbench_schemas.kernels import parse_kernels
 from nightbench_schemas.metrics import KERNELS
@@ -37,8 +39,8 @@ class Versions(Table):
     has_code: Flags = column(bool, False)
     """Whether `code_id` covers the machine code of every kernel."""
     kernels: Texts = column(object, "")
-    properties: Texts = column(object, None)
-    """A dict in each row."""
+    properties: Texts = column(object, "{}")
+    """A JSON object. Most cases share theirs with others, and keep it from run to run."""
 
     def pinned(self, number: int) -> "Versions":
         """The versions of that run alone, each the base of any reading."""
@@ -58,16 +60,19 @@ def versions_in(snapshot: Snapshot, ours: Flags, cases: Ints) -> Versions:
         values = [*readings.texts[metric], None]
         return [values[row] or "" for row in rows]
 
-    properties = [dict(snapshot.cases.properties[case]) for case in cases.tolist()]
     further = {metric: texts(metric) for metric in _READING_TEXTS if metric in readings.texts}
     if "n_kernels" in readings.numbers and KERNELS not in readings.texts:
         counts = np.append(np.nan_to_num(readings.numbers["n_kernels"]), 0)[rows].tolist()
         further["n_kernels"] = [str(round(count)) if count else "" for count in counts]
-    for metric, values in further.items():
-        for own, value in zip(properties, values, strict=True):
-            if value:
-                own[metric] = value
-    versions.properties[:] = properties
+    properties, names = snapshot.cases.properties, list(further)
+    versions.properties[:] = [
+        sys.intern(
+            orjson.dumps(
+                properties[case] | {name: text for name, text in zip(names, values, strict=True) if text}
+            ).decode()
+        )
+        for case, *values in zip(cases.tolist(), *further.values(), strict=True)
+    ]
     for metric in (KERNELS, "code_id"):
         if metric in readings.texts:
             getattr(versions, metric)[:] = texts(metric)

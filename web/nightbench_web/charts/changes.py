@@ -5,32 +5,29 @@ from collections.abc import Callable, Mapping, Sequence
 
 from nightbench_schemas.report import CaseReport
 from nightbench_schemas.units import format_change, format_value
-from nightbench_web.charts.figure import MARKERS, Figure, Trace, axis, figure, hover_text, scatter
+from nightbench_service.reporting.reports import CaseList
+from nightbench_web.charts.figure import MARKERS, Figure, Trace, axis, figure, hover_text, scatter, thinned
 from nightbench_web.wording import VERDICTS, case_name
 
-# SVG stays quick up to about this many points; beyond it, cases without a verdict are thinned evenly.
-_MAX_POINTS = 4000
 _TIMES = {1e-6: "1 ns", 1e-5: "10 ns", 1e-4: "100 ns", 1e-3: "1 µs", 1e-2: "10 µs", 0.1: "100 µs"}
 _TIMES |= {1: "1 ms", 10: "10 ms", 100: "100 ms", 1e3: "1 s", 1e4: "10 s", 1e5: "100 s"}
 _RATIOS = (1.005, 1.01, 1.02, 1.05, 1.1, 1.25, 1.5, 2, 3, 5, 10, 30, 100, 1000)
 
 
-def changes_chart(cases: Sequence[CaseReport], link: Callable[[str], str]) -> Figure | None:
-    timed = [case for case in cases if case.unit == "ms" and (case.base or 0) > 0 and (case.value or 0) > 0]
+def changes_chart(cases: CaseList, link: Callable[[str], str]) -> Figure | None:
+    timed = cases.take((cases.columns.unit == "ms") & (cases.columns.base > 0) & (cases.columns.value > 0))
     if not timed:
         return None
-    rest = [case for case in timed if case.verdict not in MARKERS]
+    rows = timed.columns
+    rest = timed.take(~rows.has_verdict(MARKERS))
     name, colour = ("Others", "var(--faint)") if len(rest) < len(timed) else ("Cases", "var(--accent)")
     faint = {"color": colour, "size": 6, "opacity": 0.65}
-    traces = [_points(name, rest[:: len(rest) // _MAX_POINTS + 1], faint, link)]
+    traces = [_points(name, rest, faint, link)]
     for verdict, (symbol, colour) in reversed(MARKERS.items()):
         marker = {"symbol": symbol, "color": colour, "size": 6 if verdict == "environment" else 10, "opacity": 0.8}
-        traces.append(
-            _points(VERDICTS[verdict].word, [case for case in timed if case.verdict == verdict], marker, link)
-        )
-    ticks = _ratio_ticks([_ratio(case) for case in timed])
-    bases = [case.base or 0 for case in timed]
-    span = [math.log10(min(bases)) - 0.2, math.log10(max(bases)) + 0.2]
+        traces.append(_points(VERDICTS[verdict].word, timed.take(rows.verdict == verdict), marker, link))
+    ticks = _ratio_ticks((rows.value / rows.base).tolist())
+    span = [math.log10(rows.base.min()) - 0.2, math.log10(rows.base.max()) + 0.2]
     # A range of under two decades may hold no power of ten, so it gets the twos and fives too.
     steps = (1,) if span[1] - span[0] > 2 else (1, 2, 5)
     times = {time * step: label.replace("1", str(step), 1) for time, label in _TIMES.items() for step in steps}
@@ -45,9 +42,10 @@ def _ratio(case: CaseReport) -> float:
     return (case.value or 1) / (case.base or 1)
 
 
-def _points(name: str, cases: Sequence[CaseReport], marker: Mapping[str, object], link: Callable[[str], str]) -> Trace:
+def _points(name: str, every: CaseList, marker: Mapping[str, object], link: Callable[[str], str]) -> Trace:
+    cases = thinned(every)
     return scatter(
-        f"{name} ({len(cases):,})",
+        f"{name} ({len(every):,})",
         "markers",
         [case.base for case in cases],
         [round(_ratio(case), 5) for case in cases],

@@ -6,10 +6,11 @@ from collections.abc import Sequence
 from typing import Any
 
 from nightbench_schemas.api import CasePoint
-from nightbench_schemas.report import Verdict
+from nightbench_schemas.report import CaseReport, Verdict
 from nightbench_schemas.scorecard import ScorePoint
 from nightbench_schemas.units import short_hash
 from nightbench_service.reporting.recent import CoveragePoint
+from nightbench_service.reporting.reports import CaseList
 
 Figure = dict[str, Any]
 Trace = dict[str, Any]
@@ -23,8 +24,14 @@ MARKERS: dict[Verdict, tuple[str, str]] = {
 SERIES = [f"var(--series-{number})" for number in range(1, 6)]
 LOG_BEYOND = 8
 """Beyond this ratio between the highest and lowest value, a linear axis flattens the lower ones."""
+MOST_POINTS = 4000
+"""SVG stays quick up to about this many points in a trace. Beyond it, they are thinned evenly."""
 _FINE_STEPS = (1, 1.2, 1.5, 2, 2.5, 3, 4, 5, 6, 8)
 _DASHES = ("dash", "dot", "dashdot", "longdash", "longdashdot")
+
+
+def thinned(cases: CaseList) -> list[CaseReport]:
+    return list(cases[:: len(cases) // MOST_POINTS + 1])
 
 
 def rival_style(place: int) -> dict[str, Any]:

@@ -1,30 +1,42 @@
 """A run's readings under its testbed's ceilings."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections import Counter
+from collections.abc import Callable
+
+import numpy as np
 
 from nightbench_schemas.ceilings import Ceilings
-from nightbench_schemas.report import CaseReport, Roofline
-from nightbench_web.charts.figure import SERIES, Figure, Trace, axis, escape, figure, hover_text, log_ticks, scatter
+from nightbench_service.reporting.reports import CaseList
+from nightbench_web.charts.figure import (
+    SERIES,
+    Figure,
+    Trace,
+    axis,
+    escape,
+    figure,
+    hover_text,
+    log_ticks,
+    scatter,
+    thinned,
+)
 from nightbench_web.wording import case_name, number, percent
 
 _SYMBOLS = ("circle", "square", "diamond", "triangle-up", "cross", "x")
 _COLOURS = ("var(--accent)", *SERIES)
 
 
-def roofline_chart(cases: Sequence[CaseReport], ceilings: Ceilings | None, link: Callable[[str], str]) -> Figure | None:
-    placed = [(case.id, spot) for case in cases if (spot := case.roofline) and spot.intensity and spot.tflops]
+def roofline_chart(cases: CaseList, ceilings: Ceilings | None, link: Callable[[str], str]) -> Figure | None:
+    placed = cases.take(np.isfinite(cases.columns.intensity) & (cases.columns.intensity > 0))
     if not placed:
         return None
-    by_roof: dict[str, list[tuple[str, Roofline]]] = {}
-    for case_id, spot in placed:
-        by_roof.setdefault(spot.roof_key or "other", []).append((case_id, spot))
+    keys = np.array([key or "other" for key in placed.columns.roof_key.tolist()], object)
+    counts = Counter(keys.tolist())
     traces = [
-        _points(key, by_roof[key], place, link)
-        for place, key in enumerate(sorted(by_roof, key=lambda key: -len(by_roof[key])))
+        _points(key, placed.take(keys == key), place, link) for place, (key, _) in enumerate(counts.most_common())
     ]
-    xs, ys = [spot.intensity or 1 for _, spot in placed], [spot.tflops or 1 for _, spot in placed]
-    roofs = _roofs(ceilings, set(by_roof))
+    xs, ys = placed.columns.intensity.tolist(), placed.columns.tflops.tolist()
+    roofs = _roofs(ceilings, set(counts))
     bandwidth = ceilings.bandwidth_tbs if ceilings else None
     left, right = min(xs) / 2, max([*xs, *(peak / bandwidth * 4 for peak in roofs if bandwidth)]) * 2
     low, high = min(ys) / 2, max([*ys, *roofs]) * 3
@@ -49,9 +61,10 @@ def _roofs(ceilings: Ceilings | None, used: set[str]) -> dict[float, str]:
     return {known[key]: ", ".join(other for other in keys if known[other] == known[key]) for key in keys}
 
 
-def _points(key: str, spots: list[tuple[str, Roofline]], place: int, link: Callable[[str], str]) -> Trace:
+def _points(key: str, cases: CaseList, place: int, link: Callable[[str], str]) -> Trace:
+    spots = [(case.id, case.roofline) for case in thinned(cases) if case.roofline]
     return scatter(
-        f"{key} ({len(spots):,})",
+        f"{key} ({len(cases):,})",
         "markers",
         [spot.intensity for _, spot in spots],
         [spot.tflops for _, spot in spots],

@@ -8,7 +8,6 @@ from nightbench_schemas.api import Run, RunDetail
 from nightbench_schemas.base import Name
 from nightbench_schemas.jobs import UNFINISHED, Job
 from nightbench_schemas.meta import MAX_NUMBER
-from nightbench_schemas.report import Report
 from nightbench_service.api.commits import Ref
 from nightbench_service.api.dependencies import ReadProject
 from nightbench_service.api.filters import from_query
@@ -20,6 +19,7 @@ from nightbench_service.projects import StoredProject
 from nightbench_service.reporting import reports
 from nightbench_service.reporting.comparisons import TestbedChoice, compare_refs
 from nightbench_service.reporting.deciding import pull_request_results
+from nightbench_service.reporting.reports import CompactReport
 from nightbench_web.case_table import CaseQuery, CaseTable, WantedRows
 from nightbench_web.charts.changes import changes_chart
 from nightbench_web.finding_rows import FindingRow, findings_table
@@ -85,7 +85,7 @@ def pull_request_page(
     shown = next((run for run in newest if run.testbed == testbed), next(iter(newest), None))
     result: dict[str, Any] = {"head": None}
     if shown:
-        report = reports.get_report(view.service, project, shown.id)
+        report = reports.get_compact(view.service, project, shown.id)
         result = _side_by_side(view, project, shown.baseline_id, shown.id, report, wanted, metric)
     jobs = list_jobs(view.service, project, JobFilter(pr=n), Paging(20)).items
     return view.render("pull.html", project, pr=n, runs=found, newest=newest, jobs=_pending_jobs(jobs, shown), **result)
@@ -106,17 +106,17 @@ def _side_by_side(
     project: StoredProject,
     base_id: int | None,
     head_id: int,
-    report: Report,
+    compact: CompactReport,
     wanted: CaseQuery,
     metric: str | None,
 ) -> dict[str, Any]:
-    url = view.addresses(project)
+    url, report = view.addresses(project), compact.overview
     head = runs.get_run(view.service, project, head_id)
     base: RunDetail | None = runs.get_run(view.service, project, base_id) if base_id else None
     has_verdicts = report.baseline is not None and not report.base_testbed
-    shown = reports.restate(view.service, project, report, metric, head_id, base_id)
+    shown = reports.restate(view.service, project, compact, metric, head_id, base_id).cases
     cases = CaseTable(shown, wanted, significant=has_verdicts)
-    vanished = {case.id for case in report.cases if case.outcome is None}
+    vanished = set(compact.cases.columns.id[~compact.cases.columns.outcome.astype(bool)])
 
     def case_link(case_id: str) -> str:
         return url.case(case_id, run=base.id if base and case_id in vanished else head.id, metric=metric)
@@ -130,7 +130,7 @@ def _side_by_side(
         "case_link": case_link,
         "rows": [FindingRow(finding) for finding in report.findings if not finding.inherited],
         "inherited": [FindingRow(finding) for finding in report.findings if finding.inherited],
-        "chart": changes_chart(shown.cases, case_link),
+        "chart": changes_chart(shown, case_link),
         "metric": metric,
         "metrics": reports.get_table(view.service, project, head_id).metrics,
     }

@@ -109,10 +109,6 @@ def _members(service: Service, project: StoredProject, finding: TrackedFinding) 
     """The finding's cases, and the name of the subject."""
     if not finding.cases or finding.opened_run_id is None or finding.last_run_id is None:
         return [], None
-    found = {run: reports.get_report(service, project, run) for run in {finding.opened_run_id, finding.last_run_id}}
-    first, latest = (
-        {case.id: case for case in found[run].cases} for run in (finding.opened_run_id, finding.last_run_id)
-    )
-    return [FindingCase(case, first.get(case), latest.get(case)) for case in finding.cases], found[
-        finding.last_run_id
-    ].subject
+    first, latest = (reports.get_compact(service, project, run) for run in (finding.opened_run_id, finding.last_run_id))
+    then, now = ({case.id: case for case in report.cases.with_ids(finding.cases)} for report in (first, latest))
+    return [FindingCase(case, then.get(case), now.get(case)) for case in finding.cases], latest.overview.subject

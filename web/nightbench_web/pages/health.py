@@ -20,7 +20,8 @@ def health_page(view: ViewDep, project: ReadProject, where: Where) -> Response:
     latest = LatestRun.of(view.service, project, where)
     flaky = recent.recently_flaky(view.service, latest.run) if latest.run else []
     coverage = recent.recent_coverage(view.service, latest.run) if latest.run else []
-    timed = Counter(case.op for case in latest.report.cases if case.kind == "benchmark" and case.outcome)
+    cases = latest.cases.columns
+    timed = Counter(cases.op[(cases.kind == "benchmark") & cases.outcome.astype(bool)].tolist())
     unverified = [{"op": op, "benchmarks": timed[op]} for op in latest.report.unverified]
     noisiest = latest.report.precision.noisiest if latest.report.precision else {}
     tables = {

@@ -42,10 +42,10 @@ def op_page(
     if base:
         on = TestbedChoice(testbed=None if base.startswith("run:") else run.testbed)
         compared = compare_refs(service, project, base, f"run:{run.id}", on)
-        report, base_id = compared.report, compared.base.id
+        compact, base_id = compared.report, compared.base.id
     else:
-        report, base_id = reports.get_report(service, project, run.id), run.baseline_id if run.pr else None
-    op = read_op(service, project, report, name, run.id, base_id)
+        compact, base_id = reports.get_compact(service, project, run.id), run.baseline_id if run.pr else None
+    report, op = compact.overview, read_op(service, project, compact, name, run.id, base_id)
     sweep = choose_sweep(op.cases, x, case, lambda case: sum(case in metric.values for metric in op.metrics))
     metrics = [metric for metric in op.metrics if not metric.values.keys().isdisjoint(sweep.points)]
     counts = Counter(rival for metric in op.metrics for readings in metric.values.values() for rival in readings)

@@ -2,16 +2,16 @@
 
 from typing import Annotated, Literal
 
+import numpy as np
 from fastapi import APIRouter, Query, Response
 
 from nightbench_schemas.base import Name, Text
-from nightbench_schemas.report import Report
 from nightbench_service.api.dependencies import ReadProject
 from nightbench_service.api.testbeds import Where
 from nightbench_service.reporting import reports
 from nightbench_service.reporting.comparisons import TestbedChoice, compare_refs
 from nightbench_service.reporting.compile_times import pass_times
-from nightbench_service.reporting.reports import CaseFilter
+from nightbench_service.reporting.reports import CaseFilter, CompactReport
 from nightbench_web.case_table import TablePage
 from nightbench_web.charts.passes import passes_chart
 from nightbench_web.charts.roofline import roofline_chart
@@ -36,14 +36,15 @@ def rivals_page(
     metric: Name | None = None,
 ) -> Response:
     latest = LatestRun.of(view.service, project, where)
-    report = (
-        reports.restate(view.service, project, latest.report, metric, latest.run.id) if latest.run else latest.report
-    )
-    standings = [(case, case.standing) for case in CaseFilter(q=q).apply(report.cases) if case.standing]
-    standings.sort(key=lambda pair: -pair[1].ratio)
-    chosen = [(case, standing) for case, standing in standings if rival in (None, standing.rival)]
-    behind = [case for case, standing in chosen if standing.ratio > 1]
-    cases = behind if show == "behind" else [case for case, _ in chosen]
+    report = CompactReport(latest.report, latest.cases)
+    if latest.run:
+        report = reports.restate(view.service, project, report, metric, latest.run.id)
+    ranked = CaseFilter(q=q).apply(report.cases)
+    rows = ranked.columns
+    order = np.argsort(-rows.ratio, kind="stable")
+    chosen = order[(rows.rival.astype(bool) if rival is None else rows.rival == rival)[order]]
+    behind = chosen[rows.ratio[chosen] > 1]
+    cases = ranked.take(behind if show == "behind" else chosen)
     columns = "id op value unit standing.rival standing.value standing.ratio standing.runs_behind"
     return view.render(
         "rivals.html",
@@ -51,7 +52,7 @@ def rivals_page(
         tables={"rivals": ExportTable(cases, columns)},
         latest=latest,
         table_page=TablePage.of(cases, page),
-        rivals=sorted({standing.rival for _, standing in standings}),
+        rivals=sorted(filter(None, set(rows.rival.tolist()))),
         compared=len(chosen),
         behind=len(behind),
         q=q,
@@ -67,9 +68,12 @@ def roofline_page(
     view: ViewDep, project: ReadProject, where: Where, q: Text | None = None, page: PageNumber = 1
 ) -> Response:
     latest, url = LatestRun.of(view.service, project, where), view.addresses(project)
-    cases = [case for case in CaseFilter(q=q).apply(latest.report.cases) if case.roofline]
+    cases = CaseFilter(q=q).apply(latest.cases)
+    rows = cases.columns
     # The time that a perfect kernel would save: small cases are always far from the roof, and rarely worth the work.
-    cases.sort(key=lambda case: -(case.value or 0) * (1 - ((case.roofline and case.roofline.efficiency) or 1)))
+    saved = np.nan_to_num(rows.value * (1 - np.where(rows.efficiency == 0, 1, rows.efficiency)))
+    order = np.argsort(-saved, kind="stable")
+    cases = cases.take(order[rows.has_roofline[order]])
     fields = ("tflops", "bandwidth_tbs", "intensity", "roof_key", "bound", "efficiency")
     return view.render(
         "roofline.html",
@@ -95,17 +99,14 @@ def compile_page(
     page: PageNumber = 1,
 ) -> Response:
     """Between two commits; by default, between a testbed's latest run and the one before it."""
-    latest = LatestRun.of(view.service, project, where, cases=False)
+    latest = LatestRun.of(view.service, project, where)
     run, base_id = latest.run, latest.run.baseline_id if latest.run else None
-    report = Report(status="inconclusive")
+    cases = latest.cases
     if base:
         on = TestbedChoice(testbed=where.testbed)
         compared = compare_refs(view.service, project, base, head or project.settings.default_branch, on)
-        run, base_id, report = compared.head, compared.base.id, compared.report
-    elif run:
-        report = reports.get_report(view.service, project, run.id)
-    report.cases = CaseFilter(q=q).apply(report.cases)
-    rows = pass_times(view.service, project, report, base_id, run.id) if run else []
+        run, base_id, cases = compared.head, compared.base.id, compared.report.cases
+    rows = pass_times(view.service, project, CaseFilter(q=q).apply(cases), base_id, run.id) if run else []
     return view.render(
         "compile.html",
         project,

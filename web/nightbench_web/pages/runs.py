@@ -47,9 +47,9 @@ def run_page(
     view: ViewDep, project: ReadProject, run_id: RunPath, wanted: WantedRows, findings: Literal["all"] | None = None
 ) -> Response:
     run = runs.get_run(view.service, project, run_id)
-    report = reports.get_report(view.service, project, run_id)
-    cases = CaseTable(report, wanted)
-    snapshot = reports.get_snapshot(view.service, project, run_id)
+    compact = reports.get_compact(view.service, project, run_id)
+    report, cases = compact.overview, CaseTable(compact.cases, wanted)
+    snapshot = reports.get_results(view.service, project, run_id, cases.table_page.rows[:1], failed=True)
     return view.render(
         "run.html",
         project,

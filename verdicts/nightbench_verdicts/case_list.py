@@ -1,0 +1,223 @@
+"""A report's cases as columns. They are filtered, sorted and stored so, and become objects only to be shown."""
+
+# `column` is `dataclasses.field`, which ruff cannot see.
+# ruff: noqa: RUF009
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, fields
+from functools import cache
+from itertools import chain
+from typing import Any, Self, overload
+
+import numpy as np
+import orjson
+from pydantic import TypeAdapter
+from pydantic_core import to_json
+
+from nightbench_schemas import codec
+from nightbench_schemas.kernels import KernelPair
+from nightbench_schemas.report import CaseReport, Difference, Roofline, Verdict
+from nightbench_verdicts.columns import Flags, Floats, Ints, Table, Texts, among, column, optional
+from nightbench_verdicts.params import params_of
+
+_BATCH = 1000
+"""How many cases are objects at one time while a list is gone through."""
+
+NO_PARAMS = "{}"
+
+
+@dataclass(eq=False)
+class CaseColumns(Table):
+    """The fields of `CaseReport`. NaN stands for None in a column of numbers."""
+
+    id: Texts = column(object, "")
+    outcome: Texts = column(object, None)
+    verdict: Texts = column(object, "")
+    reason: Texts = column(object, "")
+    base: Floats = column(np.float64, np.nan)
+    value: Floats = column(np.float64, np.nan)
+    unit: Texts = column(object, None)
+    change: Floats = column(np.float64, np.nan)
+    kind: Texts = column(object, "test")
+    op: Texts = column(object, None)
+    params: Texts = column(object, None)
+    """The JSON that declares them. Without it, they are those that the id names."""
+    metric: Texts = column(object, None)
+    noise: Floats = column(np.float64, np.nan)
+    experimental: Flags = column(bool, False)
+    finding: Texts = column(object, None)
+    watched: Flags = column(bool, False)
+    renamed_from: Texts = column(object, None)
+    implementation: Texts = column(object, None)
+    code: Texts = column(object, None)
+    explanation: Texts = column(object, None)
+    differences: Texts = column(object, None)
+    """What `differences_json` gives."""
+
+    rival: Texts = column(object, None)
+    """This and the next three are the `standing`; None where there is none."""
+    rival_value: Floats = column(np.float64, np.nan)
+    ratio: Floats = column(np.float64, np.nan)
+    runs_behind: Ints = column(np.int32, 0)
+
+    has_roofline: Flags = column(bool, False)
+    tflops: Floats = column(np.float64, np.nan)
+    bandwidth_tbs: Floats = column(np.float64, np.nan)
+    intensity: Floats = column(np.float64, np.nan)
+    roof_key: Texts = column(object, None)
+    bound: Texts = column(object, None)
+    efficiency: Floats = column(np.float64, np.nan)
+
+    metrics: Ints = column(np.int32, 0, 2)
+    """Where its rows in the `MetricColumns` start and stop."""
+
+    def has_verdict(self, verdicts: Iterable[Verdict]) -> Flags:
+        return among(self.verdict, verdicts)
+
+
+@dataclass(eq=False)
+class MetricColumns(Table):
+    """The fields of `MetricChange`."""
+
+    name: Texts = column(object, "")
+    verdict: Texts = column(object, "")
+    base: Floats = column(np.float64, np.nan)
+    value: Floats = column(np.float64, np.nan)
+    unit: Texts = column(object, "")
+    change: Floats = column(np.float64, np.nan)
+
+
+_PLAIN = (CaseReport.model_fields.keys() & CaseColumns.__dataclass_fields__) - {"params", "differences", "metrics"}
+"""The fields that are a column as they are."""
+_STANDING = {"rival": "rival", "rival_value": "value", "ratio": "ratio", "runs_behind": "runs_behind"}
+
+
+def differences_json(differences: Sequence[Difference], kernels: Sequence[KernelPair]) -> str | None:
+    return to_json({"differences": differences, "kernels": kernels}).decode() if differences or kernels else None
+
+
+@dataclass(frozen=True, eq=False)
+class CaseList(Sequence[CaseReport]):
+    """Each item is made when it is asked for, so changing one does not change the list."""
+
+    columns: CaseColumns = field(default_factory=CaseColumns)
+    metrics: MetricColumns = field(default_factory=MetricColumns)
+
+    @classmethod
+    def of(cls, cases: Sequence[CaseReport]) -> Self:
+        columns = CaseColumns.blank(len(cases))
+        for name in _PLAIN:
+            getattr(columns, name)[:] = [getattr(case, name) for case in cases]
+        columns.params[:] = [orjson.dumps(case.params).decode() for case in cases]
+        columns.differences[:] = [differences_json(case.differences, case.kernels) for case in cases]
+        ranked = np.array([case.standing is not None for case in cases], bool)
+        for name, inner in _STANDING.items():
+            getattr(columns, name)[ranked] = [getattr(case.standing, inner) for case in cases if case.standing]
+        columns.has_roofline[:] = [case.roofline is not None for case in cases]
+        for name in Roofline.model_fields:
+            values = [getattr(case.roofline, name) for case in cases if case.roofline]
+            getattr(columns, name)[columns.has_roofline] = values
+        changes = [change for case in cases for change in case.metrics]
+        metrics = MetricColumns.blank(len(changes))
+        for name, values in vars(metrics).items():
+            values[:] = [getattr(change, name) for change in changes]
+        owners = np.repeat(np.arange(len(cases)), [len(case.metrics) for case in cases])
+        return cls.joining(columns, metrics, owners)
+
+    @classmethod
+    def joining(cls, columns: CaseColumns, metrics: MetricColumns, owners: Ints) -> Self:
+        """The list of these cases, with each row of `metrics` given to the case that `owners` names."""
+        counts = np.bincount(owners, minlength=len(columns))
+        columns.metrics[:, 1] = np.cumsum(counts)
+        columns.metrics[:, 0] = columns.metrics[:, 1] - counts
+        return cls(columns, metrics.take(np.argsort(owners, kind="stable")))
+
+    def __len__(self) -> int:
+        return len(self.columns)
+
+    @overload
+    def __getitem__(self, index: int) -> CaseReport: ...
+    @overload
+    def __getitem__(self, index: slice) -> "CaseList": ...
+    def __getitem__(self, index: int | slice) -> "CaseReport | CaseList":
+        if isinstance(index, slice):
+            return CaseList(self.columns.view(index), self.metrics)
+        return next(iter(self.take(np.array([index]))))
+
+    def __iter__(self) -> Iterator[CaseReport]:
+        for batch in self._batches():
+            yield from _reports().validate_python(batch)
+
+    def take(self, rows: Ints | Flags) -> "CaseList":
+        return CaseList(self.columns.take(rows), self.metrics)
+
+    def with_ids(self, ids: Iterable[str]) -> "CaseList":
+        return self.take(among(self.columns.id, ids))
+
+    def rows_of_metric(self, name: str) -> Ints:
+        """Each case's first row of this name in `metrics`, or -1."""
+        named = np.append(np.flatnonzero(self.metrics.name == name), len(self.metrics))
+        start, stop = self.columns.metrics.T
+        rows = named[np.searchsorted(named, start)]
+        return np.where(rows < stop, rows, -1)
+
+    def json_pieces(self) -> Iterator[bytes]:
+        """The items of the JSON array, in pieces that are to be written one after another."""
+        for number, batch in enumerate(self._batches()):
+            yield (b"," if number else b"") + memoryview(orjson.dumps(batch))[1:-1]
+
+    def to_bytes(self) -> bytes:
+        layouts, arrays = zip(*(table.encode() for table in (self.columns, self.metrics)), strict=True)
+        return codec.encode({"tables": layouts}, chain(*arrays))
+
+    @classmethod
+    def from_bytes(cls, data: bytes) -> Self:
+        decoder = codec.Decoder(data)
+        columns, metrics = decoder.header["tables"]
+        return cls(CaseColumns.decode(columns, decoder), MetricColumns.decode(metrics, decoder))
+
+    def _batches(self) -> Iterator[list[dict[str, Any]]]:
+        for start in range(0, len(self), _BATCH):
+            yield _records(self.columns.view(slice(start, start + _BATCH)), self.metrics)
+
+
+@cache
+def _reports() -> TypeAdapter[list[CaseReport]]:
+    return TypeAdapter(list[CaseReport])
+
+
+def _records(cases: CaseColumns, metrics: MetricColumns) -> list[dict[str, Any]]:
+    """Every field of each `CaseReport`, in the model's order."""
+    empty: dict[str, Any] = dict.fromkeys(CaseReport.model_fields) | {"metrics": (), "differences": (), "kernels": ()}
+    records = [empty.copy() for _ in range(len(cases))]
+    for name in _PLAIN:
+        values = getattr(cases, name)
+        given = np.flatnonzero(np.isfinite(values) if values.dtype == float else values != None)  # noqa: E711
+        for row, value in zip(given.tolist(), values[given].tolist(), strict=True):
+            records[row][name] = value
+    for record, declared, differences in zip(records, cases.params.tolist(), cases.differences.tolist(), strict=True):
+        record["params"] = params_of(record["id"], record["kind"], declared)
+        if differences:
+            record |= orjson.loads(differences)
+    for name, rows, parts in (
+        ("standing", np.flatnonzero(cases.rival.astype(bool)), _STANDING),
+        ("roofline", np.flatnonzero(cases.has_roofline), {name: name for name in Roofline.model_fields}),
+    ):
+        for row, inner in zip(rows.tolist(), _dicts(cases, rows, parts), strict=True):
+            records[row][name] = inner
+    start, stop = cases.metrics.T
+    owners = np.flatnonzero(stop > start)
+    spans = [range(*span) for span in cases.metrics[owners].tolist()]
+    rows = np.array([row for span in spans for row in span], np.int64)
+    changes = _dicts(metrics, rows, {spec.name: spec.name for spec in fields(metrics)})
+    for row, span in zip(owners.tolist(), spans, strict=True):
+        records[row]["metrics"] = [next(changes) for _ in span]
+    return records
+
+
+def _dicts(table: Table, rows: Ints, keys: dict[str, str]) -> Iterator[dict[str, Any]]:
+    """These rows, with the columns that `keys` names under the names that it gives them."""
+    chosen = (getattr(table, name)[rows] for name in keys)
+    columns = [optional(values) if values.dtype == float else values.tolist() for values in chosen]
+    names = list(keys.values())
+    return (dict(zip(names, values, strict=True)) for values in zip(*columns, strict=True))
