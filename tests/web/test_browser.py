@@ -134,3 +134,8 @@ def test_signing_out_ends_the_session_for_a_copy_of_the_cookie_too(http):
     assert not http.cookies
     http.cookies.update(copy)
     assert "Sign out" not in http.get("/").text
+
+
+def test_providers_are_off_until_they_are_configured(http):
+    assert "Continue with" not in read(http, "/signin").text
+    assert [http.get(f"/signin/{path}").status_code for path in ("oidc", "github", "oidc/callback")] == [404] * 3

@@ -44,3 +44,16 @@ def test_it_cannot_choose_what_a_branchs_short_hash_stands_for(api, token):
     assert api.send(night(2), token=token, pr=5, commit=sha(2)[:8] + "0" * 32).status_code == 201
     run = api.upload(night(2, commit=sha(2)[:8], commits=[]))
     assert api.get(f"/runs/{run}")["commit"] == sha(2)[:8]
+
+
+@pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)
+def test_a_bound_token_uploads_for_its_pull_request_alone(api):
+    api.post("/projects", {"name": "kernels"})
+    token = api.post("/projects/kernels/tokens", {"name": "fork", "role": "pull_request", "pr": 5})["secret"]
+    refused = api.send(night(2), token=token, pr=6).json()["detail"]
+    assert refused == "the token 'fork' uploads only for pull request 5, and this run is of pull request 6"
+    assert [api.send(night(2, **said), token=token).status_code for said in ({"pr": 6}, {"branch": "main"})] == [
+        403
+    ] * 2
+    assert [api.send(night(2), token=token, **fields).status_code for fields in ({"pr": 5}, {})] == [201, 200]
+    assert [run["pr"] for run in all_runs(api)] == [5]

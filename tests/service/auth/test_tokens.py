@@ -1,12 +1,21 @@
 import json
 import logging
 from dataclasses import replace
+from datetime import datetime, timedelta
 
 import pytest
+from sqlalchemy import update
 
-from nightbench_service.auth.tokens import authenticate, ensure_admin_token
+from nightbench_schemas.access import NewToken
+from nightbench_service.auth.last_use import store_uses
+from nightbench_service.auth.sessions import find_session, start_session
+from nightbench_service.auth.tokens import authenticate, create_token, ensure_admin_token, list_tokens
 from nightbench_service.config import Config
+from nightbench_service.db.paging import Paging
+from nightbench_service.db.tables import TokenRow
+from nightbench_service.db.tables.base import now
 from nightbench_service.errors import ThrottledError, UnauthorizedError
+from nightbench_service.recent_uses import RecentUses
 from nightbench_service.throttle import FREE_FAILURES
 from tests.service.seed import all_rows, opened
 from tests.support.service import make_token
@@ -35,6 +44,38 @@ def test_a_token_is_shown_once_works_until_revoked_and_is_neither_stored_nor_log
     *_, refusal = [api.request("GET", "/projects/kernels", secret) for _ in range(FREE_FAILURES + 1)]
     assert (refusal.status_code, refusal.headers["www-authenticate"]) == (401, "Bearer")
     assert secret[3:] not in repr(all_rows(service)) + caplog.text + refusal.text
+
+
+def test_a_token_expires_with_its_sessions_and_no_longer_counts_as_the_admins(local):
+    service = replace(local, config=Config(admin_token=None))
+    secret = create_token(
+        service, NewToken(name="ada", role="admin", expires_at=now() + timedelta(hours=1)), None
+    ).secret
+    session = start_session(service, secret)
+    assert (find_session(service, session).name, ensure_admin_token(service)) == ("ada", None)
+    with service.database.write() as connection:
+        connection.execute(update(TokenRow).values(expires_at=now()))
+
+    with pytest.raises(UnauthorizedError, match="the token expired on"):
+        authenticate(service, secret)
+    assert find_session(service, session) is None
+    assert ensure_admin_token(service)
+
+
+def test_a_use_is_shown_at_once_and_stored_later_and_never_goes_back(service):
+    secret, other_process = make_token(service, "read"), replace(service, recent_uses=RecentUses())
+
+    def last_use(seen_by):
+        return list_tokens(seen_by, None, Paging()).items[0].last_used_at
+
+    before = all_rows(service)
+    for process in (other_process, service):
+        authenticate(process, secret)
+    latest = last_use(service)
+    assert (all_rows(service), latest > last_use(other_process)) == (before, True)
+    for process in (service, other_process):
+        store_uses(process)
+    assert (last_use(other_process), service.recent_uses.unstored()) == (latest, {})
 
 
 def test_a_projects_admin_reaches_no_wider_token(api, service):
@@ -90,7 +131,15 @@ def test_an_admin_token_is_generated_only_while_there_is_none(local):
 
 def test_the_commands_work_on_the_database_without_a_token(nightbench, database_url, service):
     status, secret, _ = nightbench(
-        "token", "create", "ré\x9bcovery", "--role", "admin", "--all-projects", database=database_url
+        "token",
+        "create",
+        "ré\x9bcovery",
+        "--role",
+        "admin",
+        "--all-projects",
+        "--expires",
+        "90d",
+        database=database_url,
     )
     assert status == 0
     assert authenticate(service, secret.strip()).may("admin", None)
@@ -100,6 +149,7 @@ def test_the_commands_work_on_the_database_without_a_token(nightbench, database_
     assert nightbench("token", "revoke", 1, database=database_url)[0] == 0
     [token] = json.loads(nightbench("token", "list", "--json", database=database_url)[1])["items"]
     assert token["revoked_at"]
+    assert (datetime.fromisoformat(token["expires_at"]) - now()).days == 89
     with pytest.raises(UnauthorizedError):
         authenticate(service, secret.strip())
 
@@ -112,6 +162,12 @@ def test_the_commands_work_on_the_database_without_a_token(nightbench, database_
         (["create", "ci", "--role", "read", "--project", ""], "there is no project ''"),
         (["create", "", "--role", "read", "--all-projects"], "name: "),
         (["create", "ci", "--role", "king", "--all-projects"], "'king' is not one of"),
+        (["create", "ci", "--role", "read", "--all-projects", "--expires", "soon"], "give hours, days or a date"),
+        (["create", "ci", "--role", "read", "--all-projects", "--expires", "2020-01-01"], "must be in the future"),
+        (
+            ["create", "ci", "--role", "upload", "--all-projects", "--pr", "7"],
+            "only a token with the role pull_request",
+        ),
         (["revoke", "7"], "there is no token 7"),
     ],
 )
