@@ -4,6 +4,8 @@ Large tensors are compared by samples on the host. A copy on the card would chan
 moves some kernels' times by several percent.
 """
 
+import math
+import struct
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Self
@@ -77,7 +79,7 @@ class RepeatedCall:
             sizes = [(each.nbytes, each.device) for each in tensors(self._output)]
             self.release()
             # The next output gets the memory of this one, where a kernel that writes nothing would find the answer.
-            spoiled = [torch.full((size,), 0xFF, dtype=torch.uint8, device=device) for size, device in sizes]
+            spoiled = [_all_bits_set(size, device) for size, device in sizes]
             del spoiled
         changed = [place for place, sample in self._before.items() if not sample.matches(self._inputs[place])]
         fresh = dict(enumerate(tensors(rebuild().inputs))) if changed and rebuild else {}
@@ -130,6 +132,16 @@ class RepeatedCall:
             return True
         others = [first.taken_from(output) for first, output in pairs]
         return not compare_all([first.values for first in self._first], others, self._workload).complaint
+
+
+def _all_bits_set(size: int, device: torch.device) -> torch.Tensor:
+    """Memory of `size` bytes, which reads as NaN in the floating-point types and as -1 in the signed integers.
+
+    It is filled as float32, since the cache flush has loaded that kernel already. Loading another would change where
+    the code of later kernels lies, which moves a few kernels' times by several percent.
+    """
+    (nan,) = struct.unpack("f", b"\xff" * 4)
+    return torch.full((math.ceil(size / 4),), nan, dtype=torch.float32, device=device)
 
 
 def _is_plain(tensor: torch.Tensor) -> bool:

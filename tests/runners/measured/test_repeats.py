@@ -7,7 +7,7 @@ import torch
 
 from nightbench_runners.measured.bench import Bench
 from nightbench_runners.measured.plan import Plan
-from nightbench_runners.measured.repeats import WrongOutputError
+from nightbench_runners.measured.repeats import WrongOutputError, _all_bits_set
 from nightbench_runners.measured.workload import Workload
 
 
@@ -38,6 +38,10 @@ def test_a_large_output_is_checked_to_its_last_element_whatever_its_layout():
     assert "s_unverified" not in readings(right_at_first(lambda x: (-x).contiguous()), [x])
     with pytest.raises(WrongOutputError, match="1 of 150000 elements"):
         readings(right_at_first(all_but_the_last), [x])
+
+
+def test_the_first_outputs_memory_is_left_with_no_plausible_value():
+    assert _all_bits_set(70, torch.device("cpu")).view(torch.uint8).tolist() == [0xFF] * 72
 
 
 def test_a_buffer_that_the_subject_keeps_is_checked_too():
