@@ -58,6 +58,7 @@ class Imports:
             if name not in sys.modules:
                 with contextlib.suppress(Exception, SystemExit):
                     importlib.import_module(name)
+                    _fingerprint_triton()
                 self.spoiled = threading.active_count() > 1 or _device_is_open()
             if not self.spoiled:
                 self._safe.append(name)
@@ -104,6 +105,12 @@ def serve(descriptor: int, imports: Imports, *, learning: bool) -> None:
             imports.follow()
             time.sleep(POLL_S)
         channel.sendall(b"%d\n" % os.waitstatus_to_exitcode(ended[1]))
+
+
+def _fingerprint_triton() -> None:
+    """Triton hashes its own installation at a process's first launch, which takes half a second, and remembers it."""
+    if cache := sys.modules.get("triton.runtime.cache"):
+        cache.triton_key()
 
 
 def _end_openmp_threads() -> None:

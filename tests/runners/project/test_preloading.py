@@ -49,6 +49,13 @@ def test_installed_packages_are_imported_once_and_each_checkout_keeps_its_own_co
     assert (tmp_path / "notes").read_text().split() == ["heavy", "heavy"]
 
 
+def test_later_forks_find_tritons_hash_of_itself_ready(run, tmp_path):
+    cache = "import functools\ntriton_key = functools.cache(lambda: 'key')"
+    write(tmp_path / "site-packages/triton", {"__init__.py": "", "runtime/__init__.py": "", "runtime/cache.py": cache})
+    suite = "from triton.runtime.cache import triton_key\nprint(triton_key.cache_info().currsize)"
+    assert [run("a", suite).output for _ in range(2)] == ["0", "1"]
+
+
 def test_a_checkout_that_replaces_a_package_or_sets_a_variable_for_it_is_not_given_the_preloaded_one(run):
     suite = "import heavy\nprint(heavy.SETTING)"
     assert run("a", suite).output == "None"
