@@ -38,13 +38,20 @@ def describe_kernels(calls: Sequence[Call], tracer: Tracer) -> dict[str, str]:
 
 def _kernel(name: str, launch: Launch | None, durations_ns: list[int], calls: int, tracer: Tracer) -> dict[str, Any]:
     count = len(durations_ns) / calls
-    kernel: dict[str, Any] = {"name": torch._C._demangle(name)[:LONGEST_NAME] if name.startswith("_Z") else name}
+    kernel: dict[str, Any] = {"name": _listed_name(name)}
     if launch:
         key = name, launch.grid, launch.block
         kernel |= {"code": tracer.code(key), **launch._asdict(), "local_bytes": tracer.local_bytes(key)}
     kernel["calls"] = int(count) if count.is_integer() else round(count, 2)
     kernel["ms"] = float(f"{median(durations_ns) * count / NS_PER_MS:.4g}")
     return {field: value for field, value in kernel.items() if value is not None}
+
+
+def _listed_name(name: str) -> str:
+    """The same whether the record came from CUPTI or from torch's profiler, whose `Memset` is `Memset (Device)`."""
+    if name.startswith(TRANSFERS):
+        return name.partition(" (")[0]
+    return (torch._C._demangle(name) if name.startswith("_Z") else name)[:LONGEST_NAME]
 
 
 def _identity(kernel: dict[str, Any]) -> str:

@@ -105,6 +105,12 @@ def test_the_identity_follows_code_and_launches_and_not_times():
     assert len({each["code_id"] for each in [described("a"), *others]}) == 4
 
 
+def test_a_transfer_has_one_name_whichever_way_its_record_came():
+    records = [Record(0, 0, 500, "Memset (Device)"), Record(1, 0, 500, "Memcpy DtoD (Device -> Device)")]
+    found = describe_kernels([Call(1, records=records)], Tracer())
+    assert [kernel.name for kernel in parse_kernels(found["kernels"])] == ["Memset", "Memcpy DtoD"]
+
+
 def test_without_the_code_the_kernels_are_listed_and_have_no_identity():
     found = described(None)
     assert ([kernel.registers for kernel in parse_kernels(found["kernels"])], "code_id" in found) == ([None, 32], False)
