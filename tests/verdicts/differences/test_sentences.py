@@ -28,6 +28,14 @@ def said(before, after, source="unknown"):
             [kernel(COPY, ms=0.31), kernel(ms=0.69)],
             "A copy kernel was added, 31% of the time: `elementwise_kernel`.",
         ),
+        (
+            [kernel(ms=0.6)],
+            [
+                kernel("void at::native::vectorized_elementwise_kernel<8, FillFunctor<c10::Half>>(int)", ms=0.2),
+                kernel(ms=0.6),
+            ],
+            "A fill kernel was added, 25% of the time: `vectorized_elementwise_kernel`.",
+        ),
         ([kernel(), kernel("mask", ms=None)], [kernel()], "The kernel `mask` is gone."),
         (
             [kernel("nvjet_tst_256x128_64x4_1x2_h_bz_coopA_NNT")],

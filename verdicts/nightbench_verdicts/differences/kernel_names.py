@@ -1,4 +1,4 @@
-"""What a kernel's name tells: a short form of it, the library that it comes from, and whether it only copies."""
+"""What a kernel's name tells: a short form of it, the library that it comes from, and whether it copies or fills."""
 
 import re
 
@@ -48,3 +48,8 @@ def library_of(name: str) -> str | None:
 def is_copy(name: str) -> bool:
     """PyTorch's copies say so in a template argument, but CUTLASS's products also have a `Copy` among theirs."""
     return "copy_kernel" in name or re.search("copy|memcpy", short_name(name), re.IGNORECASE) is not None
+
+
+def is_fill(name: str) -> bool:
+    """Whether it writes one value everywhere, as `torch.zeros` does."""
+    return "FillFunctor" in name or name.startswith("Memset")

@@ -6,7 +6,7 @@ from typing import Literal
 from nightbench_schemas.kernels import Kernel, KernelPair, shares_of_time
 from nightbench_schemas.report import Code, Difference
 from nightbench_schemas.units import plural
-from nightbench_verdicts.differences.kernel_names import is_copy, library_of, told_apart
+from nightbench_verdicts.differences.kernel_names import is_copy, is_fill, library_of, told_apart
 from nightbench_verdicts.differences.kernels import LAUNCH_SETTINGS, most_telling_first, now_spills, value_of
 from nightbench_verdicts.wording import listed, shorten
 
@@ -82,8 +82,8 @@ def _added_or_gone(pair: KernelPair, pairs: Sequence[KernelPair]) -> str:
     share = shares_of_time(side)[pairs.index(pair)]
     time = "" if share is None else f", {share:.0%} of the time" if share >= 0.01 else ", under 1% of the time"
     happened = "was added" if pair.after else "is gone"
-    if kernel and is_copy(kernel.name):
-        return f"A copy kernel {happened}{time}: {_quoted(pair.name)}"
+    if kernel and (is_copy(kernel.name) or is_fill(kernel.name)):
+        return f"A {'fill' if is_fill(kernel.name) else 'copy'} kernel {happened}{time}: {_quoted(pair.name)}"
     return f"{'A launch of ' if pair.launch else 'The kernel '}{_quoted(pair.name)} {happened}{time}"
 
 
