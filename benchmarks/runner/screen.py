@@ -1,6 +1,6 @@
 """How long `ab` takes on the built-in suite with one kernel 2% slower, beside an earlier release. Needs a GPU.
 
-python -m benchmarks.runner.screen [--release FOLDER] [--warm] [--raw FOLDER]
+python -m benchmarks.runner.screen [--release FOLDER] [--only code|scalar] [--warm] [--raw FOLDER]
 
 FOLDER is from `pip install --no-deps --target FOLDER` of the release. In the slower softmax, one program waits for a
 number of cycles, which is a scalar argument. Against the plain softmax that is changed code; against a revision that
@@ -9,6 +9,7 @@ that it really gives is measured apart from `ab`.
 """
 
 import argparse
+import functools
 import itertools
 import statistics
 import sys
@@ -135,7 +136,7 @@ def make_repository(repo):
     return slowdowns
 
 
-def compare(title, repo, base, slowdowns, out, *options, release=None):
+def compare(title, *options, repo, base, slowdowns, out, release=None):
     """The seconds that it took, and whether it flagged the softmax's cases and no others."""
     start = time.monotonic()
     nightbench("ab", f"{base}-base", f"{base}-head", "--repo", repo, "--json", out, *options, release=release)
@@ -158,6 +159,7 @@ def compare(title, repo, base, slowdowns, out, *options, release=None):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--release", type=Path, help="also time the release that is installed in this folder")
+    parser.add_argument("--only", choices=BASES, help="make only this one of the two comparisons")
     parser.add_argument("--warm", action="store_true", help="a run of the built-in suite has filled Triton's cache")
     parser.add_argument("--raw", type=Path, help="keep the results here")
     options = parser.parse_args()
@@ -166,13 +168,17 @@ def main():
         slowdowns = make_repository(repo)
         if not options.warm:
             nightbench("run", "--repo", repo, "--out", Path(folder, "warm"), "--suite=benchmarks")
-        seconds, exact = compare("changed code", repo, "code", slowdowns, raw / "code.json")
-        goals = {"exactly the softmax's cases are flagged": exact}
-        _, exact = compare("a scalar argument", repo, "scalar", slowdowns, raw / "scalar.json", "--suite=benchmarks")
-        goals["so they are when only a scalar argument differs"] = exact
-        if options.release:
-            before, _ = compare("the release", repo, "code", slowdowns, raw / "release.json", release=options.release)
-            goals[f"it takes a quarter of the release's time or less ({seconds / before:.2f})"] = seconds <= before / 4
+        goals, run = {}, functools.partial(compare, repo=repo, slowdowns=slowdowns)
+        if options.only != "scalar":
+            seconds, exact = run("changed code", base="code", out=raw / "code.json")
+            goals["exactly the softmax's cases are flagged"] = exact
+            if options.release:
+                before, _ = run("the release", base="code", out=raw / "release.json", release=options.release)
+                share = seconds / before
+                goals[f"it takes a quarter of the release's time or less ({share:.2f})"] = share <= 1 / 4
+        if options.only != "code":
+            _, exact = run("a scalar argument", "--suite=benchmarks", base="scalar", out=raw / "scalar.json")
+            goals["exactly those are flagged when only a scalar argument differs"] = exact
     conclude(goals)
 
 
