@@ -3,10 +3,12 @@
 import fcntl
 import sqlite3
 import threading
+import time
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
 from typing import Any
+from weakref import WeakSet
 
 import orjson
 from sqlalchemy import URL, Connection, create_engine, event, func, make_url, select
@@ -25,6 +27,7 @@ class Database:
         self.label = str(self.url.set(query={}))
         """The address without a password, which can stand in its query too."""
         self.is_sqlite = self.url.get_backend_name() == "sqlite"
+        sqlite_options: dict[str, Any] = {"timeout": _LOCK_WAIT_SECONDS, "factory": _SqliteConnection}
         self.engine = create_engine(
             self.url,
             pool_size=10,
@@ -33,8 +36,10 @@ class Database:
             hide_parameters=True,
             json_serializer=lambda value: orjson.dumps(value).decode(),
             json_deserializer=orjson.loads,
-            connect_args={"timeout": _LOCK_WAIT_SECONDS} if self.is_sqlite else {"connect_timeout": 10},
+            connect_args=sqlite_options if self.is_sqlite else {"connect_timeout": 10},
         )
+        self.written_at = time.monotonic()
+        """When this process last committed a write."""
         # SQLite's own wait for its one writer polls, which is slow and unfair, so our threads queue here instead.
         self._writer: AbstractContextManager[Any] = threading.Lock() if self.is_sqlite else nullcontext()
         if self.is_sqlite:
@@ -60,6 +65,7 @@ class Database:
                 # Taking the write lock first: a transaction that upgrades later fails at once if another wrote.
                 connection.exec_driver_sql("BEGIN IMMEDIATE")
             yield connection
+        self.written_at = time.monotonic()
 
     @contextmanager
     def try_lock(self, key: int) -> Iterator[bool]:
@@ -101,6 +107,27 @@ def checked_url(text: str) -> URL:
     if url.database in (None, "", ":memory:"):
         raise NightbenchError("the SQLite database URL must name a file: sqlite:///FILE")
     return url
+
+
+class _SqliteConnection(sqlite3.Connection):
+    """Closes its cursors with its transaction.
+
+    One that is half read, and that a traceback keeps alive, would show an old database to the connection's next user.
+    """
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self._cursors: WeakSet[sqlite3.Cursor] = WeakSet()
+
+    def cursor(self, *args: Any, **kwargs: Any) -> Any:
+        cursor = super().cursor(*args, **kwargs)
+        self._cursors.add(cursor)
+        return cursor
+
+    def rollback(self) -> None:
+        for cursor in list(self._cursors):
+            cursor.close()
+        super().rollback()
 
 
 def _configure_sqlite(connection: sqlite3.Connection, _record: object) -> None:
