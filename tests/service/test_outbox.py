@@ -59,6 +59,19 @@ def test_a_failed_delivery_is_tried_again_later_and_at_last_given_up(service, en
     assert "ZeroDivisionError" in message.error
 
 
+def test_old_messages_are_pruned_unless_they_still_wait(service, enqueue, monkeypatch):
+    enqueue("delivered")
+    enqueue("waiting", delay=timedelta(days=100))
+    outbox.deliver_due(service, [outbox.Handler(Greeting, lambda *_: None)])
+    assert outbox.prune_outbox(service) == 0
+
+    monkeypatch.setattr(outbox, "now", lambda: now() + outbox.KEPT_FOR)
+
+    assert outbox.prune_outbox(service) == 1
+    with service.database.read() as connection:
+        assert connection.scalars(select(OutboxRow.key)).all() == ["waiting"]
+
+
 def test_an_upload_is_announced_and_an_import_is_not(api, service):
     announced = []
     api.upload(night(1), imported=True)

@@ -5,10 +5,12 @@ from nightbench_service.fleet import tasks as fleet
 from nightbench_service.history.replay import refresh_all
 from nightbench_service.maintenance.retention import apply_retention
 from nightbench_service.notifications import tasks as notifications
+from nightbench_service.outbox import prune_outbox
 from nightbench_service.periodic import PeriodicTask
 
 PERIODIC_TASKS: list[PeriodicTask] = [
-    PeriodicTask("replay", 5, refresh_all),
+    PeriodicTask("replay", 1, refresh_all),
+    PeriodicTask("outbox", 600, prune_outbox),
     PeriodicTask("retention", 600, apply_retention),
     PeriodicTask("last uses", 60, store_uses),
     *fleet.PERIODIC_TASKS,

@@ -1,25 +1,24 @@
 """The background work of notifications. Each kind of receiver has its own task, so a slow one delays no other."""
 
-from functools import partial
 from typing import Any
 
 from nightbench_service.events import PullRequestJobChanged, UpdatePullRequest
 from nightbench_service.notifications import github_requests, news, pull_requests
 from nightbench_service.notifications.delivery import EmailDelivery, WebhookDelivery, deliver
-from nightbench_service.outbox import Handler, deliver_due
-from nightbench_service.periodic import PeriodicTask
+from nightbench_service.outbox import Handler, delivery_task
 
-_HANDLERS: dict[str, list[Handler[Any]]] = {
-    "news": news.HANDLERS,
-    "webhooks": [Handler(WebhookDelivery, deliver)],
-    "mail": [Handler(EmailDelivery, deliver)],
-    "github": [
-        Handler(github_requests.Request, github_requests.carry_out),
-        Handler(UpdatePullRequest, pull_requests.update),
-        Handler(PullRequestJobChanged, pull_requests.update_for_job),
-    ],
-}
+_WEBHOOKS = [Handler(WebhookDelivery, deliver)]
+_MAIL = [Handler(EmailDelivery, deliver)]
+_GITHUB: list[Handler[Any]] = [
+    Handler(github_requests.Request, github_requests.carry_out),
+    Handler(UpdatePullRequest, pull_requests.update),
+    Handler(PullRequestJobChanged, pull_requests.update_for_job),
+]
+HANDLERS: list[Handler[Any]] = [*news.HANDLERS, *_WEBHOOKS, *_MAIL, *_GITHUB]
 
 PERIODIC_TASKS = [
-    PeriodicTask(name, 1, partial(deliver_due, handlers=handlers)) for name, handlers in _HANDLERS.items()
+    delivery_task("news", 1, news.HANDLERS),
+    delivery_task("webhooks", 1, _WEBHOOKS, by="address_id"),
+    delivery_task("mail", 1, _MAIL),
+    delivery_task("github", 1, _GITHUB),
 ]

@@ -5,7 +5,8 @@ from sqlalchemy import select, update
 
 from nightbench_service.db.tables import OutboxRow
 from nightbench_service.db.tables.base import now
-from nightbench_service.notifications.tasks import PERIODIC_TASKS
+from nightbench_service.notifications.tasks import HANDLERS
+from nightbench_service.outbox import deliver_due
 
 PROJECT = "/projects/kernels"
 TOPICS_OF_OTHERS = ["investigate"]
@@ -14,9 +15,8 @@ sqlite_only = pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)
 
 
 def deliver(service):
-    """Runs the tasks until nothing is due."""
-    while sum([task.run(service) for task in PERIODIC_TASKS]):
-        pass
+    """Delivers until nothing is due."""
+    deliver_due(service, HANDLERS)
 
 
 def waiting(service):

@@ -9,10 +9,11 @@ from pydantic import SecretStr
 from nightbench_service.db.tables.base import now
 from nightbench_service.notifications.notices import Item, Notice, notice_of
 from nightbench_service.notifications.slack import slack_text
+from nightbench_service.notifications.tasks import PERIODIC_TASKS
 from tests.service.notifications.helpers import PROJECT, deliver, deliver_waiting, sqlite_only, waiting
 from tests.support.nights import night
 from tests.support.receivers import running_smtp, running_webhook
-from tests.support.servers import free_port
+from tests.support.servers import free_port, wait_until
 from tests.support.service import make_token
 
 ADDRESSES = f"{PROJECT}/addresses"
@@ -145,3 +146,24 @@ def test_a_long_notice_counts_what_it_leaves_out():
         22,
         "… and 7 more.",
     )
+
+
+def test_hanging_webhooks_delay_no_other_address(api, service, webhook):
+    [task] = [task for task in PERIODIC_TASKS if task.name == "webhooks"]
+    for name in ("kernels", "other"):
+        api.post("/projects", {"name": name})
+    with running_webhook() as hanging:
+        hanging.answering.clear()
+        addresses = [*(("kernels", f"{hanging.url}{number}") for number in range(6)), ("kernels", webhook.url)]
+        for name, url in [*addresses, ("other", webhook.url)]:
+            added = api.post(f"/projects/{name}/addresses", {"kind": "webhook", "address": url})
+            assert api.request("POST", f"/projects/{name}/addresses/{added['id']}/test").is_success
+
+        task.run(service)
+
+        wait_until(lambda: len(webhook.texts) == 2, "the webhook that answers")
+        task.run(service)
+        hanging.answering.set()
+        task.finish(60)
+    # One that had timed out first would still be waiting.
+    assert (len(hanging.texts), waiting(service)) == (6, [])
