@@ -35,6 +35,12 @@ class DamagedError(ServiceError):
     status = 500
 
 
+class ReplayError(ServiceError):
+    """A stored run cannot be judged, so what rests on it cannot be brought up to date."""
+
+    status = 500
+
+
 class UnavailableError(ServiceError):
     status = 503
 

@@ -1,5 +1,6 @@
 """What every operation of the service works with."""
 
+import time
 from concurrent.futures import Future
 from dataclasses import dataclass, field, replace
 from typing import Literal, Protocol
@@ -12,9 +13,21 @@ from nightbench_service.recent_uses import RecentUses
 from nightbench_service.throttle import Throttle
 
 
+class Replay(Future[None]):
+    """Done when what it was asked for is up to date. Many wait for it, so none of them can cancel it."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.started = time.monotonic()
+        self.set_running_or_notify_cancel()
+
+
 class Replays(Protocol):
-    def request(self, project_id: int, run_id: int | None) -> Future[None]:
+    def request(self, project_id: int, run_id: int | None) -> Replay:
         """Has a run, or for None all of the project's histories, brought up to date in the background."""
+
+    def request_all(self) -> None:
+        """The same for every project that is behind."""
 
 
 @dataclass(frozen=True)

@@ -36,7 +36,7 @@ from nightbench_web.pages.admin import projects as admin_projects
 from nightbench_web.pages.admin import repositories as admin_repositories
 from nightbench_web.pages.admin import settings as admin_settings
 from nightbench_web.pages.admin import tokens as admin_tokens
-from nightbench_web.view import render_problem
+from nightbench_web.view import render_problem, takes_last_reports
 
 # The service's own addresses come first, because `/{p}` would match them too.
 _OWN = (assets, account, own_settings, reference, jobs)
@@ -67,7 +67,7 @@ PAGE_MODULES = (*_OWN, *_ADMIN, *_OF_PROJECTS)
 
 def create_app(service: Service | None = None, tasks: Sequence[PeriodicTask] = PERIODIC_TASKS) -> FastAPI:
     service = service or Service.open(read_config())
-    app = create_api(service, tasks, render_problem)
+    app = create_api(service, tasks, render_problem, takes_last_reports)
     app.add_middleware(DropBlankParamsMiddleware)
     app.add_middleware(FormMiddleware)
     app.add_middleware(SessionMiddleware, service=service)

@@ -13,6 +13,7 @@ from nightbench_service.api.dependencies import Caller, ServiceDep
 from nightbench_service.api.problems import problem_response
 from nightbench_service.auth.access import ANONYMOUS, Permission, Principal
 from nightbench_service.db.paging import Paging
+from nightbench_service.errors import ReplayError
 from nightbench_service.projects import StoredProject
 from nightbench_service.service import Service
 from nightbench_web.addresses import Addresses, is_local, with_query
@@ -97,6 +98,16 @@ class View:
         return self.here(done=None).removeprefix(self.addresses().site(""))
 
     @property
+    def updating(self) -> bool:
+        """Whether the page shows the last reports, because a replay has not yet replaced them."""
+        return self.service.when_stale == "read"
+
+    @property
+    def replay_error(self) -> str | None:
+        error = getattr(self.request.state, "replay_error", None)
+        return str(error) if isinstance(error, ReplayError) else None
+
+    @property
     def _exported(self) -> str | None:
         return self.request.query_params.get("export")
 
@@ -106,6 +117,12 @@ async def _view(request: Request, service: ServiceDep, caller: Caller) -> View:
 
 
 ViewDep = Annotated[View, Depends(_view)]
+
+
+def takes_last_reports(request: Request) -> bool:
+    """A page does, since it can say that they are being updated. An export, or a copy that is to be kept, does not."""
+    is_kept = "export" in request.query_params or request.headers.get("prefer") == "current"
+    return is_page(request.scope["path"]) and not is_kept
 
 
 def render_problem(request: Request, problem: Problem) -> Response:

@@ -1,11 +1,12 @@
 """The application that holds the REST API, to which the pages are added."""
 
-from collections.abc import AsyncIterator, Sequence
-from contextlib import asynccontextmanager
+from collections.abc import AsyncIterator, Callable, Sequence
+from contextlib import asynccontextmanager, nullcontext
+from dataclasses import replace
 from importlib.metadata import version
 from typing import Any
 
-from fastapi import FastAPI
+from fastapi import FastAPI, Request
 
 from nightbench_service import periodic
 from nightbench_service.api import (
@@ -33,8 +34,10 @@ from nightbench_service.api.dependencies import document_optional_tokens
 from nightbench_service.api.etag import ETagMiddleware
 from nightbench_service.api.problems import Renderer, answer_errors, document_errors, problem_response
 from nightbench_service.api.tasks import PERIODIC_TASKS
+from nightbench_service.api.waiting import WaitingMiddleware
 from nightbench_service.auth.last_use import store_uses
 from nightbench_service.history.replay import expire_other_engines
+from nightbench_service.history.replayer import Replayer
 from nightbench_service.ingest.repairs import mend_earlier_versions
 from nightbench_service.links import API
 from nightbench_service.periodic import PeriodicTask
@@ -68,13 +71,21 @@ class _Application(FastAPI):
 
 
 def create_api(
-    service: Service, tasks: Sequence[PeriodicTask] = PERIODIC_TASKS, render_problem: Renderer = problem_response
+    service: Service,
+    tasks: Sequence[PeriodicTask] = PERIODIC_TASKS,
+    render_problem: Renderer = problem_response,
+    takes_last_reports: Callable[[Request], bool] = lambda _: False,
 ) -> FastAPI:
+    """Without `tasks`, nothing runs in the background, and a request that needs a stale run's report judges it."""
+    replayer = Replayer(service.database) if tasks else None
+    service = replace(service, replayer=replayer)
+
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
         mend_earlier_versions(service)
         expire_other_engines(service)
-        with periodic.running(service, tasks):
+        # The replayer stops first, which lets go of the tasks that wait for it.
+        with periodic.running(service, tasks), replayer.running() if replayer else nullcontext():
             yield
         store_uses(service)
 
@@ -89,6 +100,7 @@ def create_api(
         redoc_url=None,
     )
     app.state.service = service
+    app.add_middleware(WaitingMiddleware, render=render_problem, takes_last_reports=takes_last_reports)
     app.add_middleware(BodyLimitMiddleware, max_upload_bytes=service.config.max_upload_bytes)
     app.add_middleware(ETagMiddleware)
     add_compression(app)

@@ -3,7 +3,7 @@
 Every route depends on exactly one `Rule`, which states who may call it.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Annotated, Any
 
 from fastapi import Depends, Path, Query, Request, Security
@@ -28,7 +28,9 @@ _bearer = HTTPBearer(
 
 async def _service(request: Request) -> Service:
     service: Service = request.app.state.service
-    return service.reached_at(str(request.base_url))
+    # See `nightbench_service.api.waiting`.
+    when_stale = getattr(request.state, "when_stale", service.when_stale)
+    return replace(service, when_stale=when_stale).reached_at(str(request.base_url))
 
 
 ServiceDep = Annotated[Service, Depends(_service)]

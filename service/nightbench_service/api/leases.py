@@ -1,16 +1,16 @@
 """The routes that workers call."""
 
+from functools import partial
 from typing import Annotated
 
 from fastapi import APIRouter, Depends, Path, Request
-from fastapi.concurrency import run_in_threadpool
 from pydantic import ValidationError
 
 from nightbench_schemas.jobs import Job
 from nightbench_schemas.leases import Claim, Claimed, Ending, Heartbeat, Instruction, Pace, Pin, Presence, Revisions
 from nightbench_schemas.meta import MAX_NUMBER
 from nightbench_service.api.dependencies import Caller, ProjectRule, Rule, ServiceDep
-from nightbench_service.api.uploads import files_of
+from nightbench_service.api.uploads import files_of, in_turn
 from nightbench_service.auth.access import Principal
 from nightbench_service.errors import InvalidError, describe_faults
 from nightbench_service.fleet import leases, presence, results
@@ -83,7 +83,7 @@ async def store_job_run(
     """Stores the job's run and ends the job, both or neither. Safe to repeat; 409 if another attempt was first."""
     async with request.form(max_files=service.config.max_files) as form:
         ending, files = _ending(form.get("ending")), files_of(form)
-        return await run_in_threadpool(results.store_run, service, project, caller, job, ending, files)
+        return await in_turn(partial(results.store_run, service, project, caller, job, ending, files))
 
 
 def _ending(text: object) -> Ending:

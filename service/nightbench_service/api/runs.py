@@ -5,6 +5,7 @@ from typing import Annotated
 from urllib.parse import quote
 
 from fastapi import APIRouter, Depends, Path, Query, Response
+from fastapi.concurrency import run_in_threadpool
 
 from nightbench_schemas.api import CaseDetail, Page, Run, RunChange, RunDetail
 from nightbench_schemas.base import Name, Text
@@ -12,6 +13,7 @@ from nightbench_schemas.meta import MAX_NUMBER
 from nightbench_schemas.report import CaseReport, Report
 from nightbench_service.api.dependencies import Paged, ReadProject, ReadRun, RunPath, RunRule, ServiceDep
 from nightbench_service.api.filters import from_query
+from nightbench_service.api.waiting import when_current
 from nightbench_service.history import originals, runs
 from nightbench_service.history.runs import RunFilter
 from nightbench_service.ingest import repairs
@@ -43,14 +45,15 @@ def get_run(service: ServiceDep, project: ReadRun, run_id: RunPath) -> RunDetail
 
 
 @router.patch("/runs/{id}")
-def change_run(
+async def change_run(
     service: ServiceDep,
     project: Annotated[StoredProject, Depends(RunRule("triage"))],
     run_id: RunPath,
     change: RunChange,
 ) -> RunDetail:
     """Repairs a wrong date. The run moves to its place, and those around it are judged again."""
-    return repairs.change_run(service, project, run_id, change)
+    await run_in_threadpool(repairs.change_run, service, project, run_id, change)
+    return await when_current(runs.get_run, service, project, run_id)
 
 
 @router.get("/runs/{id}/report", response_model=Report)

@@ -1,21 +1,34 @@
 """Sending results and ancestry."""
 
-from collections.abc import Iterator
-from typing import Annotated, Any
+import asyncio
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from typing import Annotated, Any, TypeVar
 
 from fastapi import APIRouter, Depends, Request, Response
-from fastapi.concurrency import run_in_threadpool
 from pydantic import ValidationError
 from starlette.datastructures import FormData, UploadFile
 
 from nightbench_schemas.api import CommitList, CommitReceipt, UploadFields, UploadReceipt
 from nightbench_service.api.dependencies import Caller, FirstUseRule, ServiceDep
+from nightbench_service.api.waiting import when_current
 from nightbench_service.errors import InvalidError, describe_faults
 from nightbench_service.ingest import uploads
 from nightbench_snapshots.files import SnapshotFile
 from nightbench_snapshots.parsing.dates import parse_date
 
 router = APIRouter(tags=["uploads"])
+
+T = TypeVar("T")
+
+# Threads cannot read uploads in parallel. Several at once would only add up their memory and crowd out the pages.
+_UPLOAD_THREAD = ThreadPoolExecutor(1, "uploads")
+
+
+async def in_turn(store: Callable[[], T]) -> T:
+    """Stores uploads one at a time. Those that queue hold no thread."""
+    return await asyncio.get_running_loop().run_in_executor(_UPLOAD_THREAD, store)
 
 
 def _form_schema() -> dict[str, Any]:
@@ -48,7 +61,8 @@ async def upload_run(
     async with request.form(max_files=service.config.max_files) as form:
         fields, files = _fields(form), files_of(form)
         unknown = [name for name in form if name != "files" and name not in UploadFields.model_fields]
-        receipt = await run_in_threadpool(uploads.ingest, service, caller, project, files, fields)
+        stored = await in_turn(partial(uploads.ingest, service, caller, project, files, fields))
+    receipt = await when_current(uploads.receipt_for, service, stored)
     # Not refused, so that a newer client can upload to an older service.
     receipt.warnings += [f"The field {name[:60]!r} is unknown, and was ignored." for name in unknown[:10]]
     response.status_code = 201 if receipt.created else 200

@@ -7,29 +7,36 @@ stop or be killed at any moment, and goes only as far as someone needs.
 
 import time
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Future
 from contextlib import contextmanager
 from dataclasses import replace
 from typing import Literal
 
 from sqlalchemy import Connection, select
+from sqlalchemy.exc import SQLAlchemyError
 
+from nightbench_schemas.errors import NightbenchError
 from nightbench_schemas.snapshot import Snapshot
 from nightbench_service.db.database import Database
 from nightbench_service.db.rows import one_row
 from nightbench_service.db.tables import HistoryRow, RunRow
+from nightbench_service.errors import ReplayError
 from nightbench_service.history.finding_log import LogUpdate, log_findings
 from nightbench_service.history.judging import JudgedRun, judge_run
-from nightbench_service.history.staleness import first_stale, has_readable_reports, mark_stale, next_work
+from nightbench_service.history.staleness import (
+    first_stale,
+    has_readable_reports,
+    mark_stale,
+    next_work,
+    projects_behind,
+)
 from nightbench_service.projects import (
     StoredProject,
-    all_projects,
     lock_if_unchanged,
     lock_project,
     project_by_id,
     project_revision,
 )
-from nightbench_service.service import Service
+from nightbench_service.service import Replay, Service
 from nightbench_verdicts.fold import ENGINE_VERSION
 
 Step = JudgedRun | LogUpdate
@@ -45,7 +52,7 @@ _UNLOCKED_ATTEMPTS = 2
 class StaleError(Exception):
     """Raised in place of waiting, for a caller who can wait without a thread and then ask again."""
 
-    def __init__(self, replays: Sequence[Future[None]]) -> None:
+    def __init__(self, replays: Sequence[Replay]) -> None:
         super().__init__("the reports are being updated")
         self.replays = replays
 
@@ -100,10 +107,14 @@ def refresh_run(service: Service, project: StoredProject, run: RunRow) -> None:
 
 
 def refresh_all(service: Service) -> None:
+    """Brings every project up to date, or starts to if the service has a replayer."""
+    if service.replayer:
+        service.replayer.request_all()
+        return
     with service.database.read() as connection:
-        projects = all_projects(connection)
-    for project in projects:
-        refresh_project(service, project)
+        behind = projects_behind(connection)
+    for project_id in behind:
+        _replay_here(service.database, project_id, None)
 
 
 def expire_other_engines(service: Service) -> None:
@@ -171,6 +182,13 @@ def _next_step(connection: Connection, project_id: int, run_id: int | None) -> S
     if (work := next_work(connection, project_id, run_id)) is None:
         return None
     project = project_by_id(connection, project_id)
-    if isinstance(work, HistoryRow):
-        return log_findings(connection, project, work)
-    return judge_run(connection, project, work)
+    try:
+        if isinstance(work, HistoryRow):
+            return log_findings(connection, project, work)
+        return judge_run(connection, project, work)
+    except SQLAlchemyError:
+        raise
+    except Exception as error:
+        what = f"run {work.id} cannot be judged" if isinstance(work, RunRow) else "the findings cannot be updated"
+        cause = error if isinstance(error, NightbenchError) else "the service's log has the cause"
+        raise ReplayError(f"{what}: {cause}") from error

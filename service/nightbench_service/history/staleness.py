@@ -7,6 +7,9 @@ from nightbench_service.db.tables import HistoryRow, RunRow
 from nightbench_service.projects import StoredProject, project_by_id
 from nightbench_verdicts.fold import ENGINE_VERSION
 
+_HAS_STALE_RUN = select(RunRow.id).where(RunRow.history_id == HistoryRow.id, RunRow.stale).exists()
+_IS_BEHIND = _HAS_STALE_RUN | HistoryRow.unlogged_from.is_not(None)
+
 
 def mark_stale(connection: Connection, *conditions: ColumnElement[bool]) -> None:
     """The project must be locked. Runs that rest on these follow by themselves."""
@@ -19,15 +22,17 @@ def mark_stale_from(connection: Connection, history_id: int, sort_key: str) -> N
     mark_stale(connection, RunRow.history_id == history_id, RunRow.sort_key >= sort_key)
 
 
+def projects_behind(connection: Connection) -> list[int]:
+    """Those with a history that is not up to date. A run outside history is judged only when it is asked for."""
+    return list(connection.scalars(select(HistoryRow.project_id).where(_IS_BEHIND).distinct()))
+
+
 def next_work(connection: Connection, project_id: int, run_id: int | None) -> RunRow | HistoryRow | None:
     """The run to judge next, or the history whose findings are to be logged; None when all is up to date.
 
     With `run_id`, only what that run's report rests on counts. Without, all of the project's histories do.
     """
-    has_stale = select(RunRow.id).where(RunRow.history_id == HistoryRow.id, RunRow.stale).exists()
-    query = select(HistoryRow).where(
-        HistoryRow.project_id == project_id, has_stale | HistoryRow.unlogged_from.is_not(None)
-    )
+    query = select(HistoryRow).where(HistoryRow.project_id == project_id, _IS_BEHIND)
     behind = all_rows(connection, query.order_by(HistoryRow.id))
     wanted = select(RunRow).where(RunRow.id == run_id, RunRow.project_id == project_id)
     if not behind:

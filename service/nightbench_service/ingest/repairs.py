@@ -5,7 +5,7 @@ from datetime import datetime
 
 from sqlalchemy import Connection, func, select, update
 
-from nightbench_schemas.api import RunChange, RunDetail
+from nightbench_schemas.api import RunChange
 from nightbench_schemas.errors import NightbenchError
 from nightbench_schemas.meta import RunFields
 from nightbench_service.db.tables import RunRow, UploadRow
@@ -13,14 +13,14 @@ from nightbench_service.db.tables.base import now
 from nightbench_service.history.commits import pushed_back_by, reposition
 from nightbench_service.history.hashes import lengthen_all
 from nightbench_service.history.originals import current_uploads, snapshot_of_run
-from nightbench_service.history.runs import fetch_run, get_run
+from nightbench_service.history.runs import fetch_run
 from nightbench_service.ingest.indexing import index_run, refuse_future
 from nightbench_service.projects import StoredProject, all_projects, lock_project
 from nightbench_service.service import Service
 from nightbench_verdicts.fold import ENGINE_VERSION
 
 
-def change_run(service: Service, project: StoredProject, run_id: int, change: RunChange) -> RunDetail:
+def change_run(service: Service, project: StoredProject, run_id: int, change: RunChange) -> None:
     """Gives a run another date, and moves it and the commits that its old date had placed."""
     with service.database.write() as connection:
         project = lock_project(connection, project.id)
@@ -30,7 +30,6 @@ def change_run(service: Service, project: StoredProject, run_id: int, change: Ru
         _index(connection, project, run)
         if run.pr is None:
             reposition(connection, project.id, pushed_back_by(run.date), change.date)
-    return get_run(service, project, run_id)
 
 
 def mend_earlier_versions(service: Service) -> None:

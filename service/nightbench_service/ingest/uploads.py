@@ -1,7 +1,6 @@
 """Turns an upload into a stored, judged run: all of it, or nothing."""
 
 import hashlib
-import threading
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from datetime import timedelta
@@ -47,8 +46,6 @@ SHARD_PATIENCE = timedelta(hours=2)
 # A project whose first upload is from one of these takes it as its default branch.
 _TRUNKS = ("master", "trunk")
 
-# Threads cannot read uploads in parallel. Several at once would only add up their memory and crowd out the pages.
-_ONE_AT_A_TIME = threading.Lock()
 # Below this, taking the pages back for the next upload costs more than keeping them.
 _LARGE_BYTES = 16 * 2**20
 
@@ -67,6 +64,15 @@ class _Upload:
     sender: Principal
 
 
+@dataclass(frozen=True)
+class StoredUpload:
+    project: StoredProject
+    run_id: int
+    created: bool
+    warnings: list[str]
+    """For its sender alone."""
+
+
 def ingest(
     service: Service,
     principal: Principal,
@@ -75,23 +81,20 @@ def ingest(
     fields: UploadFields,
     *,
     within: Within | None = None,
-) -> UploadReceipt:
+) -> StoredUpload:
     """Stores an upload from someone who may upload to this project, or create it.
 
     `within` is given the run's id last thing in the upload's transaction, which it undoes by raising.
     """
-    with _ONE_AT_A_TIME:
-        upload = _prepare(service, principal, files, fields)
-        advice, large = _advice(upload.snapshot), sum(file.size for file in upload.originals) > _LARGE_BYTES
-        if large:
-            return_free_pages()
-        project, run_id, created, warnings = _commit(service, principal, project_name, upload, within)
-        del upload  # Its memory is free before the next upload is read.
-        if large:
-            return_free_pages()
-    receipt = _receipt(service, project, run_id, created=created)
-    receipt.warnings += warnings + advice
-    return receipt
+    upload = _prepare(service, principal, files, fields)
+    advice, large = _advice(upload.snapshot), sum(file.size for file in upload.originals) > _LARGE_BYTES
+    if large:
+        return_free_pages()
+    project, run_id, created, warnings = _commit(service, principal, project_name, upload, within)
+    del upload  # Its memory is free before the next upload is read.
+    if large:
+        return_free_pages()
+    return StoredUpload(project, run_id, created, warnings + advice)
 
 
 def ingest_commits(service: Service, principal: Principal, project_name: str, ancestry: CommitList) -> CommitReceipt:
@@ -272,8 +275,10 @@ def _advice(snapshot: Snapshot) -> list[str]:
     ]
 
 
-def _receipt(service: Service, project: StoredProject, run_id: int, *, created: bool) -> UploadReceipt:
-    with current_run(service, project, run_id) as (connection, run):
+def receipt_for(service: Service, stored: StoredUpload) -> UploadReceipt:
+    """It waits for the run's report to be up to date."""
+    project = stored.project
+    with current_run(service, project, stored.run_id) as (connection, run):
         comparison = None
         if run.pr is not None:
             comparison = service.links.pull(project.name, run.pr)
@@ -286,8 +291,8 @@ def _receipt(service: Service, project: StoredProject, run_id: int, *, created: 
         id=run.id,
         url=service.links.run(project.name, run.id),
         comparison_url=comparison,
-        created=created,
+        created=stored.created,
         status=run.status,
         headline=run.headline,
-        warnings=run.summary["warnings"],
+        warnings=run.summary["warnings"] + stored.warnings,
     )

@@ -1,6 +1,13 @@
-"""An upload's fields, as shell scripts write them."""
+"""An upload's fields, as shell scripts write them, and uploads that never arrive whole."""
 
+import asyncio
+import logging
+
+import pytest
+
+from nightbench_service.api import body_limit
 from tests.support.nights import night
+from tests.support.service import ADMIN_TOKEN
 
 
 def test_a_date_is_read_as_git_and_date_print_it(api):
@@ -40,3 +47,26 @@ def test_a_pull_request_without_ancestry_is_told_so(api):
     )
     assert "without a merge base or ancestry" in told[0]
     assert placed == []
+
+
+@pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)
+@pytest.mark.parametrize(("ending", "status"), [([], 408), ([{"type": "http.disconnect"}], 400)])
+def test_an_upload_that_stalls_or_is_aborted_ends_quietly(api, monkeypatch, caplog, ending, status):
+    monkeypatch.setattr(body_limit, "STALL_SECONDS", 0.01)
+    start = b'--b\r\nContent-Disposition: form-data; name="files"; filename="a.xml"\r\n\r\n<testsuite'
+    messages, answer = [{"type": "http.request", "body": start, "more_body": True}, *ending], []
+    headers = {"authorization": f"Bearer {ADMIN_TOKEN}", "content-type": "multipart/form-data; boundary=b"}
+    scope = {"type": "http", "method": "POST", "path": "/api/v1/projects/kernels/runs", "query_string": b""}
+    scope["headers"] = [(name.encode(), value.encode()) for name, value in headers.items()]
+
+    async def receive():
+        return messages.pop(0) if messages else await asyncio.Future()
+
+    async def send(message):
+        answer.append(message)
+
+    api.http.portal.call(api.http.app, scope, receive, send)
+
+    assert answer[0]["status"] == status
+    assert [record for record in caplog.records if record.levelno > logging.INFO] == []
+    assert api.get("/projects")["items"] == []

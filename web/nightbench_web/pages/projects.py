@@ -12,6 +12,7 @@ from nightbench_service.api.testbeds import Where
 from nightbench_service.auth.visibility import visible_projects
 from nightbench_service.db.paging import Paging
 from nightbench_service.findings.tracking import FindingFilter, list_findings
+from nightbench_service.history.replay import StaleError
 from nightbench_service.projects import StoredProject
 from nightbench_service.reporting import recent
 from nightbench_service.reporting.testbeds import HistoryChoice
@@ -47,10 +48,7 @@ class Overview(TestbedSummary):
 
 @router.get("/")
 def front_page(view: ViewDep, caller: Anybody) -> Response:
-    projects = [
-        (project, [_summary(view.service, project, testbed) for testbed in _branch_shown(view.service, project)[0]])
-        for project in visible_projects(view.service, caller)
-    ]
+    projects = [(project, _summaries(view, project)) for project in visible_projects(view.service, caller)]
     return view.render("front.html", projects=projects)
 
 
@@ -81,6 +79,16 @@ def _never_reported(service: Service, project: StoredProject, testbeds: list[Tes
     known = {(testbed.name, testbed.branch) for testbed in testbeds}
     missed = list_findings(service, project, FindingFilter(kind=MISSED_NIGHT), Paging()).items
     return [finding for finding in missed if (finding.testbed, finding.branch) not in known]
+
+
+def _summaries(view: View, project: StoredProject) -> list[TestbedSummary] | None:
+    """None for a project that has only reports from another version so far."""
+    try:
+        return [_summary(view.service, project, testbed) for testbed in _branch_shown(view.service, project)[0]]
+    except StaleError:
+        if view.updating:
+            return None
+        raise
 
 
 def _summary(service: Service, project: StoredProject, testbed: Testbed) -> TestbedSummary:

@@ -25,8 +25,8 @@ _HOST = "127.0.0.1"
 
 
 def visit(url: str, *, local: bool = False) -> httpx.Client:
-    """A client without a token."""
-    return httpx.Client(base_url=url, timeout=300, trust_env=not local)
+    """A client without a token, for which pages wait until their reports are up to date."""
+    return httpx.Client(base_url=url, headers={"Prefer": "current"}, timeout=300, trust_env=not local)
 
 
 @contextmanager
