@@ -8,12 +8,15 @@ import subprocess
 import tempfile
 import time
 import uuid
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 
 import psycopg
 import pytest
 import redis
+
+from nightbench_service.db.database import Database
+from nightbench_service.db.migrate import migrate
 
 
 def require(program, *folders):
@@ -31,16 +34,15 @@ def free_port():
 
 
 def wait_until(condition, what, timeout=60, ignore=()):
-    """Polls `condition` and returns its first true value."""
-    deadline = time.monotonic() + timeout
-    last = None
-    while time.monotonic() < deadline:
+    """Polls `condition` and returns its first true value. Asking costs time too, so it asks ever less often."""
+    start, last = time.monotonic(), None
+    while (waited := time.monotonic() - start) < timeout:
         try:
             if last := condition():
                 return last
         except ignore as error:
             last = error
-        time.sleep(0.05)
+        time.sleep(min(0.02 + waited / 10, 0.5))
     raise TimeoutError(f"waited {timeout} s for {what}; last saw {last!r}")
 
 
@@ -51,11 +53,11 @@ class Postgres:
     def connect(self):
         return psycopg.connect(host="127.0.0.1", port=self.port, user="postgres", autocommit=True)
 
-    def create_database(self):
-        """The URL of a new, empty database."""
+    def create_database(self, template="template1"):
+        """The URL of a new database, which is empty unless it is a copy of another."""
         name = f"test_{uuid.uuid4().hex}"
         with self.connect() as connection:
-            connection.execute(f"CREATE DATABASE {name}")
+            connection.execute(f"CREATE DATABASE {name} TEMPLATE {template}")
         return f"postgresql://postgres@127.0.0.1:{self.port}/{name}"
 
 
@@ -106,12 +108,36 @@ def postgres():
         yield server
 
 
+def migrated(url):
+    """Migrates a database, and returns its file or its name."""
+    with closing(Database(url)) as database:
+        migrate(database)
+        return database.url.database
+
+
+@pytest.fixture(scope="session")
+def sqlite_template(tmp_path_factory):
+    return migrated(f"sqlite:///{tmp_path_factory.mktemp('template') / 'nightbench.db'}")
+
+
+@pytest.fixture(scope="session")
+def postgresql_template(postgres):
+    return migrated(postgres.create_database())
+
+
 @pytest.fixture(params=["sqlite", "postgresql"])
 def database_url(request, tmp_path):
-    """An empty database of each kind."""
-    if request.param == "sqlite":
-        return f"sqlite:///{tmp_path / 'nightbench.db'}"
-    return request.getfixturevalue("postgres").create_database()
+    """An empty database of each kind. A test's `service` would only migrate it, so it gets a migrated copy."""
+    template = [request.getfixturevalue(f"{request.param}_template")] if "service" in request.fixturenames else []
+    if request.param == "postgresql":
+        return request.getfixturevalue("postgres").create_database(*template)
+    if template:
+        shutil.copy(*template, tmp_path / "nightbench.db")
+    return f"sqlite:///{tmp_path / 'nightbench.db'}"
+
+
+sqlite_only = pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)
+"""For a test whose queries another test already makes on both databases."""
 
 
 @pytest.fixture
