@@ -12,7 +12,7 @@ from nightbench_schemas.api import Page
 from nightbench_service.auth.access import Principal
 from nightbench_service.db.database import upsert
 from nightbench_service.db.paging import Paging
-from nightbench_service.db.rows import first_row, one_row
+from nightbench_service.db.rows import all_rows, first_row, one_row
 from nightbench_service.db.tables import PersonRow, SessionRow, TokenRow
 from nightbench_service.db.tables.base import now
 from nightbench_service.errors import ConflictError, NotFoundError
@@ -52,6 +52,12 @@ def record_sign_in(connection: Connection, identity: Identity) -> PersonRow:
 def get_person(service: Service, person_id: int) -> Person:
     with service.database.read() as connection:
         return _described(one_row(connection, select(PersonRow).where(PersonRow.id == person_id)))
+
+
+def people_named(service: Service, names: list[str]) -> dict[str, Person]:
+    with service.database.read() as connection:
+        rows = all_rows(connection, select(PersonRow).where(PersonRow.name.in_(names)))
+    return {row.name: _described(row) for row in rows}
 
 
 def list_people(service: Service, paging: Paging) -> Page[Person]:

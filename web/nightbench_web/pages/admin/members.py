@@ -60,4 +60,6 @@ def remove_project_member_form(view: ViewDep, project: AdminProject, member: Mem
 
 def _page(view: View, project: StoredProject | None) -> Response:
     page = members.list_members(view.service, project.id if project else None, view.paging(200))
-    return view.render("admin/members.html", project, page=page)
+    # A name goes to whoever first signs in with it, so the page says who that was.
+    named = people.people_named(view.service, [member.name for member in page.items if member.kind == "user"])
+    return view.render("admin/members.html", project, page=page, named=named)
