@@ -6,7 +6,7 @@ inputs:
     description: The address of the Nightbench service.
     required: true
   token:
-    description: A Nightbench token for the project. Gating a public project needs none.
+    description: A Nightbench token. Without one, a job with `id-token` set to `write` uses its OIDC token.
     default: ""
   project:
     description: The project.
@@ -14,6 +14,9 @@ inputs:
   results:
     description: The snapshot's folders, files or archives, one a line. Without any, nothing is uploaded.
     default: ""
+  untrusted:
+    description: Whether a fork's job made the results, so that GitHub, and not they, must say where they belong.
+    default: "false"
   testbed:
     description: The testbed of these results; by default the GPU model.
     default: ""
@@ -64,9 +67,10 @@ runs:
       env:
         PYTHON: ${{ steps.python.outputs.python-path }}
       # An environment of its own leaves the packages that are being measured as they are.
+      # With -I, Python imports nothing from the working directory, which may hold a pull request's files.
       run: |
-        "$PYTHON" -m venv "$RUNNER_TEMP/nightbench"
-        "$RUNNER_TEMP/nightbench/bin/python" -m pip install --quiet "$GITHUB_ACTION_PATH"
+        "$PYTHON" -I -m venv "$RUNNER_TEMP/nightbench"
+        "$RUNNER_TEMP/nightbench/bin/python" -I -m pip install --quiet "$GITHUB_ACTION_PATH"
         echo "command=$RUNNER_TEMP/nightbench/bin/nightbench" >> "$GITHUB_OUTPUT"
 
     # Inputs reach the scripts as variables, so that no input is ever read as shell code.
@@ -83,10 +87,13 @@ runs:
         RUN_KEY: ${{ inputs.run-key }}
         SHARD: ${{ inputs.shard }}
         SHARDS: ${{ inputs.shards }}
+        UNTRUSTED: ${{ inputs.untrusted }}
+        GITHUB_TOKEN: ${{ inputs.github-token }}
       run: |
         arguments=("--testbed=$TESTBED" "--shard=$SHARD")
         if [[ -n $RUN_KEY ]]; then arguments+=("--run-key=$RUN_KEY" "--attempt=$GITHUB_RUN_ATTEMPT"); fi
         if [[ -n $SHARDS ]]; then arguments+=("--shards=$SHARDS"); fi
+        if [[ $UNTRUSTED != false ]]; then arguments+=(--untrusted); fi
         arguments+=(--)
         while read -r path; do
           if [[ -n $path ]]; then arguments+=("$path"); fi

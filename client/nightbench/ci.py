@@ -28,6 +28,8 @@ class Job:
     """The tip of the target branch."""
     merge_base: str | None = None
     run_url: str | None = None
+    head: tuple[str, str] | None = None
+    """For a job that follows a pull request's workflow, the repository and branch that the pull request comes from."""
     checks_out_merge: bool = False
     """Whether the checkout is such a merge, which the variables do not name."""
     deepen: str = "run `git fetch --unshallow`"
@@ -78,6 +80,7 @@ def _github(variables: Variables) -> Job:
 
 def _github_workflow_run(job: Job, run: Any) -> Job:
     branch, source = _at(run, "head_branch"), _at(run, "head_repository", "full_name")
+    head = (source, branch) if source and branch and _at(run, "event") == "pull_request" else None
     if source and source != _at(run, "repository", "full_name"):
         # A fork's `main` is not ours.
         branch = f"{source.partition('/')[0]}:{branch}"
@@ -91,6 +94,7 @@ def _github_workflow_run(job: Job, run: Any) -> Job:
         base_branch=_at(pull, "base", "ref"),
         base_commit=_sha(_at(pull, "base", "sha")),
         run_url=_at(run, "html_url"),
+        head=head,
     )
 
 

@@ -8,10 +8,12 @@ from pathlib import Path
 
 import typer
 
+from nightbench.ci import Job
 from nightbench.client import Client
 from nightbench.terminal import say, warn
+from nightbench.untrusted import pull_request_of
 from nightbench_publish.gate import post_comment, post_status
-from nightbench_publish.github import API_URL, GitHub
+from nightbench_publish.github import GitHub
 from nightbench_publish.highlights import NOTABLE
 from nightbench_publish.markdown import gate_markdown
 from nightbench_publish.rest import GitHubError
@@ -80,12 +82,13 @@ def write_markdown(text: str, path: Path | None) -> None:
             warn(f"the job's summary was not written: {error}")
 
 
-def configured_github() -> GitHub:
-    missing = [name for name in ("GITHUB_TOKEN", "GITHUB_REPOSITORY") if not os.environ.get(name)]
-    if missing:
-        raise NightbenchError(f"--github needs {' and '.join(missing)} to be set")
-    api_url = os.environ.get("GITHUB_API_URL") or API_URL
-    return GitHub(os.environ["GITHUB_REPOSITORY"], os.environ["GITHUB_TOKEN"], api_url)
+def looked_up_pull_request(job: Job, github: GitHub) -> int | None:
+    """The number that a fork's `workflow_run` event leaves out. Without it, the commit is gated as a whole."""
+    try:
+        return pull_request_of(job, github).number
+    except NightbenchError as error:
+        warn(f"the pull request was not found: {error}")
+        return None
 
 
 def post_to_github(github: GitHub, project: str, gate: GateReport, pr: int | None) -> None:

@@ -9,6 +9,7 @@ from typing import Any, Self
 import httpx
 from tenacity import RetryCallState, Retrying, retry_if_exception, stop_after_attempt
 
+from nightbench.workflow_token import WorkflowAuth, WorkflowTokenError
 from nightbench_schemas.errors import NightbenchError
 
 DEFAULT_RETRIES = 5
@@ -33,19 +34,24 @@ class ServiceError(NightbenchError):
 
 
 class Transport:
-    """A connection. What is not given comes from NIGHTBENCH_URL, NIGHTBENCH_TOKEN and NIGHTBENCH_RETRIES."""
+    """A connection. What is not given comes from NIGHTBENCH_URL, NIGHTBENCH_TOKEN and NIGHTBENCH_RETRIES.
+
+    A GitHub Actions job that has no token at all uses its OIDC token.
+    """
 
     def __init__(
         self, url: str | None = None, token: str | None = None, *, retries: int | None = None, timeout: float = 300
     ) -> None:
         self.url = _address(url or os.environ.get("NIGHTBENCH_URL", ""))
         self.retries = _configured_retries() if retries is None else retries
+        anonymous = token == ""
         token = (os.environ.get("NIGHTBENCH_TOKEN", "") if token is None else token).strip()
         if not (token.isascii() and token.isprintable()):
             raise NightbenchError("NIGHTBENCH_TOKEN holds characters that no token has")
         self._http = httpx.Client(
             base_url=f"{self.url}/api/v1",
             headers={"Authorization": f"Bearer {token}"} if token else None,
+            auth=None if token or anonymous else WorkflowAuth.of_this_job(self.url),
             timeout=httpx.Timeout(timeout, connect=min(timeout, 10)),
             # Loading the trusted certificates is a tenth of a short command, and plain HTTP has no use for them.
             verify=ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT) if self.url.startswith("http://") else True,
@@ -92,11 +98,18 @@ class Transport:
         if response.has_redirect_location:
             message += f"; it leads to {response.headers['location']}, so check NIGHTBENCH_URL"
         elif status in (401, 403, 404) and "authorization" not in self._http.headers:
-            message += " (NIGHTBENCH_TOKEN is not set)"
+            message += f" (NIGHTBENCH_TOKEN is not set{self._about_the_job()})"
         return ServiceError(message, status)
+
+    def _about_the_job(self) -> str:
+        if self._http.auth:
+            return ", so the job's OIDC token was sent, which counts in projects that trust its repository"
+        return ", and the job lacks the permission `id-token: write`" if os.environ.get("GITHUB_ACTIONS") else ""
 
 
 def _worth_retrying(error: BaseException, *, repeatable: bool) -> bool:
+    if isinstance(error, WorkflowTokenError):
+        return error.transient
     if isinstance(error, httpx.HTTPStatusError):
         return error.response.status_code in (_PASSING_FAULTS if repeatable else _TURNED_AWAY)
     return isinstance(error, httpx.RequestError if repeatable else httpx.ConnectError | httpx.ConnectTimeout)

@@ -5,11 +5,13 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from nightbench import ci
+from nightbench.github_settings import configured_github
 from nightbench.limits import configured_limits
 from nightbench.mappings import Mappings
 from nightbench.placement import place
 from nightbench.reading import note_attachments
 from nightbench.terminal import print_json, say, warn
+from nightbench.untrusted import refuse_links, vouched_fields
 from nightbench.validation import validated
 from nightbench_schemas.api import UploadReceipt
 from nightbench_schemas.errors import NightbenchError
@@ -33,15 +35,20 @@ def given_fields(*, date: str | None, **options: object) -> RunFields:
 
 
 def prepare(
-    paths: Sequence[Path], given: RunFields, mappings: Mappings, *, detect: bool
+    paths: Sequence[Path], given: RunFields, mappings: Mappings, *, detect: bool, untrusted: bool = False
 ) -> tuple[list[SnapshotFile], RunFields]:
     """The files and fields to upload. The files are read first, because their commit decides what is filled in."""
+    if untrusted:
+        refuse_links(paths)
     limits = configured_limits()
     files = mappings.added_to([file for path in paths for file in collect(path, limits, warn)])
     snapshot, attachments = read_with_attachments(files, limits)
     if not snapshot.makes_a_run:
         raise NightbenchError(f"{', '.join(map(str, paths))}: {explain_empty(snapshot)}")
     note_attachments(attachments)
+    if untrusted:
+        with configured_github("--untrusted") as github:
+            return files, vouched_fields(given, snapshot.meta, ci.detect() if detect else ci.Job(), github)
     if not detect:
         return files, given
     placement = place(given, snapshot.meta, ci.detect(), Path())

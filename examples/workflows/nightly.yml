@@ -8,6 +8,7 @@ on:
 
 permissions:
   contents: read
+  id-token: write
 
 jobs:
   measure:
@@ -22,7 +23,6 @@ jobs:
         if: ${{ !cancelled() }}
         with:
           url: ${{ vars.NIGHTBENCH_URL }}
-          token: ${{ secrets.NIGHTBENCH_TOKEN }}
           project: kernels
           results: results
           gate: false

@@ -5,6 +5,7 @@ on: pull_request
 
 permissions:
   contents: read
+  id-token: write
   pull-requests: write
   statuses: write
 
@@ -14,7 +15,7 @@ concurrency:
 
 jobs:
   measure:
-    # A fork's pull request gets no secrets, so it could not upload.
+    # A fork's job gets no OIDC token, so it could not upload. measure.yml and report.yml serve forks too.
     if: github.event.pull_request.head.repo.full_name == github.repository
     runs-on: [self-hosted, linux]
     steps:
@@ -27,6 +28,5 @@ jobs:
       - uses: your-org/nightbench@main
         with:
           url: ${{ vars.NIGHTBENCH_URL }}
-          token: ${{ secrets.NIGHTBENCH_PULL_REQUEST_TOKEN }}
           project: kernels
           results: results

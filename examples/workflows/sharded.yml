@@ -7,6 +7,7 @@ on:
 
 permissions:
   contents: read
+  id-token: write
   statuses: write
 
 jobs:
@@ -27,7 +28,6 @@ jobs:
       - uses: your-org/nightbench@main
         with:
           url: ${{ vars.NIGHTBENCH_URL }}
-          token: ${{ secrets.NIGHTBENCH_TOKEN }}
           project: kernels
           results: results
           run-key: ${{ github.run_id }}
@@ -43,5 +43,4 @@ jobs:
       - uses: your-org/nightbench@main
         with:
           url: ${{ vars.NIGHTBENCH_URL }}
-          token: ${{ secrets.NIGHTBENCH_TOKEN }}
           project: kernels

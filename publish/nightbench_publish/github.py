@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
 from typing import Any, Literal, Self
-from urllib.parse import quote
+from urllib.parse import quote, urlencode
 
 from tenacity import Retrying, retry_if_exception_type, wait_incrementing
 
@@ -35,6 +35,7 @@ class PullRequest:
     labels: tuple[str, ...]
     pushed_at: datetime | None = None
     """When any branch of `head_repository` was last pushed to."""
+    url: str | None = None
 
 
 class GitHub:
@@ -76,22 +77,13 @@ class GitHub:
 
     def pull_request(self, number: int) -> PullRequest:
         """The pull request as it is now, whatever an earlier event said of it."""
-        pull = self._rest.call("GET", f"{self._path}/pulls/{number:d}")
-        head, base = pull["head"], pull["base"]
-        source = head["repo"]["full_name"] if head["repo"] else None
-        pushed_at = (head["repo"] or {}).get("pushed_at")
-        return PullRequest(
-            number=pull["number"],
-            state="merged" if pull.get("merged") else pull["state"],
-            head=head["sha"],
-            head_branch=head["ref"],
-            head_repository=source,
-            base=base["sha"],
-            base_branch=base["ref"],
-            fork=source != base["repo"]["full_name"],
-            labels=tuple(label["name"] for label in pull["labels"]),
-            pushed_at=datetime.fromisoformat(pushed_at) if pushed_at else None,
-        )
+        return _pull_request(self._rest.call("GET", f"{self._path}/pulls/{number:d}"))
+
+    def open_pull_requests(self, source: str, branch: str) -> list[PullRequest]:
+        """Those that come from a branch of `source`, which is this repository or a fork."""
+        query = urlencode({"state": "open", "head": f"{source.partition('/')[0]}:{branch}", "per_page": 100})
+        pulls = map(_pull_request, self._rest.call("GET", f"{self._path}/pulls?{query}"))
+        return [pull for pull in pulls if (pull.head_repository, pull.head_branch) == (source, branch)]
 
     def merge_base(self, base: str, head: str) -> str | None:
         """Where two commits or branches parted; None when one is gone or they share no history."""
@@ -176,6 +168,25 @@ class GitHub:
             if error.status != 404:
                 raise
             return None
+
+
+def _pull_request(pull: Any) -> PullRequest:
+    head, base = pull["head"], pull["base"]
+    source = head["repo"]["full_name"] if head["repo"] else None
+    pushed_at = (head["repo"] or {}).get("pushed_at")
+    return PullRequest(
+        number=pull["number"],
+        state="merged" if pull.get("merged") else pull["state"],
+        head=head["sha"],
+        head_branch=head["ref"],
+        head_repository=source,
+        base=base["sha"],
+        base_branch=base["ref"],
+        fork=source != base["repo"]["full_name"],
+        labels=tuple(label["name"] for label in pull["labels"]),
+        pushed_at=datetime.fromisoformat(pushed_at) if pushed_at else None,
+        url=pull.get("html_url"),
+    )
 
 
 class _StartOver(Exception):

@@ -5,6 +5,7 @@ import pytest
 from nightbench import Client
 from tests.client.helpers import command_runner, isolate, meta_of_night, write_run
 from tests.support.git import Repository
+from tests.support.github_identity import running_github_identity
 from tests.support.service import ADMIN_TOKEN, Server
 
 
@@ -24,8 +25,17 @@ def repo(tmp_path):
 
 
 @pytest.fixture(scope="session")
-def shared_server(tmp_path_factory):
-    with Server(tmp_path_factory.mktemp("server")) as server:
+def issuer():
+    """Who signs the OIDC tokens of jobs."""
+    with running_github_identity() as identity:
+        yield identity
+
+
+@pytest.fixture(scope="session")
+def shared_server(tmp_path_factory, issuer):
+    server = Server(tmp_path_factory.mktemp("server"), NIGHTBENCH_GITHUB_ACTIONS_ISSUER=issuer.issuer)
+    server.variables["NIGHTBENCH_PUBLIC_URL"] = server.url
+    with server:
         yield server
 
 

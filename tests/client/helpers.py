@@ -48,6 +48,14 @@ def pull_request_variables(folder, number, head, base, *, merge="e" * 40, branch
     return github_variables(folder, f"refs/pull/{number}/merge", merge, {"pull_request": pull})
 
 
+def workflow_run_variables(folder, head, source="stranger/kernels", branch="main"):
+    """The variables of a workflow that follows a fork's `pull_request` workflow. They name no pull request."""
+    run = {"event": "pull_request", "head_sha": head, "head_branch": branch, "pull_requests": []}
+    run |= {"head_repository": {"full_name": source}, "repository": {"full_name": "acme/kernels"}}
+    run |= {"html_url": "https://github.example/acme/kernels/actions/runs/41"}
+    return github_variables(folder, "refs/heads/main", "d" * 40, {"workflow_run": run})
+
+
 def github_variables(folder, ref, commit, event=None):
     (folder / "event.json").write_text(json.dumps(event or {}))
     return {
@@ -64,7 +72,9 @@ def github_variables(folder, ref, commit, event=None):
 def isolate(monkeypatch, folder):
     """Hides the CI job and the checkout that the tests themselves run in."""
     for name in list(os.environ):
-        if name.startswith(("GITHUB_", "GITLAB_", "CI_", "BUILDKITE", "NIGHTBENCH_", "COLUMNS", "FORCE_COLOR")):
+        if name.startswith(
+            ("GITHUB_", "ACTIONS_", "GITLAB_", "CI_", "BUILDKITE", "NIGHTBENCH_", "COLUMNS", "FORCE_COLOR")
+        ):
             monkeypatch.delenv(name)
     monkeypatch.setenv("GIT_CEILING_DIRECTORIES", str(folder.parent))
     monkeypatch.setenv("NIGHTBENCH_RETRIES", "0")

@@ -8,7 +8,7 @@ from tests.client.helpers import meta_of_night, write_run
 from tests.support.nights import sha
 from tests.support.service import NIGHTBENCH
 
-HEAVY = {"torch", "pandas", "fastapi", "numpy", "sqlalchemy", "lxml"}
+HEAVY = {"torch", "pandas", "fastapi", "numpy", "sqlalchemy", "lxml", "authlib", "cryptography"}
 LIST_MODULES = """
 import atexit, sys
 atexit.register(lambda: print(*sys.modules, file=sys.stderr))

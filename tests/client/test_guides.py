@@ -2,6 +2,7 @@
 
 import inspect
 import itertools
+import json
 import os
 import re
 import shutil
@@ -16,7 +17,7 @@ import typer
 import yaml
 
 from nightbench import Client
-from tests.client.helpers import github_variables, pull_request_variables
+from tests.client.helpers import github_variables, pull_request_variables, workflow_run_variables
 from tests.client.library import TESTBED, create_library, kernels
 from tests.client.workflows import ACTION, EXAMPLES, OUR_ACTION, must_pass, run_action, run_workflow, shell
 from tests.support.github import ACTIONS_TOKEN, running_github
@@ -45,6 +46,8 @@ def ci(nightbench, client, project, tmp_path):
         base = origin.commit(subject, {"README.md": subject})
         nightbench("run", "--out", tmp_path / base, cwd=origin.path)
         nightbench("upload", tmp_path / base, cwd=origin.path)
+    trust = {"repository": "acme/kernels", "reporting_workflow": "report.yml"}
+    client.request("POST", f"/projects/{project}/trusted-repositories", json=trust)
     origin.branch("feature")
     head = origin.commit("Add a note", {"NOTES.md": "Nothing gets slower."})
     folders = (tmp_path / f"job{number}" for number in itertools.count())
@@ -64,8 +67,8 @@ def ci(nightbench, client, project, tmp_path):
             secrets={"NIGHTBENCH_URL": client.url, "NIGHTBENCH_TOKEN": ADMIN_TOKEN},
             context={
                 "vars.NIGHTBENCH_URL": client.url,
-                "secrets.NIGHTBENCH_TOKEN": ADMIN_TOKEN,
-                "secrets.NIGHTBENCH_PULL_REQUEST_TOKEN": ADMIN_TOKEN,
+                "runner.temp": tmp_path,
+                "artifacts": tmp_path / "artifacts",
                 "github.token": ACTIONS_TOKEN,
                 "github.run_id": 42,
             },
@@ -105,19 +108,51 @@ def test_the_guides_pipelines(ci, client, project, provider):
     assert [(run.commit, run.merge_base) for run in client.runs(project, pr=7)] == [(ci.head, ci.base)]
 
 
-@pytest.mark.parametrize("name", [name for name in WORKFLOWS if name != "site.yml"])
-def test_workflows(ci, client, project, tmp_path, name):
+@pytest.mark.parametrize("name", [name for name in WORKFLOWS if name not in ("site.yml", "measure.yml", "report.yml")])
+def test_workflows(ci, issuer, client, project, tmp_path, name):
     workflow = yaml.safe_load(ci.own(WORKFLOWS[name]))
     # YAML reads the key `on` as true.
     if is_pull_request := workflow[True] == "pull_request":
         variables = pull_request_variables(tmp_path, 7, ci.head, ci.base)
+        variables |= issuer.job_variables("pull_request", "refs/pull/7/merge")
     else:
         ci.origin.git("checkout", "--quiet", "-B", "main")
-        variables = github_variables(tmp_path, "refs/heads/main", ci.head)
+        variables = github_variables(tmp_path, "refs/heads/main", ci.head) | issuer.job_variables(
+            next(iter(workflow[True]))
+        )
     run_workflow(workflow, ci.context, ci.check_out, ci.variables | variables)
     (run,) = client.runs(project, commit=ci.head)
     assert (run.status, run.pr, run.benchmarks.total) == ("pass", 7 if is_pull_request else None, 12)
     assert len(ci.github.comments[7]) == is_pull_request
+
+
+def test_the_two_workflows_report_a_forks_pull_request_whatever_its_files_say(ci, issuer, client, project, tmp_path):
+    measure, report = (yaml.safe_load(ci.own(WORKFLOWS[name])) for name in ("measure.yml", "report.yml"))
+    assert (measure["permissions"], report[True]["workflow_run"]["workflows"]) == (
+        {"contents": "read"},
+        [measure["name"]],
+    )
+    ci.github.git = ci.origin
+    ci.github.open_pull(7, ci.head, ci.base, branch="main", source="stranger/kernels")
+    ci.github.open_pull(8, ci.base, ci.base, branch="main", source="another/kernels")
+    run_workflow(
+        measure, ci.context, ci.check_out, ci.variables | pull_request_variables(tmp_path, 7, ci.head, ci.base)
+    )
+
+    meta = ci.context["artifacts"] / "nightbench-results" / "meta.json"
+    lies = {"pr": 8, "branch": "main", "merge_base": "f" * 40, "run_key": "night", "run_url": "https://evil.example"}
+    meta.write_text(json.dumps(json.loads(meta.read_text()) | lies))
+    variables = workflow_run_variables(tmp_path, ci.head) | issuer.job_variables("workflow_run", workflow="report.yml")
+    # With None for `check_out`, a checkout fails the test.
+    run_workflow(report, ci.context, None, ci.variables | variables)
+
+    (run,) = client.runs(project, commit=ci.head)
+    assert (run.status, run.pr, run.branch, run.merge_base) == ("pass", 7, "stranger:main", ci.base)
+    assert (run.run_key, run.run_url.endswith("/actions/runs/41")) == ("pull/7/night", True)
+    assert ([len(ci.github.comments[pr]) for pr in (7, 8)], ci.github.statuses[ci.head][-1]["state"]) == (
+        [1, 0],
+        "success",
+    )
 
 
 def test_the_action_fails_its_step_and_says_why(ci, nightbench, client, project, tmp_path):

@@ -1,6 +1,7 @@
 """A stand-in for the GitHub Actions runner: it runs the shell steps of a workflow, and of our action within it."""
 
 import re
+import shutil
 import subprocess
 import tempfile
 from pathlib import Path
@@ -52,16 +53,26 @@ def run_action(inputs, context, cwd, variables):
 
 
 def run_workflow(workflow, context, check_out, variables):
-    """Runs the jobs in their order, each in a new checkout, and expects every step to pass."""
+    """Runs the jobs in their order, each in a new folder, and expects every step to pass.
+
+    Artifacts are kept in the folder `context["artifacts"]`.
+    """
     for job in workflow["jobs"].values():
+        if job.get("permissions", workflow["permissions"]).get("id-token") != "write":
+            variables = {name: value for name, value in variables.items() if not name.startswith("ACTIONS_ID_TOKEN")}
         matrix = job.get("strategy", {}).get("matrix", {})
         for cell in [{f"matrix.{name}": value} for name, values in matrix.items() for value in values] or [{}]:
-            cwd = check_out()
+            cwd = Path(tempfile.mkdtemp(dir=context["runner.temp"]))
             for step in job["steps"]:
                 if "run" in step:
                     own = {name: expand(value, context | cell) for name, value in step.get("env", {}).items()}
                     must_pass(shell(step["run"], cwd, variables | own))
                 elif step["uses"] == OUR_ACTION:
                     must_pass(run_action(step["with"], context | cell, cwd, variables)[0])
+                elif step["uses"].startswith("actions/upload-artifact@"):
+                    shutil.copytree(cwd / step["with"]["path"], context["artifacts"] / step["with"]["name"])
+                elif step["uses"].startswith("actions/download-artifact@"):
+                    shutil.copytree(context["artifacts"] / step["with"]["name"], expand(step["with"]["path"], context))
                 else:
                     assert step["uses"].startswith("actions/checkout@")
+                    cwd = check_out()

@@ -30,7 +30,7 @@ def bearer(token):
 
 def clean_environment(**variables):
     """This process's environment without Nightbench's settings and the variables of the CI that runs the tests."""
-    foreign = ("NIGHTBENCH_", "GITHUB_", "GITLAB_", "CI_", "BUILDKITE")
+    foreign = ("NIGHTBENCH_", "GITHUB_", "ACTIONS_", "GITLAB_", "CI_", "BUILDKITE")
     return {name: value for name, value in os.environ.items() if not name.startswith(foreign)} | variables
 
 

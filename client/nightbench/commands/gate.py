@@ -1,5 +1,6 @@
 """Say whether a commit may go in, for a CI job."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -8,7 +9,15 @@ import typer
 from nightbench.ci import detect
 from nightbench.client import Client
 from nightbench.commands.options import JsonOption, ProjectOption, UrlOption
-from nightbench.gating import configured_github, exit_2_on_crash, post_to_github, print_gate, with_reports, write_files
+from nightbench.gating import (
+    exit_2_on_crash,
+    looked_up_pull_request,
+    post_to_github,
+    print_gate,
+    with_reports,
+    write_files,
+)
+from nightbench.github_settings import configured_github
 from nightbench.placement import commit_under_test
 from nightbench.terminal import print_json
 from nightbench.validation import validated
@@ -33,8 +42,11 @@ def gate(
     url: UrlOption = None,
 ) -> None:
     """Report a commit's worst status over testbeds. Exits with 0 for pass, 1 fail, 2 error, 3 inconclusive."""
-    repository = configured_github() if github else None
-    commit, job_pr = commit_under_test(commit, detect(), Path())
+    repository = configured_github("--github") if github else None
+    job = detect()
+    if repository and job.head and not (pr or job.pr):
+        job = replace(job, pr=looked_up_pull_request(job, repository))
+    commit, job_pr = commit_under_test(commit, job, Path())
     number = validated(RunFields, {"pr": pr or job_pr}, "options").pr
     with Client(url) as client:
         answer = client.gate(project, commit, testbeds=testbed or (), pr=number, wait=wait)

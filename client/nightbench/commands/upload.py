@@ -47,6 +47,9 @@ def upload(
     unit: UnitOption = None,
     better: BetterOption = None,
     config: ConfigOption = None,
+    untrusted: Annotated[
+        bool, typer.Option("--untrusted", help="A fork made the files: ask GitHub, not them, where the run belongs.")
+    ] = False,
 ) -> None:
     """Store one run and print its comparison link. Safe to repeat. Options override the files, CI and git."""
     given = given_fields(
@@ -68,4 +71,5 @@ def upload(
     )
     mappings = Mappings.of(config, pairs, unit, better)
     with Client(url) as client:
-        print_receipt(client.upload(project, *prepare(paths, given, mappings, detect=detect)), as_json=as_json)
+        files, fields = prepare(paths, given, mappings, detect=detect, untrusted=untrusted)
+        print_receipt(client.upload(project, files, fields), as_json=as_json)
