@@ -129,11 +129,16 @@ def postgresql_template(postgres):
 def database_url(request, tmp_path):
     """An empty database of each kind. A test's `service` would only migrate it, so it gets a migrated copy."""
     template = [request.getfixturevalue(f"{request.param}_template")] if "service" in request.fixturenames else []
-    if request.param == "postgresql":
-        return request.getfixturevalue("postgres").create_database(*template)
-    if template:
-        shutil.copy(*template, tmp_path / "nightbench.db")
-    return f"sqlite:///{tmp_path / 'nightbench.db'}"
+    if request.param == "sqlite":
+        if template:
+            shutil.copy(*template, tmp_path / "nightbench.db")
+        yield f"sqlite:///{tmp_path / 'nightbench.db'}"
+        return
+    server = request.getfixturevalue("postgres")
+    yield (url := server.create_database(*template))
+    # Its hundreds of files are far quicker to delete now than once they have reached the disk.
+    with server.connect() as connection:
+        connection.execute(f"DROP DATABASE {url.rpartition('/')[2]} WITH (FORCE)")
 
 
 sqlite_only = pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)

@@ -1,4 +1,4 @@
-"""Every page that links lead to, on both databases."""
+"""Every page that links lead to."""
 
 import re
 from urllib.parse import parse_qs, urldefrag, urljoin, urlsplit
@@ -29,7 +29,9 @@ def shape(address):
     return (path, min(query)) if query else parts.path if "/findings/" in path else path
 
 
+@pytest.mark.parametrize("database_url", ["postgresql"], indirect=True)
 def test_every_link_works_and_users_text_stays_text(api, service, monkeypatch):
+    """On PostgreSQL, since the other tests of pages read a service on SQLite."""
     charts, figures = ChartRecorder(monkeypatch), []
     fill(api, run_tasks=lambda: investigate(service))
     sign_in(api.http, api.request("POST", "/tokens", json={"name": MARKUP, "role": "admin"}).json()["secret"])

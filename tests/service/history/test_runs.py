@@ -42,9 +42,9 @@ def test_a_new_run_does_not_shift_the_next_page(api, runs):
     assert api.get("/projects/kernels/runs", limit=1, cursor=cursor)["items"][0]["id"] == runs[2]
 
 
-@pytest.mark.parametrize("cursor", ["!", "é", "NQ", "Ilx1MDAwMCI"])
-def test_a_made_up_cursor_is_refused(api, runs, cursor):
-    assert api.request("GET", "/projects/kernels/runs", params={"cursor": cursor}).status_code == 422
+def test_a_made_up_cursor_is_refused(api, runs):
+    for cursor in ("!", "é", "NQ", "Ilx1MDAwMCI"):
+        assert api.request("GET", "/projects/kernels/runs", params={"cursor": cursor}).status_code == 422, cursor
 
 
 def test_cases_are_paged_filtered_and_described(api, runs):
