@@ -6,7 +6,7 @@ from datetime import datetime
 from graphlib import CycleError, TopologicalSorter
 from typing import Any, TypeVar
 
-from sqlalchemy import ColumnElement, Connection, select, true, update
+from sqlalchemy import ColumnElement, Connection, bindparam, select, true, update
 from sqlalchemy.orm import InstrumentedAttribute, load_only
 
 from nightbench_schemas.meta import Commit
@@ -15,6 +15,7 @@ from nightbench_service.db.rows import all_rows, not_null
 from nightbench_service.db.tables import CommitRow, RunRow
 from nightbench_service.errors import InvalidError, NotFoundError
 from nightbench_service.history.claims import Authority, Claims
+from nightbench_service.history.graph_changes import mark_descendants, mark_forks_between, move_runs
 from nightbench_service.history.ordering import first_key, moved, position_of, run_time
 from nightbench_service.history.staleness import mark_stale
 from nightbench_service.service import Service
@@ -25,6 +26,8 @@ T = TypeVar("T")
 _BATCH = 5000
 # A second's worth of generations: a commit further than this before a date cannot be pushed back by it.
 _MAX_GENERATIONS = 10**6
+# A walk that has looked up this many ancestors one by one loads all that it can still reach.
+_LONG_WALK = 20
 
 
 class Graph:
@@ -57,6 +60,10 @@ class Graph:
         for batch in batches([sha for sha in shas if sha not in self._rows]):
             query = select(CommitRow).where(CommitRow.project_id == self._project_id, CommitRow.sha.in_(batch))
             self._rows |= dict.fromkeys(batch) | {row.sha: row for row in all_rows(self._connection, query)}
+
+    def load_after(self, position: int) -> None:
+        query = select(CommitRow).where(CommitRow.project_id == self._project_id, CommitRow.position > position)
+        self._rows |= {row.sha: row for row in all_rows(self._connection, query)}
 
     def _row_of_other_form(self, sha: str) -> CommitRow | None:
         """A pull request's hashes need not have the length of its target's."""
@@ -105,7 +112,11 @@ def record_commits(
 
     changed = {sha: position for sha, position in positions.items() if _is_news(graph, claims, sha, position)}
     if changed:
-        store_commits(connection, project_id, {sha: claims.get(sha) for sha in changed}, changed)
+        told = {sha: claims.get(sha) for sha in changed if sha in claims.changed or graph.row(sha) is None}
+        store_commits(connection, project_id, told, changed)
+        if pushed := [row for sha in changed if (row := graph.row(sha)) and changed[sha] != row.position]:
+            low, high = min(changed[row.sha] for row in pushed), max(row.position for row in pushed)
+            mark_forks_between(connection, project_id, first_key(low), first_key(high + 1))
     return Recorded(added, claims.warnings())
 
 
@@ -148,7 +159,7 @@ def reposition(
     changed = {sha: positions[sha] for sha, row in rows.items() if positions[sha] != row.position or sha in misplaced}
     if changed:
         earliest = min(min(position, rows[sha].position) for sha, position in changed.items())
-        store_commits(connection, project_id, {sha: claims.get(sha) for sha in changed}, changed)
+        store_commits(connection, project_id, {sha: claims.get(sha) for sha in claims.changed}, changed)
         mark_stale(connection, RunRow.project_id == project_id, RunRow.sort_key > first_key(earliest))
 
 
@@ -211,6 +222,7 @@ def _positions(graph: Graph, claims: Claims, seeds: dict[str, int]) -> dict[str,
         if _is_news(graph, claims, sha, position)
     }
     parents: dict[str, list[str]] = {}
+    reached = 0
     # The earliest first, so that each commit is reached once, by the seed that can push it furthest.
     pending = sorted(floors.items(), key=lambda item: -item[1])
     while pending:
@@ -220,8 +232,10 @@ def _positions(graph: Graph, claims: Claims, seeds: dict[str, int]) -> dict[str,
         commit = claims.get(sha)
         parents[sha] = commit.parents if commit else []
         for parent in parents[sha]:
-            if parent not in positions and (row := graph.row(parent)):
-                positions[parent] = row.position
+            if parent not in positions:
+                if (reached := reached + 1) == _LONG_WALK:
+                    graph.load_after(min(floors.values()))
+                positions[parent] = not_null(graph.row(parent)).position
             if positions[parent] > floor:
                 pending.append((parent, floor))
     _push_back(parents, positions)
@@ -243,6 +257,10 @@ def _is_news(graph: Graph, claims: Claims, sha: str, position: int) -> bool:
 def store_commits(
     connection: Connection, project_id: int, commits: dict[str, Commit | None], positions: dict[str, int]
 ) -> None:
+    """Stores the `positions`, and the descriptions of those among `commits`, which must include all that are new."""
+    ours = CommitRow.project_id == project_id
+    stored = (select(CommitRow.sha).where(ours, CommitRow.sha.in_(batch)) for batch in batches(list(commits)))
+    known = [sha for query in stored for sha in connection.scalars(query)]
     rows: list[dict[str, Any]] = [
         {
             "project_id": project_id,
@@ -252,14 +270,16 @@ def store_commits(
         }
         for sha, commit in commits.items()
     ]
-    statement = upsert(connection, CommitRow)
-    replaced = {"position": statement.excluded.position, "description": statement.excluded.description}
-    connection.execute(statement.on_conflict_do_update(index_elements=["project_id", "sha"], set_=replaced), rows)
-    for sha, run in _runs_at(connection, project_id, list(positions)):
-        key = moved(run.sort_key, positions[sha])
-        connection.execute(update(RunRow).where(RunRow.id == run.id).values({RunRow.sort_key: key}))
-    # From here on, runs may have another order or another range of suspects.
-    mark_stale(connection, RunRow.project_id == project_id, RunRow.sort_key > first_key(min(positions.values())))
+    if rows:
+        statement = upsert(connection, CommitRow)
+        replaced = {"position": statement.excluded.position, "description": statement.excluded.description}
+        connection.execute(statement.on_conflict_do_update(index_elements=["project_id", "sha"], set_=replaced), rows)
+    if pushed := [{"pushed": sha, "position": position} for sha, position in positions.items() if sha not in commits]:
+        connection.execute(update(CommitRow).where(ours, CommitRow.sha == bindparam("pushed")), pushed)
+    runs = _runs_at(connection, project_id, list(positions))
+    move_runs(connection, project_id, [(run, moved(run.sort_key, positions[sha])) for sha, run in runs])
+    if commits:
+        mark_descendants(connection, project_id, {sha: positions[sha] for sha in commits}, known)
 
 
 def _first_runs(connection: Connection, project_id: int, shas: list[str]) -> dict[str, datetime]:

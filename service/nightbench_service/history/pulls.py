@@ -28,6 +28,10 @@ class Lineage(Model):
     ancestors: list[str] = []
     """The starts of their hashes, as far back as the merge base."""
 
+    @property
+    def is_whole(self) -> bool:
+        return len(self.ancestors) < _MOST_ANCESTORS
+
 
 @dataclass
 class _Head:
