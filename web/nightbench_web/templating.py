@@ -17,6 +17,7 @@ templates = Environment(
     undefined=StrictUndefined,
     trim_blocks=True,
     lstrip_blocks=True,
+    auto_reload=False,
 )
 templates.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
 templates.filters.update(

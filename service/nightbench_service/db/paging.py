@@ -14,6 +14,7 @@ from nightbench_service.db.rows import RowT, all_rows
 from nightbench_service.errors import InvalidError
 
 T = TypeVar("T")
+QueryT = TypeVar("QueryT", bound=Select[*tuple[Any, ...]])
 
 
 @dataclass(frozen=True)
@@ -25,11 +26,20 @@ class Paging:
         self, connection: Connection, query: Select[RowT], key: InstrumentedAttribute[Any], *, descending: bool = True
     ) -> tuple[list[RowT], str | None]:
         """One page of a query and the next cursor. `key` is a unique text or integer column that it selects."""
-        if self.cursor:
-            last = self._decoded(key.type.python_type)
-            query = query.where(key < last if descending else key > last)
+        query = self.continued(query, key, descending=descending)
         rows = all_rows(connection, query.order_by(key.desc() if descending else key).limit(self.limit + 1))
-        page = rows[: self.limit]
+        return self.cut(rows, key)
+
+    def continued(self, query: QueryT, key: InstrumentedAttribute[Any], *, descending: bool = True) -> QueryT:
+        """The query without the rows of earlier pages."""
+        if not self.cursor:
+            return query
+        last = self._decoded(key.type.python_type)
+        return query.where(key < last if descending else key > last)
+
+    def cut(self, rows: Sequence[T], key: InstrumentedAttribute[Any]) -> tuple[list[T], str | None]:
+        """The page and the next cursor, from the rows of a query whose limit was one more than the page's."""
+        page = list(rows[: self.limit])
         return page, _encoded(getattr(page[-1], key.key)) if len(rows) > self.limit else None
 
     def counted(self, read: Callable[[int, int], Sequence[T]]) -> tuple[Sequence[T], str | None]:

@@ -3,10 +3,10 @@
 Each call has a session of its own, so no row is cached, refreshed or written behind the caller's back.
 """
 
-from typing import TypeVar
+from typing import Generic, TypeVar
 
-from sqlalchemy import Connection
-from sqlalchemy.orm import Session
+from sqlalchemy import Connection, Select
+from sqlalchemy.orm import Session, class_mapper
 from sqlalchemy.sql.selectable import TypedReturnsRows
 
 from nightbench_service.db.tables.base import Base
@@ -28,6 +28,28 @@ def first_row(connection: Connection, query: TypedReturnsRows[RowT]) -> RowT | N
 def one_row(connection: Connection, query: TypedReturnsRows[RowT]) -> RowT:
     with _session(connection) as session:
         return session.scalars(query).one()
+
+
+class PreparedQuery(Generic[RowT]):
+    """A query for whole rows that is built once, with a `bindparam` for each value. It is for what most requests ask.
+
+    Building a statement, and a session to run it, takes several times as long as SQLite takes to answer it.
+    """
+
+    def __init__(self, query: Select[RowT]) -> None:
+        self._query = query
+        self._new_row = class_mapper(query.column_descriptions[0]["entity"]).class_manager.new_instance
+
+    def all(self, connection: Connection, /, **values: object) -> list[RowT]:
+        result, rows = connection.execute(self._query, values), []
+        names = list(result.keys())
+        for columns in result.all():
+            rows.append(row := self._new_row())
+            vars(row).update(zip(names, columns, strict=True))
+        return rows
+
+    def first(self, connection: Connection, /, **values: object) -> RowT | None:
+        return next(iter(self.all(connection, **values)), None)
 
 
 def not_null(value: T | None) -> T:

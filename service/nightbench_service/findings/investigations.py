@@ -2,13 +2,19 @@
 
 from collections.abc import Sequence
 
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection, bindparam, select
 
 from nightbench_schemas.investigation import Investigation
 from nightbench_schemas.report import Finding, Report, Suspect
 from nightbench_schemas.units import short_hash
-from nightbench_service.db.rows import all_rows
+from nightbench_service.db.rows import PreparedQuery
 from nightbench_service.db.tables import InvestigationRow
+
+_OF_COMMITS = PreparedQuery(
+    select(InvestigationRow)
+    .where(InvestigationRow.project_id == bindparam("project"), InvestigationRow.first_bad.in_(bindparam("commits")))
+    .order_by(InvestigationRow.id)
+)
 
 
 class Investigations:
@@ -16,10 +22,7 @@ class Investigations:
 
     def __init__(self, connection: Connection, project_id: int, findings: Sequence[Finding]) -> None:
         commits = {finding.first_bad.commit for finding in findings if finding.first_bad.commit}
-        query = select(InvestigationRow).where(
-            InvestigationRow.project_id == project_id, InvestigationRow.first_bad.in_(commits)
-        )
-        self._rows = all_rows(connection, query.order_by(InvestigationRow.id)) if commits else []
+        self._rows = _OF_COMMITS.all(connection, project=project_id, commits=list(commits)) if commits else []
 
     def of(self, testbed: str, finding: Finding) -> Investigation | None:
         place = testbed, finding.kind, finding.first_bad.commit

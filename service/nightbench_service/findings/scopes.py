@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection, bindparam, select
 
 from nightbench_schemas.report import Finding
-from nightbench_service.db.rows import all_rows, first_row
+from nightbench_service.db.rows import PreparedQuery, all_rows, first_row
 from nightbench_service.db.tables import FindingRow, HistoryRow, RunRow, TriageRow
 from nightbench_service.history.baselines import latest_run
 from nightbench_service.history.decisions import Place, Scope
@@ -67,12 +67,16 @@ class Decided:
         return {case for decided in self._findings for case in cases if covers(decided, finding, case)}
 
 
+_STANDING = PreparedQuery(
+    select(TriageRow)
+    .where(TriageRow.project_id == bindparam("project"), TriageRow.kind.is_not(None), TriageRow.undone_at.is_(None))
+    .order_by(TriageRow.id)
+)
+
+
 def standing_decisions(connection: Connection, project_id: int) -> list[Decided]:
     """Those about findings, the oldest first."""
-    query = select(TriageRow).where(
-        TriageRow.project_id == project_id, TriageRow.kind.is_not(None), TriageRow.undone_at.is_(None)
-    )
-    return [Decided(row) for row in all_rows(connection, query.order_by(TriageRow.id))]
+    return [Decided(row) for row in _STANDING.all(connection, project=project_id)]
 
 
 def _run(connection: Connection, run_id: int) -> RunRow | None:

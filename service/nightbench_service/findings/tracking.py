@@ -2,9 +2,10 @@
 
 from collections.abc import Sequence
 from datetime import datetime
+from functools import cache
 from typing import Any, Literal, NamedTuple
 
-from sqlalchemy import Connection, Select, Subquery, cast, literal, null, select
+from sqlalchemy import Connection, Integer, Select, Subquery, bindparam, cast, literal, null, select
 
 from nightbench_schemas.api import Page, TrackedFinding
 from nightbench_schemas.base import Model, Name
@@ -12,7 +13,7 @@ from nightbench_schemas.jobs import MISSED_NIGHT
 from nightbench_schemas.report import Finding
 from nightbench_schemas.triage import Triage
 from nightbench_service.db.paging import Paging
-from nightbench_service.db.rows import all_rows, first_row, not_null
+from nightbench_service.db.rows import PreparedQuery, first_row, not_null
 from nightbench_service.db.tables import AbsenceRow, AssignmentRow, FindingRow, FormerFindingRow, HistoryRow, RunRow
 from nightbench_service.db.tables.base import now
 from nightbench_service.errors import NotFoundError
@@ -51,34 +52,58 @@ class FindingRecord(NamedTuple):
     closed_run_id: int | None
 
 
+def _with_missed_nights(of_runs: Select[*tuple[Any, ...]]) -> Subquery:
+    """A missed night comes first, since all that is said of its testbed is then out of date."""
+    project = bindparam("project", type_=Integer)
+    given = {**AbsenceRow.__table__.c, "key": AbsenceRow.id, "kind": literal(MISSED_NIGHT), "rank": literal(-1)}
+    columns = (given.get(column.name, cast(null(), column.type)) for column in of_runs.selected_columns)
+    missed = select(*columns).where(AbsenceRow.project_id == project)
+    return of_runs.where(HistoryRow.project_id == project).union_all(missed).subquery()
+
+
+_COLUMNS = {**HistoryRow.__table__.c, **FindingRow.__table__.c}
+_OF_RUNS = select(*(_COLUMNS[name] for name in FindingRecord._fields)).join_from(FindingRow, HistoryRow)
+_EVERY = _with_missed_nights(_OF_RUNS)
+_CONTINUED = PreparedQuery(select(FormerFindingRow).where(FormerFindingRow.successor.in_(bindparam("findings"))))
+_OF_PROJECT = select(AssignmentRow).where(AssignmentRow.project_id == bindparam("project"))
+_ASSIGNMENTS = PreparedQuery(_OF_PROJECT.order_by(AssignmentRow.at))
+_SUCCESSORS = select(FormerFindingRow.id, FormerFindingRow.successor).where(
+    FormerFindingRow.id.in_(_OF_PROJECT.with_only_columns(AssignmentRow.finding_id))
+)
+
+
 def select_findings(project: StoredProject) -> Select[*tuple[Any, ...]]:
     """A query for `read_findings`."""
-    columns = {**HistoryRow.__table__.c, **FindingRow.__table__.c}
-    query = select(*(columns[name] for name in FindingRecord._fields)).join_from(FindingRow, HistoryRow)
-    return query.where(HistoryRow.project_id == project.id)
+    return _OF_RUNS.where(HistoryRow.project_id == project.id)
 
 
-def read_findings(connection: Connection, query: Select[*tuple[Any, ...]]) -> list[FindingRecord]:
-    return [FindingRecord(*row) for row in connection.execute(query)]
+def read_findings(connection: Connection, query: Select[*tuple[Any, ...]], **values: object) -> list[FindingRecord]:
+    return [FindingRecord(*row) for row in connection.execute(query, values)]
 
 
 def list_findings(
     service: Service, project: StoredProject, wanted: FindingFilter, paging: Paging
 ) -> Page[TrackedFinding]:
     """Open findings, the most important of each testbed first; then closed ones, the latest to close first."""
-    every = _with_missed_nights(project)
-    query = select(every).filter_by(**wanted.model_dump(exclude={"state", "assignee"}, exclude_none=True))
-    if wanted.state != "all":
-        query = query.where((every.c.state == "open") if wanted.state == "open" else (every.c.state != "open"))
-    query = query.order_by(every.c.closed_at.desc().nulls_first(), every.c.rank, every.c.id)
+    exact = wanted.model_dump(exclude={"state", "assignee"}, exclude_none=True)
+    query = _select_page(wanted.state, tuple(exact))
     with current_project(service, project) as connection:
         if wanted.assignee:
             assigned = _assignments(connection, project).items()
-            query = query.where(every.c.id.in_([key for key, row in assigned if row.assignee == wanted.assignee]))
+            query = query.where(_EVERY.c.id.in_([key for key, row in assigned if row.assignee == wanted.assignee]))
         rows, following = paging.counted(
-            lambda start, count: read_findings(connection, query.offset(start).limit(count))
+            lambda start, count: read_findings(connection, query, project=project.id, start=start, count=count, **exact)
         )
         return Page(items=describe_findings(service, connection, project, rows), next=following)
+
+
+@cache
+def _select_page(state: str, exact: tuple[str, ...]) -> Select[*tuple[Any, ...]]:
+    query = select(_EVERY).where(*(_EVERY.c[name] == bindparam(name) for name in exact))
+    if state != "all":
+        query = query.where((_EVERY.c.state == "open") if state == "open" else (_EVERY.c.state != "open"))
+    query = query.order_by(_EVERY.c.closed_at.desc().nulls_first(), _EVERY.c.rank, _EVERY.c.id)
+    return query.offset(bindparam("start")).limit(bindparam("count"))
 
 
 def get_finding(service: Service, project: StoredProject, finding_id: str) -> TrackedFinding:
@@ -91,7 +116,7 @@ def fetch_finding(connection: Connection, project: StoredProject, finding_id: st
     query = select(FormerFindingRow).where(FormerFindingRow.project_id == project.id, FormerFindingRow.id == finding_id)
     former = first_row(connection, query)
     wanted = former.successor if former and former.successor else finding_id
-    if rows := read_findings(connection, select(_with_missed_nights(project)).filter_by(id=wanted)):
+    if rows := read_findings(connection, select(_EVERY).filter_by(id=wanted), project=project.id):
         return rows[0]
     if former is None:
         raise NotFoundError(f"project {project.name!r} has no finding {finding_id!r}")
@@ -104,6 +129,8 @@ def fetch_finding(connection: Connection, project: StoredProject, finding_id: st
 def describe_findings(
     service: Service, connection: Connection, project: StoredProject, rows: Sequence[FindingRecord]
 ) -> list[TrackedFinding]:
+    if not rows:
+        return []
     lineages = lineages_of(connection, rows)
     decisions = standing_decisions(connection, project.id)
     investigations = Investigations(connection, project.id, [one for lineage in lineages for one in lineage])
@@ -123,7 +150,7 @@ def describe_findings(
 def lineages_of(connection: Connection, rows: Sequence[FindingRecord]) -> list[list[Finding]]:
     """Each finding as its latest report has it, followed by the former ones that it continues."""
     lineages = {row.id: [Finding.model_validate(row.finding)] for row in rows}
-    for former in all_rows(connection, select(FormerFindingRow).where(FormerFindingRow.successor.in_(lineages))):
+    for former in _CONTINUED.all(connection, findings=list(lineages)):
         lineages[not_null(former.successor)].append(Finding.model_validate(former.finding))
     return list(lineages.values())
 
@@ -139,21 +166,9 @@ def decisions_about(row: FindingRecord, lineage: list[Finding], decisions: list[
 
 def _assignments(connection: Connection, project: StoredProject) -> dict[str, AssignmentRow]:
     """The latest assignment of each finding, or of a former one that it continues, by its id."""
-    ours = select(AssignmentRow).where(AssignmentRow.project_id == project.id)
-    rows = all_rows(connection, ours.order_by(AssignmentRow.at))
-    continued = select(FormerFindingRow.id, FormerFindingRow.successor).where(
-        FormerFindingRow.id.in_(ours.with_only_columns(AssignmentRow.finding_id))
-    )
-    successors = dict(connection.execute(continued).all()) if rows else {}
+    rows = _ASSIGNMENTS.all(connection, project=project.id)
+    successors = dict(connection.execute(_SUCCESSORS, {"project": project.id}).all()) if rows else {}
     return {successors.get(row.finding_id) or row.finding_id: row for row in rows}
-
-
-def _with_missed_nights(project: StoredProject) -> Subquery:
-    """A missed night comes first, since all that is said of its testbed is then out of date."""
-    of_runs = select_findings(project)
-    given = {**AbsenceRow.__table__.c, "key": AbsenceRow.id, "kind": literal(MISSED_NIGHT), "rank": literal(-1)}
-    columns = (given.get(column.name, cast(null(), column.type)) for column in of_runs.selected_columns)
-    return of_runs.union_all(select(*columns).where(AbsenceRow.project_id == project.id)).subquery()
 
 
 def _described(

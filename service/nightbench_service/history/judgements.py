@@ -4,7 +4,7 @@ from collections.abc import Collection, Mapping, Sequence
 from functools import partial
 
 import zstandard
-from sqlalchemy import Connection, delete, insert, select
+from sqlalchemy import Connection, bindparam, delete, insert, select
 
 from nightbench_schemas.report import Report
 from nightbench_schemas.snapshot import Snapshot
@@ -30,6 +30,11 @@ snapshot N   the packed snapshot of a run that is merged from several uploads
 """
 
 _MERGED = f"snapshot {PACK_VERSION}"
+_PART = select(JudgementRow.data).where(JudgementRow.run_id == bindparam("run"), JudgementRow.part == bindparam("part"))
+_HAS_PART = _PART.with_only_columns(JudgementRow.run_id)
+_PARTS = select(JudgementRow.run_id, JudgementRow.part, JudgementRow.data).where(
+    JudgementRow.run_id.in_(bindparam("runs")), JudgementRow.part.in_(bindparam("parts"))
+)
 
 
 def encode_parts(conclusion: Conclusion, *, merged: Snapshot | None) -> dict[Part, bytes]:
@@ -61,19 +66,16 @@ def store_parts(connection: Connection, run_id: int, parts: Mapping[Part, bytes]
 
 
 def has_part(connection: Connection, run_id: int, part: Part) -> bool:
-    query = select(JudgementRow.run_id).where(JudgementRow.run_id == run_id, JudgementRow.part == part)
-    return connection.scalar(query) is not None
+    return connection.scalar(_HAS_PART, {"run": run_id, "part": part}) is not None
 
 
 def load_part(connection: Connection, run_id: int, part: Part) -> bytes:
-    return load_parts(connection, [run_id], part)[run_id]
+    return zstandard.decompress(connection.execute(_PART, {"run": run_id, "part": part}).scalar_one())
 
 
-def load_parts(connection: Connection, run_ids: Sequence[int], part: Part) -> dict[int, bytes]:
-    query = select(JudgementRow.run_id, JudgementRow.data).where(
-        JudgementRow.run_id.in_(run_ids), JudgementRow.part == part
-    )
-    return {run_id: zstandard.decompress(data) for run_id, data in connection.execute(query)}
+def find_part(connection: Connection, run_id: int, part: Part) -> bytes | None:
+    data = connection.scalar(_PART, {"run": run_id, "part": part})
+    return data and zstandard.decompress(data)
 
 
 def load_report(connection: Connection, run_id: int, *, cases: bool = True) -> Report:
@@ -93,21 +95,20 @@ def load_cases(connection: Connection, run_id: int) -> CaseList:
 
 def load_results(connection: Connection, run_id: int, ids: Collection[str], *, failed: bool = False) -> Snapshot:
     """The messages, properties and readings of some of the run's cases; see `unpack_cases`."""
-    packed = load_parts(connection, [run_id], _MERGED).get(run_id) or packed_run(connection, run_id)
+    packed = find_part(connection, run_id, _MERGED) or packed_run(connection, run_id)
     return unpack_cases(packed, ids, failed=failed)
 
 
 def load_points(connection: Connection, run_ids: Sequence[int], case_ids: Collection[str] = ()) -> list[RunPoints]:
     """Each run's series. The parts that hold `case_ids` are fetched in one query, and others when they are needed."""
     wanted = set(map(series_part, case_ids))
-    query = select(JudgementRow.run_id, JudgementRow.part, JudgementRow.data)
-    query = query.where(JudgementRow.run_id.in_(run_ids), JudgementRow.part.in_(wanted))
-    fetched = {(run_id, part): data for run_id, part, data in connection.execute(query).all()} if wanted else {}
+    rows = connection.execute(_PARTS, {"runs": list(run_ids), "parts": list(wanted)}).all() if wanted else ()
+    fetched = {(run_id, part): data for run_id, part, data in rows}
     decompress = zstandard.ZstdDecompressor().decompress
 
     def read(run_id: int, part: Part) -> bytes | None:
         if part not in wanted:
-            return load_parts(connection, [run_id], part).get(run_id)
+            return find_part(connection, run_id, part)
         data = fetched.pop((run_id, part), None)
         return data and decompress(data)
 

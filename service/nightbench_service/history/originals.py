@@ -6,14 +6,14 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 import zstandard
-from sqlalchemy import Connection, delete, func, insert, select, update
+from sqlalchemy import Connection, bindparam, delete, func, insert, select, update
 
 from nightbench_schemas.api import StoredFile
 from nightbench_schemas.limits import Limits
 from nightbench_schemas.meta import RunFields
 from nightbench_schemas.snapshot import Snapshot
 from nightbench_service.db.database import upsert
-from nightbench_service.db.rows import all_rows
+from nightbench_service.db.rows import PreparedQuery
 from nightbench_service.db.tables import BlobRow, UploadFileRow, UploadRow
 from nightbench_service.errors import DamagedError, NotFoundError
 from nightbench_service.service import Service
@@ -26,6 +26,11 @@ from nightbench_snapshots.read import read_files
 _BLOBS_LOCK = int.from_bytes(b"nb-blobs")
 # What was accepted once must stay readable after the limits are lowered.
 _NO_LIMITS = Limits.model_validate(dict.fromkeys(Limits.model_fields, 2**50))
+_OF_RUN = UploadRow.run_id == bindparam("run")
+_UPLOADS = PreparedQuery(select(UploadRow).where(_OF_RUN).order_by(UploadRow.id))
+_FILES = PreparedQuery(
+    select(UploadFileRow).join(UploadRow).where(_OF_RUN).order_by(UploadFileRow.upload_id, UploadFileRow.place)
+)
 
 
 @dataclass(frozen=True)
@@ -78,7 +83,6 @@ def _content(upload_id: int, name: str, sha256: str, zstd: bytes) -> bytes:
 
 
 def list_files(service: Service, connection: Connection, run_id: int) -> list[StoredFile]:
-    query = select(UploadFileRow).join(UploadRow).where(UploadRow.run_id == run_id)
     return [
         StoredFile(
             upload=row.upload_id,
@@ -87,7 +91,7 @@ def list_files(service: Service, connection: Connection, run_id: int) -> list[St
             sha256=row.sha256,
             url=service.links.file(run_id, row.upload_id, row.name),
         )
-        for row in all_rows(connection, query.order_by(UploadFileRow.upload_id, UploadFileRow.place))
+        for row in _FILES.all(connection, run=run_id)
     ]
 
 
@@ -104,7 +108,7 @@ def read_original(service: Service, run_id: int, upload_id: int, name: str) -> b
 
 def current_uploads(connection: Connection, run_id: int) -> list[UploadRow]:
     """A run's uploads, without those that a later upload of the same shard replaced."""
-    rows = all_rows(connection, select(UploadRow).where(UploadRow.run_id == run_id).order_by(UploadRow.id))
+    rows = _UPLOADS.all(connection, run=run_id)
     return list({row.fields.get("shard") or row.id: row for row in rows}.values())
 
 

@@ -5,15 +5,14 @@ from collections.abc import Mapping, Sequence
 from sqlalchemy import Connection
 
 from nightbench_service.errors import NotFoundError
-from nightbench_service.history.judgements import load_parts
+from nightbench_service.history.judgements import load_part
 from nightbench_service.history.series import Point
 from nightbench_verdicts.reading_table import ReadingTable
 
 
 def load_tables(connection: Connection, run_ids: Sequence[int]) -> list[ReadingTable]:
     """The tables of runs that have been judged, in the order given."""
-    stored = load_parts(connection, run_ids, "readings")
-    return [ReadingTable.from_bytes(stored[run_id]) for run_id in run_ids]
+    return [ReadingTable.from_bytes(load_part(connection, run_id, "readings")) for run_id in run_ids]
 
 
 def in_metric_of_run(

@@ -67,8 +67,7 @@ def read_current(service: Service, project_id: int, run_ids: Sequence[int | None
         with service.database.read() as connection:
             behind = [run_id for run_id in run_ids if next_work(connection, project_id, run_id)]
             replays = [service.replayer.request(project_id, run_id) for run_id in behind] if service.replayer else []
-            shown = RunRow.history_id.is_not(None) | RunRow.id.in_([run_id for run_id in behind if run_id])
-            if not behind or (service.when_stale == "read" and has_readable_reports(connection, project_id, shown)):
+            if not behind or (service.when_stale == "read" and _can_be_shown(connection, project_id, behind)):
                 yield connection
                 return
         if service.replayer is None:
@@ -170,6 +169,11 @@ def advance(
             if locked_step := _next_step(connection, project_id, run_id):
                 locked_step.store(connection)
         return "advanced"
+
+
+def _can_be_shown(connection: Connection, project_id: int, run_ids: Sequence[int | None]) -> bool:
+    shown = RunRow.history_id.is_not(None) | RunRow.id.in_([run_id for run_id in run_ids if run_id])
+    return has_readable_reports(connection, project_id, shown)
 
 
 def _replay_here(database: Database, project_id: int, run_id: int | None) -> None:

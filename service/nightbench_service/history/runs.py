@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 
 from pydantic import Field
-from sqlalchemy import ColumnElement, Connection, select
+from sqlalchemy import ColumnElement, Connection, bindparam, select
 
 from nightbench_schemas.api import Page, Run, RunDetail
 from nightbench_schemas.base import Model, Moment, Name, Sha
@@ -12,7 +12,7 @@ from nightbench_schemas.meta import MAX_NUMBER
 from nightbench_schemas.report import Status
 from nightbench_service.auth.access import Principal
 from nightbench_service.db.paging import Paging
-from nightbench_service.db.rows import all_rows, first_row
+from nightbench_service.db.rows import PreparedQuery, all_rows
 from nightbench_service.db.tables import RunRow
 from nightbench_service.errors import NotFoundError
 from nightbench_service.history.commits import expand_sha, is_commit
@@ -21,6 +21,8 @@ from nightbench_service.history.originals import list_files
 from nightbench_service.history.replay import read_current
 from nightbench_service.projects import StoredProject, project_by_id
 from nightbench_service.service import Service
+
+_BY_ID = PreparedQuery(select(RunRow).where(RunRow.id == bindparam("id")))
 
 
 class RunFilter(Model):
@@ -35,7 +37,7 @@ class RunFilter(Model):
 
 
 def fetch_run(connection: Connection, run_id: int, project_id: int | None = None) -> RunRow:
-    run = first_row(connection, select(RunRow).where(RunRow.id == min(run_id, MAX_NUMBER)))
+    run = _BY_ID.first(connection, id=min(run_id, MAX_NUMBER))
     if run is None or project_id not in (None, run.project_id):
         raise _no_such_run(run_id)
     return run

@@ -1,6 +1,6 @@
 """Marking what must be judged again, and finding it. `nightbench_service.history.replay` does the judging."""
 
-from sqlalchemy import ColumnElement, Connection, select, update
+from sqlalchemy import ColumnElement, Connection, bindparam, exists, select, update
 
 from nightbench_service.db.rows import all_rows, first_row
 from nightbench_service.db.tables import HistoryRow, RunRow
@@ -9,6 +9,10 @@ from nightbench_verdicts.fold import ENGINE_VERSION
 
 _HAS_STALE_RUN = select(RunRow.id).where(RunRow.history_id == HistoryRow.id, RunRow.stale).exists()
 _IS_BEHIND = _HAS_STALE_RUN | HistoryRow.unlogged_from.is_not(None)
+_ANY_WORK = select(
+    exists().where(HistoryRow.project_id == bindparam("project"), _IS_BEHIND)
+    | exists().where(RunRow.id == bindparam("run"), RunRow.stale)
+)
 
 
 def mark_stale(connection: Connection, *conditions: ColumnElement[bool]) -> None:
@@ -32,6 +36,8 @@ def next_work(connection: Connection, project_id: int, run_id: int | None) -> Ru
 
     With `run_id`, only what that run's report rests on counts. Without, all of the project's histories do.
     """
+    if not connection.scalar(_ANY_WORK, {"project": project_id, "run": run_id}):
+        return None
     query = select(HistoryRow).where(HistoryRow.project_id == project_id, _IS_BEHIND)
     behind = all_rows(connection, query.order_by(HistoryRow.id))
     wanted = select(RunRow).where(RunRow.id == run_id, RunRow.project_id == project_id)

@@ -1,16 +1,17 @@
 """What a history's latest runs show together. Each query reads a fixed number of runs, however many are stored."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
+from functools import cache
 from typing import Any
 
-from sqlalchemy import Connection, select
-from sqlalchemy.orm import InstrumentedAttribute, load_only
+from sqlalchemy import Connection, Select, bindparam, select
+from sqlalchemy.orm import aliased
 
 from nightbench_schemas.api import CasePoint, EnvironmentDifference, Run
 from nightbench_schemas.report import Status
 from nightbench_schemas.summary import Coverage
-from nightbench_service.db.rows import all_rows
 from nightbench_service.db.tables import RunRow
 from nightbench_service.history.judgements import load_cases, load_points
 from nightbench_service.history.reading_tables import in_metric_of_run
@@ -21,6 +22,13 @@ from nightbench_service.service import Service
 
 FLAKY_RUNS = 30
 _RUNS = 100
+_PULL_REQUESTS = (
+    select(RunRow.pr)
+    .where(RunRow.project_id == bindparam("project"), RunRow.pr.is_not(None), ~RunRow.invalid)
+    .distinct()
+    .order_by(RunRow.pr.desc())
+    .limit(bindparam("count"))
+)
 
 
 @dataclass(frozen=True)
@@ -53,14 +61,14 @@ class FlakyCase:
 def recent_statuses(service: Service, latest: Run) -> list[RunStatus]:
     """Newest first."""
     with service.database.read() as connection:
-        rows = _ending_at(connection, latest, _RUNS, RunRow.status, RunRow.headline)
+        rows = _ending_at(connection, latest, _RUNS, "status", "headline")
     return [RunStatus(row.id, row.date, row.status, row.headline) for row in rows]
 
 
 def recent_environment_changes(service: Service, latest: Run) -> list[EnvironmentDifference]:
     """Newest first."""
     with service.database.read() as connection:
-        rows = _ending_at(connection, latest, _RUNS, RunRow.environment_changes)
+        rows = _ending_at(connection, latest, _RUNS, "environment_changes")
     return [
         EnvironmentDifference(
             run_id=row.id, testbed=latest.testbed, commit=row.commit, date=row.date, changes=row.environment_changes
@@ -73,7 +81,7 @@ def recent_environment_changes(service: Service, latest: Run) -> list[Environmen
 def recent_coverage(service: Service, latest: Run) -> list[CoveragePoint]:
     """Newest first."""
     with service.database.read() as connection:
-        rows = _ending_at(connection, latest, _RUNS, RunRow.summary)
+        rows = _ending_at(connection, latest, _RUNS, "summary")
     return [
         CoveragePoint(row.id, row.commit, row.date, Coverage.model_validate(row.summary["coverage"]))
         for row in rows
@@ -85,7 +93,7 @@ def recently_flaky(service: Service, latest: Run) -> list[FlakyCase]:
     """The cases that were flaky on any of the last `FLAKY_RUNS` runs, the most often first."""
     found: dict[str, FlakyCase] = {}
     with service.database.read() as connection:
-        for row in _ending_at(connection, latest, FLAKY_RUNS, RunRow.verdict_counts):
+        for row in _ending_at(connection, latest, FLAKY_RUNS, "verdict_counts"):
             if row.verdict_counts.get("flaky"):
                 cases = load_cases(connection, row.id)
                 for case in cases.take(cases.columns.verdict == "flaky"):
@@ -96,9 +104,8 @@ def recently_flaky(service: Service, latest: Run) -> list[FlakyCase]:
 
 def recent_pull_requests(service: Service, project: StoredProject, count: int) -> list[Run]:
     """The run that decides each of the pull requests with the highest numbers."""
-    ours = (RunRow.project_id == project.id, RunRow.pr.is_not(None), ~RunRow.invalid)
     with service.database.read() as connection:
-        numbers = connection.scalars(select(RunRow.pr).where(*ours).distinct().order_by(RunRow.pr.desc()).limit(count))
+        numbers = connection.scalars(_PULL_REQUESTS, {"project": project.id, "count": count})
         pulls = list(filter(None, numbers))
     return [run for pr in pulls for run in pull_request_results(service, project, pr)[:1]]
 
@@ -119,10 +126,18 @@ def point_of_run(
     )
 
 
-def _ending_at(connection: Connection, latest: Run, count: int, *columns: InstrumentedAttribute[Any]) -> list[RunRow]:
-    """The last runs up to `latest`, newest first, with their commit, their date and these columns alone."""
-    place = select(RunRow.history_id, RunRow.sort_key).where(RunRow.id == latest.id)
-    history_id, sort_key = connection.execute(place).one()
-    query = select(RunRow).options(load_only(RunRow.commit, RunRow.date, *columns))
-    query = query.where(RunRow.history_id == history_id, RunRow.sort_key <= sort_key)
-    return all_rows(connection, query.order_by(RunRow.sort_key.desc()).limit(count))
+def _ending_at(connection: Connection, latest: Run, count: int, *columns: str) -> Sequence[Any]:
+    """The last runs up to `latest`, newest first, with their id, commit and date, and these columns."""
+    return connection.execute(_select_recent(columns), {"latest": latest.id, "count": count}).all()
+
+
+@cache
+def _select_recent(columns: tuple[str, ...]) -> Select[*tuple[Any, ...]]:
+    latest = aliased(RunRow)
+    query = select(RunRow.id, RunRow.commit, RunRow.date, *(getattr(RunRow, name) for name in columns))
+    history, place = (
+        select(column).where(latest.id == bindparam("latest")).scalar_subquery()
+        for column in (latest.history_id, latest.sort_key)
+    )
+    query = query.where(RunRow.history_id == history, RunRow.sort_key <= place)
+    return query.order_by(RunRow.sort_key.desc()).limit(bindparam("count"))

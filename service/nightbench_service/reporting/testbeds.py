@@ -1,16 +1,18 @@
 """A project's histories, one for each testbed and branch, and what runs through them."""
 
 from collections.abc import Sequence
+from datetime import datetime
+from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, select
-from sqlalchemy.orm import load_only
+from sqlalchemy import Connection, Text, bindparam, func, select
+from sqlalchemy.orm import aliased
 
 from nightbench_schemas.api import CasePoint, EnvironmentDifference, Page, Testbed
 from nightbench_schemas.base import Model, Name
 from nightbench_service.db.paging import Paging
+from nightbench_service.db.rows import PreparedQuery
 from nightbench_service.db.tables import HistoryRow, RunRow
 from nightbench_service.errors import NotFoundError
-from nightbench_service.history.baselines import latest_run
 from nightbench_service.history.judgements import load_points
 from nightbench_service.history.reading_tables import in_metric_of_run
 from nightbench_service.history.runs import current_project, describe_run, fetch_run
@@ -20,6 +22,35 @@ from nightbench_service.service import Service
 
 # The series of this many runs are fetched in one query, and held at one time.
 _SERIES_AT_ONCE = 30
+
+
+class _Place(NamedTuple):
+    """What a point says of its run."""
+
+    id: int
+    sort_key: str
+    commit: str | None
+    date: datetime
+    environment_changes: list[dict[str, Any]] | None
+
+
+_PLACES = (
+    select(*(getattr(RunRow, name) for name in _Place._fields))
+    .where(RunRow.history_id == bindparam("history"), RunRow.sort_key <= bindparam("until"))
+    .order_by(RunRow.sort_key.desc())
+    .limit(bindparam("count"))
+)
+_OTHER = aliased(RunRow)
+_HEAD = select(_OTHER.id).where(_OTHER.history_id == HistoryRow.id).order_by(_OTHER.sort_key.desc()).limit(1)
+_LATEST = PreparedQuery(
+    select(RunRow)
+    .join_from(HistoryRow, RunRow, RunRow.id == _HEAD.correlate(HistoryRow).scalar_subquery())
+    .where(
+        HistoryRow.project_id == bindparam("project"),
+        HistoryRow.testbed == func.coalesce(bindparam("testbed", type_=Text), HistoryRow.testbed),
+        HistoryRow.branch == func.coalesce(bindparam("branch", type_=Text), HistoryRow.branch),
+    )
+)
 
 
 class HistoryChoice(Model):
@@ -47,10 +78,7 @@ def list_testbeds(service: Service, project: StoredProject, wanted: HistoryChoic
 
 def latest_runs(connection: Connection, project: StoredProject, wanted: HistoryChoice) -> list[RunRow]:
     """The last run of each history that fits, the default branch's first, then the newest first."""
-    query = select(HistoryRow.id).where(HistoryRow.project_id == project.id)
-    exact = ((HistoryRow.testbed, wanted.testbed), (HistoryRow.branch, wanted.branch))
-    query = query.where(*(column == value for column, value in exact if value is not None))
-    heads = [run for history_id in connection.scalars(query).all() if (run := latest_run(connection, history_id))]
+    heads = _LATEST.all(connection, project=project.id, testbed=wanted.testbed, branch=wanted.branch)
     return sorted(heads, key=lambda run: (run.branch == project.settings.default_branch, run.sort_key), reverse=True)
 
 
@@ -89,13 +117,11 @@ def case_histories(
     points: dict[str, list[CasePoint]] = {case_id: [] for case_id in case_ids}
     called = {case_id: case_id for case_id in case_ids}
     with current_project(service, project) as connection:
-        query = select(RunRow).options(
-            load_only(RunRow.sort_key, RunRow.commit, RunRow.date, RunRow.environment_changes)
-        )
-        if until_run is not None:
-            query = query.where(RunRow.sort_key <= fetch_run(connection, until_run, project.id).sort_key)
-        history_id = chosen_run(connection, project, wanted).history_id
-        runs, following = paging.rows(connection, query.where(RunRow.history_id == history_id), RunRow.sort_key)
+        head = chosen_run(connection, project, wanted)
+        until = head if until_run is None else fetch_run(connection, until_run, project.id)
+        values = {"history": head.history_id, "until": until.sort_key, "count": paging.limit + 1}
+        found = connection.execute(paging.continued(_PLACES, RunRow.sort_key), values).all()
+        runs, following = paging.cut(list(map(_Place._make, found)), RunRow.sort_key)
         for start in range(0, len(runs), _SERIES_AT_ONCE):
             batch = runs[start : start + _SERIES_AT_ONCE]
             series = load_points(connection, [run.id for run in batch], called.values())
@@ -124,7 +150,7 @@ def _add_points(
     connection: Connection,
     points: dict[str, list[CasePoint]],
     called: dict[str, str],
-    run: RunRow,
+    run: _Place,
     series: RunPoints,
     metric: str | None,
 ) -> None:
