@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from datetime import datetime
 from itertools import islice
 from pathlib import Path
@@ -14,6 +14,7 @@ from pydantic import BaseModel, ValidationError
 
 from nightbench.transport import ServiceError, Transport
 from nightbench_schemas import api
+from nightbench_schemas.deletions import Deletion
 from nightbench_schemas.digest import Digest
 from nightbench_schemas.meta import Commit, RunFields
 from nightbench_schemas.notifications import Address, AddressKind, Event
@@ -117,8 +118,12 @@ class Client(Transport):
         head: str | None = None,
         date: datetime | None = None,
         replace: bool = False,
+        notify: Callable[[str], None] | None = None,
     ) -> int:
-        """Stores ancestry that has no results, and returns how many commits were new. `replace` mends the graph."""
+        """Stores ancestry that has no results, and returns how many commits were new. `replace` mends the graph.
+
+        `notify` is told if this creates the project.
+        """
         path = route("projects", project, "commits")
         added = 0
         for start in range(0, len(commits), COMMITS_A_REQUEST):
@@ -126,7 +131,10 @@ class Client(Transport):
             # An older service refuses a field that it does not know.
             fields = body.model_dump(mode="json", exclude_none=True, exclude={"replace"})
             fields |= {"replace": True} if replace else {}
-            added += self.fetch(api.CommitReceipt, "POST", path, json=fields, repeatable=True).added
+            receipt = self.fetch(api.CommitReceipt, "POST", path, json=fields, repeatable=True)
+            added += receipt.added
+            if receipt.notice and notify:
+                notify(receipt.notice)
         return added
 
     def commit(self, project: str, sha: str) -> Commit:
@@ -353,6 +361,29 @@ class Client(Transport):
 
     def remove_address(self, project: str, address: int) -> None:
         self.request("DELETE", route("projects", project, "addresses", address))
+
+    def delete_run(self, run: int) -> None:
+        """Like the three that follow, it deletes for good and asks nobody."""
+        self._delete(route("runs", run))
+
+    def delete_file(self, run: int, file: api.StoredFile) -> None:
+        """One of the original files that `run(...).files` lists, with all that was read from it."""
+        self._delete(route("runs", run, "files", file.upload, *file.name.split("/")))
+
+    def delete_branch(self, project: str, branch: str, *, testbed: str | None = None) -> None:
+        """A branch's runs, but not those of pull requests."""
+        self._delete(route("projects", project, "runs"), branch=branch, testbed=testbed)
+
+    def delete_project(self, project: str) -> None:
+        self._delete(route("projects", project))
+
+    def deletions(self, project: str | None = None) -> Iterator[Deletion]:
+        """The record of one project, or of the whole service."""
+        return self.pages(Deletion, "/deletions" if project is None else route("projects", project, "deletions"))
+
+    def _delete(self, path: str, **params: str | None) -> None:
+        """Not repeated: after a lost answer, a second try would take what has arrived since."""
+        self.request("DELETE", path, params=params, repeatable=False)
 
 
 def _body(model: BaseModel) -> dict[str, Any]:

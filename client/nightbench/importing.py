@@ -63,12 +63,14 @@ def _import(
     started = datetime.fromtimestamp(snapshot.started_at, UTC) if snapshot.started_at is not None else None
     date = fields.date or snapshot.meta.date or started
     if not snapshot.makes_a_run:
-        client.add_commits(project, snapshot.commits, head=snapshot.meta.commit, date=date or stored.date)
+        client.add_commits(project, snapshot.commits, head=snapshot.meta.commit, date=date or stored.date, notify=say)
         kept = f"; {plural(len(snapshot.commits), 'commit')} kept" if snapshot.commits else ""
         return "without results", explain_empty(snapshot) + kept
     if date is None:
         fields = fields.model_copy(update={"date": stored.date})
     receipt = client.upload(project, files, fields, imported=True)
+    if receipt.notice:
+        say(receipt.notice)
     if not receipt.created:
         return "already there", f"already there, {receipt.url}"
     warnings = f" with {plural(len(receipt.warnings), 'warning')}" if receipt.warnings else ""

@@ -74,6 +74,8 @@ def print_receipt(receipt: UploadReceipt, *, as_json: bool) -> None:
     say(f"{receipt.status.upper()} {receipt.headline}")
     if receipt.comparison_url:
         say(f"Comparison: {receipt.comparison_url}")
+    if receipt.notice:
+        say(receipt.notice)
 
 
 def _ancestry_file(commits: list[Commit]) -> SnapshotFile:

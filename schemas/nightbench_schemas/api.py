@@ -75,6 +75,10 @@ class UploadReceipt(Model):
     status: Status
     headline: str = ""
     warnings: list[str] = []
+    project_created: bool = False
+    """True when there was no project of this name. The new one is public."""
+    notice: str | None = None
+    """Says so, with how to make it private or delete it."""
 
 
 class CommitList(StrictModel):
@@ -91,6 +95,10 @@ class CommitList(StrictModel):
 class CommitReceipt(Model):
     added: int
     warnings: list[str] = []
+    project_created: bool = False
+    """True when there was no project of this name. The new one is public."""
+    notice: str | None = None
+    """Says so, with how to make it private or delete it."""
 
 
 class RunChange(StrictModel):

@@ -92,12 +92,19 @@ def insert_project(connection: Connection, name: str, settings: dict[str, Any], 
     return connection.execute(statement.returning(ProjectRow.id)).scalar_one_or_none()
 
 
-def lock_or_create_project(connection: Connection, name: str, settings: dict[str, Any]) -> StoredProject:
-    """`lock_project` by name, for a caller who may create it; `settings` are those of a new one."""
-    if find_project(connection, name) is None:
-        insert_project(connection, name, settings)
-    return lock_project(
-        connection, connection.execute(select(ProjectRow.id).where(ProjectRow.name == name)).scalar_one()
+def lock_or_create_project(connection: Connection, name: str, settings: dict[str, Any]) -> tuple[StoredProject, bool]:
+    """`lock_project` by name, for a caller who may create it, and whether it is new; `settings` are a new one's."""
+    created = find_project(connection, name) is None and insert_project(connection, name, settings) is not None
+    project_id = connection.execute(select(ProjectRow.id).where(ProjectRow.name == name)).scalar_one()
+    return lock_project(connection, project_id), created
+
+
+def creation_notice(name: str) -> str:
+    """For whoever created a project by naming it, perhaps by a slip of the finger."""
+    return (
+        f"This created the project {name!r}. It is public: anyone who can reach the service can read its runs and"
+        f" files. Hide it with `nightbench project set {name} --private`, or undo this with"
+        f" `nightbench delete project {name}`."
     )
 
 

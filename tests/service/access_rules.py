@@ -39,6 +39,7 @@ _ROUTES = {
         GET /api/v1/projects
         GET /api/v1/workers
         GET /api/v1/findings/mine
+        GET /-/mine
         GET /
         GET /docs
         GET /workers
@@ -116,6 +117,7 @@ _ROUTES = {
         POST /api/v1/projects/{p}/findings/{finding}/triage
         DELETE /api/v1/projects/{p}/triage/{decision}
         PUT /api/v1/projects/{p}/findings/{finding}/assignee
+        POST /{p}/findings/{finding}/assignee
         PATCH /api/v1/runs/{id}
         POST /api/v1/runs/{id}/triage
         POST /api/v1/runs/{id}/findings/{key}/triage
@@ -159,6 +161,20 @@ _ROUTES = {
         POST /api/v1/projects/{p}/addresses
         DELETE /api/v1/projects/{p}/addresses/{address}
         POST /api/v1/projects/{p}/addresses/{address}/test
+        DELETE /api/v1/projects/{p}
+        DELETE /api/v1/projects/{p}/runs
+        DELETE /api/v1/runs/{id}
+        DELETE /api/v1/runs/{id}/files/{upload}/{name}
+        GET /api/v1/projects/{p}/deletions
+        GET /{p}/admin/deletion
+        GET /{p}/admin/deletion/runs/{id}
+        POST /{p}/admin/deletion/runs/{id}
+        GET /{p}/admin/deletion/runs/{id}/files/{upload}/{name}
+        POST /{p}/admin/deletion/runs/{id}/files/{upload}/{name}
+        GET /{p}/admin/deletion/branch
+        POST /{p}/admin/deletion/branch
+        GET /{p}/admin/deletion/project
+        POST /{p}/admin/deletion/project
         GET /{p}/admin
         POST /{p}/admin/privacy
         GET /{p}/admin/settings
@@ -188,6 +204,8 @@ _ROUTES = {
         GET /admin/tokens
         POST /admin/tokens
         POST /admin/tokens/{token}/revoke
+        GET /api/v1/deletions
+        GET /admin/deletion
         GET /admin
         POST /admin/projects
     """,

@@ -14,6 +14,7 @@ from nightbench_web.browser import DropBlankParamsMiddleware, SessionMiddleware,
 from nightbench_web.form_middleware import FormMiddleware, act_once
 from nightbench_web.pages import (
     account,
+    assignments,
     cases,
     comparisons,
     digests,
@@ -30,6 +31,7 @@ from nightbench_web.pages import (
     scorecards,
     triage,
 )
+from nightbench_web.pages.admin import deletion as admin_deletion
 from nightbench_web.pages.admin import members as admin_members
 from nightbench_web.pages.admin import notifications as admin_notifications
 from nightbench_web.pages.admin import projects as admin_projects
@@ -47,6 +49,7 @@ _ADMIN = (
     admin_tokens,
     admin_repositories,
     admin_notifications,
+    admin_deletion,
 )
 _OF_PROJECTS = (
     projects,
@@ -55,6 +58,7 @@ _OF_PROJECTS = (
     comparisons,
     findings,
     triage,
+    assignments,
     scorecards,
     ops,
     performance,

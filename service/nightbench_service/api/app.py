@@ -11,6 +11,7 @@ from fastapi import FastAPI, Request
 from nightbench_service import periodic
 from nightbench_service.api import (
     commits,
+    deletions,
     digests,
     findings,
     github,
@@ -59,6 +60,7 @@ _RESOURCES = (
     tokens,
     members,
     repositories,
+    deletions,
 )
 
 

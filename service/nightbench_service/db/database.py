@@ -17,8 +17,11 @@ from sqlalchemy.exc import ArgumentError
 
 from nightbench_schemas.errors import NightbenchError
 from nightbench_service.db.tables.base import Base
+from nightbench_service.errors import ConflictError
 
 _LOCK_WAIT_SECONDS = 120
+READER_WAIT_SECONDS = 5
+"""How long `rewrite_files` holds writers up for a reader to finish."""
 
 
 class Database:
@@ -84,6 +87,20 @@ class Database:
             else:
                 locked = True
             yield locked
+
+    def rewrite_files(self) -> None:
+        """Leaves nothing of deleted rows in SQLite's file or its write-ahead log. Writers wait meanwhile.
+
+        `secure_delete` would not do: it misses what was freed while it was off, and what pages keep of moved rows.
+        """
+        with self._writer, self.engine.connect() as connection:
+            connection.detach()
+            connection.exec_driver_sql(f"PRAGMA busy_timeout = {READER_WAIT_SECONDS * 1000}")
+            # Emptying the log first finds a long reader before the log has grown by a whole copy of the database.
+            for statement in ("PRAGMA wal_checkpoint(TRUNCATE)", "VACUUM", "PRAGMA wal_checkpoint(TRUNCATE)"):
+                result = connection.exec_driver_sql(statement)
+                if result.returns_rows and result.scalar():
+                    raise ConflictError("a long reader, such as a backup, still needs the write-ahead log")
 
     def close(self) -> None:
         self.engine.dispose()

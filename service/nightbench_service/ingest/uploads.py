@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import timedelta
 from functools import partial
 from typing import Any
@@ -22,7 +22,7 @@ from nightbench_service.db.tables.base import now
 from nightbench_service.errors import ConflictError, InvalidError
 from nightbench_service.events import AnnounceRun, InvestigateRun
 from nightbench_service.history.claims import Authority
-from nightbench_service.history.commits import expand_sha, record_commits, reposition
+from nightbench_service.history.commits import expand_sha, note_listed, record_commits, reposition
 from nightbench_service.history.hashes import adopt_hashes
 from nightbench_service.history.originals import Original, current_uploads, snapshot_of_upload, store_originals
 from nightbench_service.history.replay import judge_upload
@@ -30,7 +30,7 @@ from nightbench_service.history.runs import current_run, fetch_run
 from nightbench_service.ingest.heap import return_free_pages
 from nightbench_service.ingest.indexing import index_run, refuse_future, stated_date
 from nightbench_service.outbox import enqueue
-from nightbench_service.projects import StoredProject, lock_or_create_project
+from nightbench_service.projects import StoredProject, creation_notice, lock_or_create_project
 from nightbench_service.service import Service
 from nightbench_snapshots.files import SnapshotFile, unpack
 from nightbench_snapshots.merge import merge
@@ -71,6 +71,7 @@ class StoredUpload:
     created: bool
     warnings: list[str]
     """For its sender alone."""
+    project_created: bool
 
 
 def ingest(
@@ -90,11 +91,11 @@ def ingest(
     advice, large = _advice(upload.snapshot), sum(file.size for file in upload.originals) > _LARGE_BYTES
     if large:
         return_free_pages()
-    project, run_id, created, warnings = _commit(service, principal, project_name, upload, within)
+    stored = _commit(service, principal, project_name, upload, within)
     del upload  # Its memory is free before the next upload is read.
     if large:
         return_free_pages()
-    return StoredUpload(project, run_id, created, warnings + advice)
+    return replace(stored, warnings=stored.warnings + advice)
 
 
 def ingest_commits(service: Service, principal: Principal, project_name: str, ancestry: CommitList) -> CommitReceipt:
@@ -102,7 +103,7 @@ def ingest_commits(service: Service, principal: Principal, project_name: str, an
     refuse_future(ancestry.date, now())
     date = min(ancestry.date or now(), now())
     with service.database.write() as connection:
-        project = lock_or_create_project(connection, project_name, {})
+        project, created = lock_or_create_project(connection, project_name, {})
         if principal.destination and principal.destination.branch != project.settings.default_branch:
             raise principal.refusal(
                 "is not on the default branch, so it cannot change the graph that all branches share"
@@ -111,10 +112,16 @@ def ingest_commits(service: Service, principal: Principal, project_name: str, an
         head = next((commit.sha for commit in commits if same_commit(commit.sha, ancestry.head)), ancestry.head)
         authority: Authority = "replace" if ancestry.replace else "correct"
         recorded = record_commits(connection, project.id, commits, head, date, authority)
+        listed = hashes_in(commits)
+        note_listed(connection, project.id, listed, date, anew=ancestry.replace)
         if ancestry.replace:
-            listed = hashes_in(commits)
             reposition(connection, project.id, lambda row: row.sha in listed, date)
-    return CommitReceipt(added=recorded.added, warnings=[] if ancestry.replace else recorded.warnings)
+    return CommitReceipt(
+        added=recorded.added,
+        warnings=[] if ancestry.replace else recorded.warnings,
+        project_created=created,
+        notice=creation_notice(project.name) if created else None,
+    )
 
 
 def _prepare(service: Service, principal: Principal, sent: Iterable[SnapshotFile], fields: UploadFields) -> _Upload:
@@ -136,19 +143,18 @@ def _prepare(service: Service, principal: Principal, sent: Iterable[SnapshotFile
 
 def _commit(
     service: Service, principal: Principal, project_name: str, upload: _Upload, within: Within | None
-) -> tuple[StoredProject, int, bool, list[str]]:
-    """The upload's project and run, whether it is new, and warnings about its ancestry."""
+) -> StoredUpload:
     meta = upload.snapshot.meta
     with service.database.write() as connection:
         settings = {"default_branch": meta.branch} if meta.branch in _TRUNKS and meta.pr is None else {}
-        project = lock_or_create_project(connection, project_name, settings)
+        project, project_created = lock_or_create_project(connection, project_name, settings)
         if meta.pr is None and not principal.may("upload", project.id):
             raise principal.refusal("uploads for pull requests only, and the upload names none: send `pr`")
         known = _stored_as(connection, project, upload)
         run_id, warnings = (known, []) if known else _store(connection, project, upload)
         if within:
             within(connection, project, run_id)
-    return project, run_id, known is None, warnings
+    return StoredUpload(project, run_id, known is None, warnings, project_created)
 
 
 def _stored_as(connection: Connection, project: StoredProject, upload: _Upload) -> int | None:
@@ -295,4 +301,6 @@ def receipt_for(service: Service, stored: StoredUpload) -> UploadReceipt:
         status=run.status,
         headline=run.headline,
         warnings=run.summary["warnings"] + stored.warnings,
+        project_created=stored.project_created,
+        notice=creation_notice(project.name) if stored.project_created else None,
     )

@@ -147,6 +147,7 @@ class World:
         values = self.parameters[project] | ({"name": "logo.svg"} if "/static/" in path else {}) | changes
         query = {"case": values["case"], "id": values["case"]} if path.endswith(("/case", "/history")) else {}
         query |= {"name": values["op"]} if path.endswith("/op") else {}
+        query |= {"branch": "main"} if route.endswith(("DELETE /api/v1/projects/{p}/runs", "/branch")) else {}
         secret, sent = self.tokens[caller], {"params": query, "follow_redirects": False}
         if caller.kind != "person":
             return self.http.request(method, path.format(**values), headers=bearer(secret), **sent)
@@ -276,7 +277,9 @@ def test_a_worker_takes_no_job_of_another_project(world):
 
 
 @pytest.mark.parametrize("project", [PUBLIC, PRIVATE])
-def test_whoever_the_rule_names_is_let_through(world, project):
+def test_whoever_the_rule_names_is_let_through(world, project, monkeypatch):
+    # The next caller needs the project. What these routes then do is tested in `tests/service/deletion`.
+    monkeypatch.setattr("nightbench_service.api.deletions.delete_target", lambda *_: None)
     wrong = []
     for route, caller in cases(project):
         if not caller.on(route).may(RULES[route], project):

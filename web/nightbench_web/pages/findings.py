@@ -11,7 +11,7 @@ from nightbench_schemas.report import CaseReport
 from nightbench_service.api.dependencies import ReadProject
 from nightbench_service.api.filters import from_query
 from nightbench_service.db.paging import Paging
-from nightbench_service.findings import tracking
+from nightbench_service.findings import assignments, issues, tracking
 from nightbench_service.findings.tracking import FindingFilter
 from nightbench_service.projects import StoredProject
 from nightbench_service.reporting import reports
@@ -61,12 +61,15 @@ def finding_page(view: ViewDep, project: ReadProject, finding: Name, page: Annot
     members, subject = _members(service, project, tracked)
     points = _history_of_worst(service, project, tracked)
     errors = error_chart(points, tracked.opened_run_id, url) if tracked.kind == "accuracy" else None
+    may_assign = view.caller.may("triage", project.id)
     columns = "id first.verdict first.reason first.base first.value first.unit first.change latest.outcome latest.value"
     return view.render(
         "finding.html",
         project,
         tables={"cases": ExportTable(members, columns)},
         finding=tracked,
+        issue=issues.draft_issue(service, project, tracked),
+        assignees=assignments.possible_assignees(service, project, view.caller) if may_assign else [],
         members=TablePage.of(members, page),
         points=points,
         chart=errors or history_chart(points, subject, tracked.opened_run_id, url),

@@ -1,12 +1,12 @@
 """A project's settings, and its schedules."""
 
+from datetime import UTC, datetime
 from typing import Annotated
 
 from fastapi import APIRouter, Depends, Response
 
 from nightbench_schemas.api import ProjectChange
 from nightbench_service.api.dependencies import AdminProject
-from nightbench_service.db.tables.base import now
 from nightbench_service.errors import NotFoundError
 from nightbench_service.fleet.schedules import next_due
 from nightbench_service.history.settings import change_project
@@ -39,7 +39,7 @@ def settings_form(view: ViewDep, project: AdminProject, name: PartName, form: Fo
 
 @router.get("/{p}/admin/schedules")
 def schedules_page(view: ViewDep, project: AdminProject) -> Response:
-    due = {name: next_due(schedule, now()) for name, schedule in project.settings.fleet.schedules.items()}
+    due = {name: next_due(schedule, datetime.now(UTC)) for name, schedule in project.settings.fleet.schedules.items()}
     return view.render("admin/schedules.html", project, part=SCHEDULES, due=due)
 
 
