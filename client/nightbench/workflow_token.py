@@ -28,7 +28,7 @@ class WorkflowAuth(httpx.Auth):
 
     def __init__(self, request_url: str, request_token: str, audience: str) -> None:
         self._request_url = httpx.URL(request_url).copy_set_param("audience", audience)
-        self._request_token = request_token
+        self._request_headers = {"Authorization": f"Bearer {request_token}"}
         self._token, self._fetched_at = "", 0.0
         self._reads_need_it = False
 
@@ -55,7 +55,7 @@ class WorkflowAuth(httpx.Auth):
 
     def _fetch(self) -> str:
         try:
-            response = httpx.get(self._request_url, headers={"Authorization": f"Bearer {self._request_token}"})
+            response = httpx.get(self._request_url, headers=self._request_headers, timeout=30)
         except httpx.RequestError as error:
             raise WorkflowTokenError(str(error) or type(error).__name__, transient=True) from error
         if not response.is_success:

@@ -8,7 +8,7 @@ from typing import Any, Literal
 
 LogFormat = Literal["text", "json"]
 
-_CREDENTIALS = re.compile(r"(?<=://)[^/\s]*(?=@)|\bnb_[A-Za-z0-9_-]{20,}|(?<=[?&]token=)[^&\s\"]+")
+_CREDENTIALS = re.compile(r"(?<=://)[^/\s]*(?=@)|\bnb_[A-Za-z0-9_-]{20,}|(?:(?<=[?&]token=)|(?<=[?&]code=))[^&\s\"]+")
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 _ROUTINE = ("/healthz", "/metrics", "/heartbeat", "/workers/presence")
 # uvicorn adds a coloured copy of some messages, and Celery a task's whole context.
@@ -16,7 +16,7 @@ _NOT_FIELDS = {*vars(logging.makeLogRecord({})), "message", "asctime", "color_me
 
 
 def redact(text: str) -> str:
-    """Without the user and password of any address, and without tokens."""
+    """Without the user and password of any address, and without tokens and the codes of sign-ins."""
     return _CREDENTIALS.sub("***", text)
 
 

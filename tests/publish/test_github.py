@@ -107,8 +107,9 @@ def test_a_failed_permission_check_is_an_error_not_an_answer(server, github):
 
 
 def test_pull_requests(server, github):
+    url = f"{server.url}/acme/kernels/pull/7"
     assert github.pull_request(7) == PullRequest(
-        7, "open", "a" * 40, "feature", "acme/kernels", "b" * 40, "main", fork=False, labels=()
+        7, "open", "a" * 40, "feature", "acme/kernels", "b" * 40, "main", fork=False, labels=(), url=url
     )
     pull = server.open_pull(
         8, "c" * 40, "b" * 40, source="visitor/kernels", labels=["bench"], pushed_at="2026-02-01T10:00:00Z"

@@ -18,12 +18,18 @@ def test_no_password_or_token_reaches_a_line_in_either_form():
         raise OSError("cannot reach redis://:hunter2@broker:6379/0")
     except OSError:
         entry = record(
-            "sent %s", TOKEN, exc_info=sys.exc_info(), job=7, url="https://me:hun@ter2@host/a?token=hunter2&b=1"
+            "sent %s",
+            TOKEN,
+            exc_info=sys.exc_info(),
+            job=7,
+            url="https://me:hun@ter2@host/a?token=hunter2&code=hunter2&b=1",
         )
     for form in ("text", "json"):
         line = Formatter(form).format(entry)
         assert ("ter2" in line, TOKEN in line, "broker:6379" in line) == (False, False, True)
-    assert {"level": "info", "job": 7, "url": "https://***@host/a?token=***&b=1"}.items() <= json.loads(line).items()
+    assert {"level": "info", "job": 7, "url": "https://***@host/a?token=***&code=***&b=1"}.items() <= json.loads(
+        line
+    ).items()
 
 
 def test_a_users_text_cannot_forge_a_line():

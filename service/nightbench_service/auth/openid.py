@@ -1,9 +1,10 @@
 """Authlib's client, for OpenID providers and for GitHub's OAuth. It is slow to import: do so where it is used."""
 
+import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import Any
 
 import requests
@@ -19,6 +20,8 @@ CLOCK_SKEW_SECONDS = 60
 _TIMEOUT_SECONDS = 10
 # Authlib fetches a provider's keys again only for a key that it lacks, and would go on trusting a withdrawn one.
 _KEYS_KEPT_SECONDS = 3600
+# An issuer that hangs can hold this many of the threads that answer requests, and any other only for a short wait.
+_CALLS_AT_ONCE, _WAIT_SECONDS = 8, 2
 
 
 class OAuthClient(OAuth2Mixin[requests.Response], OpenIDMixin, BaseApp[requests.Response]):
@@ -48,9 +51,16 @@ def _client_of(issuer: str, client_id: str, client_secret: str | None, _period: 
     return OAuthClient(client_id=client_id, client_secret=client_secret, issuer=issuer, server_metadata_url=discovery)
 
 
+@cache
+def _turns(_issuer: str) -> threading.Semaphore:
+    return threading.Semaphore(_CALLS_AT_ONCE)
+
+
 @contextmanager
 def talking_to(issuer: str, refusal: str) -> Iterator[None]:
     """Turns the libraries' errors into the service's. `refusal` begins the message for what does not check out."""
+    if not _turns(issuer).acquire(timeout=_WAIT_SECONDS):
+        raise UnavailableError(f"{issuer} is slow to answer; try again")
     try:
         yield
     except requests.RequestException as error:
@@ -58,3 +68,5 @@ def talking_to(issuer: str, refusal: str) -> Iterator[None]:
         raise UnavailableError(f"no usable answer from {issuer} ({cause})") from error
     except (AuthlibBaseError, JoseError, ValueError) as error:
         raise UnauthorizedError(f"{refusal}: {str(error).rstrip(': ')}") from None
+    finally:
+        _turns(issuer).release()

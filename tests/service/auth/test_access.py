@@ -1,17 +1,20 @@
 """Every route of the served application, called by every kind of caller, against `access_rules`."""
 
 import re
+from contextlib import nullcontext
 from dataclasses import dataclass
 from itertools import product
+from unittest.mock import patch
 
 import pytest
-from fastapi import FastAPI
+from fastapi import FastAPI, Response
 from fastapi.routing import iter_route_contexts
 from fastapi.testclient import TestClient
 
+from nightbench_service.api.dependencies import Rule
 from nightbench_web.app import create_app
 from nightbench_web.browser import COOKIE, Session, is_page
-from tests.service.access_rules import ANYBODY, MAIN_JOB, NO_TOKEN_WILL_DO, ROLES, RULES
+from tests.service.access_rules import ANYBODY, MAIN_JOB, NO_TOKEN_WILL_DO, READERS, ROLES, RULES
 from tests.service.seed import all_rows, seed_work
 from tests.support.github_identity import running_github_identity
 from tests.support.nights import bench_id, night, sha
@@ -64,6 +67,30 @@ OTHER_KINDS = [
     Caller(MAIN_JOB, PRIVATE, "job"),
     Caller("pull_request", PRIVATE, "job"),
 ]
+
+
+# Reports and their pages are most of the walk's cost, so only these callers wait for them. The rest stop at the rule.
+WHOLE_READERS = [NOBODY, Caller("admin", PUBLIC), Caller("read", PRIVATE), Caller("triage", PRIVATE, "person")]
+
+
+class PassedTheRule(Exception):
+    pass
+
+
+def stopping_after_the_rule():
+    check = Rule.check
+
+    def check_and_stop(*arguments):
+        check(*arguments)
+        raise PassedTheRule
+
+    return patch.object(Rule, "check", check_and_stop)
+
+
+def served(service):
+    app = create_app(service, tasks=[])
+    app.add_exception_handler(PassedTheRule, lambda *_: Response(status_code=204))
+    return app
 
 
 def token_holders(project):
@@ -162,7 +189,7 @@ def world(tmp_path_factory):
     with (
         running_github_identity() as github,
         service_with(tmp_path_factory.mktemp("access"), **github.settings) as service,
-        TestClient(create_app(service, tasks=[])) as http,
+        TestClient(served(service)) as http,
     ):
         yield World(service, http, github)
 
@@ -187,9 +214,9 @@ def cases(project):
 
 
 def test_every_route_has_a_stated_rule(world):
-    served = routes_of(world.http.app)
-    assert sorted(served - RULES.keys()) == [], "say in tests/service/access_rules.py who may call these"
-    assert sorted(RULES.keys() - served) == []
+    routes = routes_of(world.http.app)
+    assert sorted(routes - RULES.keys()) == [], "say in tests/service/access_rules.py who may call these"
+    assert sorted(RULES.keys() - routes) == []
 
 
 def test_the_openapi_document_says_where_a_token_is_optional(world):
@@ -284,7 +311,8 @@ def test_whoever_the_rule_names_is_let_through(world, project, monkeypatch):
     for route, caller in cases(project):
         if not caller.on(route).may(RULES[route], project):
             continue
-        status = world.call(route, caller, project, **world.spares(route, caller, project)).status_code
+        with stopping_after_the_rule() if RULES[route] is READERS and caller not in WHOLE_READERS else nullcontext():
+            status = world.call(route, caller, project, **world.spares(route, caller, project)).status_code
         allowed = SIGN_IN_REFUSALS.get(route, [] if route.startswith("GET") else [409, 422])
         if status >= 400 and status not in allowed:
             wrong.append(f"{route} answers {caller} with {status}")

@@ -4,11 +4,13 @@ import base64
 import itertools
 import json
 import time
+from contextlib import ExitStack
 from dataclasses import replace
 
 import pytest
 from joserfc.jwk import RSAKey
 
+from nightbench_service.auth import openid
 from nightbench_service.auth.sessions import start_session
 from nightbench_service.auth.workflows import authenticate_workflow
 from nightbench_service.errors import UnauthorizedError, UnavailableError
@@ -197,3 +199,12 @@ def test_it_is_off_until_a_repository_is_trusted(github, token, tmp_path):
         assert (refused.status_code, "NIGHTBENCH_PUBLIC_URL" in refused.text) == (409, True)
         assert "no project trusts a repository" in send(api, "kernels", token()).text
     assert len(github.github.requests) == before
+
+
+def test_an_issuer_that_hangs_holds_only_a_few_threads(api, project, github, token, monkeypatch):
+    monkeypatch.setattr(openid, "_WAIT_SECONDS", 0)
+    with ExitStack() as hanging:
+        for _ in range(openid._CALLS_AT_ONCE):
+            hanging.enter_context(openid.talking_to(github.issuer, ""))
+        assert read(api, project, token()).status_code == 503
+    assert read(api, project, token()).status_code == 200
