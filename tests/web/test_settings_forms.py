@@ -65,7 +65,7 @@ def test_every_setting_has_a_field_and_saving_unchanged_forms_changes_nothing(se
     for page in PAGES:
         form = settings.form(page)
         shown |= form.values.keys()
-        assert form.send(settings.http).status_code == 303
+        assert "Saved." in read(settings.http, form.send(settings.http).headers["location"]).text
     assert set(field_names(field_of(ProjectSettings))) - shown == set()
     assert settings.stored() == before
 
@@ -86,6 +86,14 @@ def test_entries_are_added_renamed_and_removed_and_a_blank_restores_the_default(
     assert verdicts["metrics"].keys() == {"energy", "plain"}
     assert verdicts["metrics"]["energy"]["unit"] == "J"
     assert verdicts["ceilings"]["My card"].items() >= {"source": "datasheet", "tflops": {"fp16": 989.5}}.items()
+
+
+def test_hundreds_of_rules_fit_the_form(settings):
+    rules = {
+        f"verdicts.rules.{number}.{name}": "1" for number in range(400) for name in ("pattern", "sigmas", "min_change")
+    }
+    assert settings.save("settings?part=verdicts", rules).status_code == 303
+    assert len(settings.stored()["verdicts"]["rules"]) == 400
 
 
 def test_removing_the_last_schedule_leaves_the_other_settings_of_the_fleet(settings):

@@ -10,9 +10,9 @@ from nightbench_web.assets import versioned
 
 
 def with_query(path: str, /, **parameters: Any) -> str:
-    """`path` with the parameters that have a value. A list repeats its name."""
+    """`path` with the parameters that have a value. A list repeats its name. It may have a query already."""
     query = urlencode({name: value for name, value in parameters.items() if value not in (None, "", [])}, doseq=True)
-    return f"{path}?{query}" if query else path
+    return f"{path}{'&' if '?' in path else '?'}{query}" if query else path
 
 
 def web_url(url: object) -> str | None:

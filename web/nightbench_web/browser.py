@@ -30,6 +30,8 @@ PAGE_HEADERS = {
     "X-Content-Type-Options": "nosniff",
     "Cache-Control": "private, no-cache",
 }
+# A project's settings have a few fields for each of their rules, which can be hundreds.
+_MOST_FIELDS = 20_000
 _API_ROOTS = ("api", "healthz", "metrics", "openapi.json")
 
 
@@ -100,7 +102,7 @@ async def check_form(request: Request, service: ServiceDep) -> None:
     if _is_cross_site(request, service):
         raise ForbiddenError("this form was sent from another site")
     if session := session_of(request):
-        sent = (await request.form()).get("csrf")
+        sent = (await request.form(max_fields=_MOST_FIELDS)).get("csrf")
         if not isinstance(sent, str) or not hmac.compare_digest(sent.encode(), session.form_token.encode()):
             raise ForbiddenError("this form is out of date; load its page again")
         request.state.principal = session.principal
