@@ -19,6 +19,7 @@ from nightbench_service.api.dependencies import (
     ServiceDep,
 )
 from nightbench_service.api.filters import from_query
+from nightbench_service.api.waiting import when_current
 from nightbench_service.findings import assignments, issues, tracking, triage
 from nightbench_service.findings.tracking import FindingFilter
 from nightbench_service.projects import StoredProject
@@ -53,10 +54,10 @@ def list_own_findings(service: ServiceDep, caller: Anybody, paging: Paged) -> Pa
 
 
 @router.put("/projects/{p}/findings/{finding}/assignee")
-def assign_finding(
+async def assign_finding(
     service: ServiceDep, project: TriageProject, caller: Caller, finding: Name, change: Assign
 ) -> TrackedFinding:
-    return assignments.assign_finding(service, project, caller, finding, change)
+    return await when_current(assignments.assign_finding, service, project, caller, finding, change)
 
 
 @router.get("/projects/{p}/findings/{finding}/issue")
@@ -66,19 +67,19 @@ def draft_issue(service: ServiceDep, project: ReadProject, finding: Name) -> Iss
 
 
 @router.post("/projects/{p}/findings/{finding}/triage", status_code=201)
-def triage_finding(
+async def triage_finding(
     service: ServiceDep, project: TriageProject, caller: Caller, finding: Name, decision: Decision
 ) -> Triage:
     """Acknowledges, accepts, mutes or links a finding."""
-    return triage.triage_finding(service, project, caller, finding, decision)
+    return await when_current(triage.triage_finding, service, project, caller, finding, decision)
 
 
 @router.post("/runs/{id}/findings/{key}/triage", status_code=201)
-def triage_finding_of_run(
+async def triage_finding_of_run(
     service: ServiceDep, project: TriageRun, caller: Caller, run_id: RunPath, key: Name, decision: Decision
 ) -> Triage:
     """The same, by the finding's `id` in a run's report. This also reaches a pull request's findings."""
-    return triage.triage_report_finding(service, project, caller, run_id, key, decision)
+    return await when_current(triage.triage_report_finding, service, project, caller, run_id, key, decision)
 
 
 @router.post("/runs/{id}/triage", status_code=201)
@@ -90,9 +91,9 @@ def triage_run(
 
 
 @router.post("/projects/{p}/aliases", status_code=201)
-def alias_case(service: ServiceDep, project: TriageProject, caller: Caller, alias: Alias) -> Triage:
+async def alias_case(service: ServiceDep, project: TriageProject, caller: Caller, alias: Alias) -> Triage:
     """Continues a case's history under its new id."""
-    return triage.alias_case(service, project, caller, alias)
+    return await when_current(triage.alias_case, service, project, caller, alias)
 
 
 @router.get("/projects/{p}/triage")

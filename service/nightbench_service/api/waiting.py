@@ -25,7 +25,10 @@ PAGE_PATIENCE_SECONDS = 2.0
 async def when_current(
     function: Callable[Concatenate[Service, P], T], service: Service, /, *args: P.args, **kwargs: P.kwargs
 ) -> T:
-    """Calls it in a thread, and again after each replay that it needs. It must write nothing before it has read."""
+    """Calls it in a thread, and again after each replay that it needs.
+
+    So what it writes before it reads must be safe to repeat, and mark no run stale.
+    """
     impatient = replace(service, when_stale="raise")
     while True:
         try:

@@ -18,7 +18,7 @@ from nightbench_service.periodic import PeriodicTask
 from nightbench_service.projects import lock_project
 from nightbench_web.app import create_app
 from tests.service.seed import opened
-from tests.support.nights import night, sha
+from tests.support.nights import bench_id, night, sha
 from tests.support.servers import wait_until
 from tests.support.service import Api
 
@@ -76,8 +76,9 @@ def test_those_who_wait_hold_nothing_and_pages_show_the_last_reports(api, servic
             gates = [pool.submit(api.get, f"/projects/kernels/commits/{sha(2)}/gate") for _ in range(5)]
             upload = pool.submit(api.send, night(3, slow={"gemm": 1.5}))
             export = pool.submit(api.http.get, "/kernels/runs?export=runs.json")
+            triage = pool.submit(api.post, "/projects/kernels/aliases", {"old": bench_id("relu"), "new": "a::b"})
             assert reached.wait(60)
-            wait_until(lambda: len(requests) == 7 and not threads.borrowed_tokens, "all to wait without a thread")
+            wait_until(lambda: len(requests) == 8 and not threads.borrowed_tokens, "all to wait without a thread")
 
             # On PostgreSQL, one connection is the replay's own lock.
             assert service.database.engine.pool.checkedout() == (not service.database.is_sqlite)
@@ -87,11 +88,13 @@ def test_those_who_wait_hold_nothing_and_pages_show_the_last_reports(api, servic
                 page = api.http.get(path).text
                 assert NOTICE in page
                 assert "gemm" in page
-            assert not any(one.done() for one in (*gates, upload, export))
+            assert not any(one.done() for one in (*gates, upload, export, triage))
 
         assert {gate.result()["status"] for gate in gates} == {"pass"}
         assert (upload.result().status_code, upload.result().json()["status"]) == (201, "pass")
         assert "fail" not in {run["status"] for run in export.result().json()}
+        assert triage.result()["action"] == "alias"
+    api.get("/projects/kernels/findings")
     assert NOTICE not in api.http.get("/kernels").text
 
 

@@ -10,6 +10,7 @@ from nightbench_schemas.meta import MAX_NUMBER
 from nightbench_schemas.triage import Alias, FindingDecision, RunDecision
 from nightbench_service.api.dependencies import ReadProject, RunPath
 from nightbench_service.api.findings import TriageProject
+from nightbench_service.api.waiting import when_current
 from nightbench_service.findings import triage
 from nightbench_web.exports import ExportTable
 from nightbench_web.forms import FormFields, ReturnAddress, validate_form
@@ -28,19 +29,27 @@ def triage_page(view: ViewDep, project: ReadProject) -> Response:
 
 
 @router.post("/{p}/findings/{finding}/triage")
-def triage_finding_form(
+async def triage_finding_form(
     view: ViewDep, project: TriageProject, finding: Name, fields: FormFields, back: ReturnAddress = ""
 ) -> Response:
-    triage.triage_finding(view.service, project, view.caller, finding, validate_form(_FINDING_DECISION, fields))
+    await when_current(
+        triage.triage_finding, view.service, project, view.caller, finding, validate_form(_FINDING_DECISION, fields)
+    )
     return view.go_to(back, view.addresses(project).page("/triage"))
 
 
 @router.post("/{p}/runs/{id}/findings/{key}/triage")
-def triage_finding_of_run_form(
+async def triage_finding_of_run_form(
     view: ViewDep, project: TriageProject, run_id: RunPath, key: Name, fields: FormFields, back: ReturnAddress = ""
 ) -> Response:
-    triage.triage_report_finding(
-        view.service, project, view.caller, run_id, key, validate_form(_FINDING_DECISION, fields)
+    await when_current(
+        triage.triage_report_finding,
+        view.service,
+        project,
+        view.caller,
+        run_id,
+        key,
+        validate_form(_FINDING_DECISION, fields),
     )
     return view.go_to(back, view.addresses(project).run(run_id))
 
@@ -52,8 +61,10 @@ def triage_run_form(view: ViewDep, project: TriageProject, run_id: RunPath, fiel
 
 
 @router.post("/{p}/aliases")
-def alias_case_form(view: ViewDep, project: TriageProject, fields: FormFields, back: ReturnAddress = "") -> Response:
-    triage.alias_case(view.service, project, view.caller, validate_form(TypeAdapter(Alias), fields))
+async def alias_case_form(
+    view: ViewDep, project: TriageProject, fields: FormFields, back: ReturnAddress = ""
+) -> Response:
+    await when_current(triage.alias_case, view.service, project, view.caller, validate_form(TypeAdapter(Alias), fields))
     return view.go_to(back, view.addresses(project).page("/triage"))
 
 
