@@ -2,24 +2,21 @@
 
 from dataclasses import dataclass
 
-from nightbench_schemas.api import Run, Testbed
+from nightbench_schemas.api import Run
 from nightbench_schemas.report import Report
-from nightbench_service.db.paging import Paging
 from nightbench_service.projects import StoredProject
 from nightbench_service.reporting.reports import CaseList, get_compact
-from nightbench_service.reporting.testbeds import HistoryChoice, list_testbeds
+from nightbench_service.reporting.testbeds import History, HistoryChoice, list_histories
 from nightbench_service.service import Service
 
-_MAX_HISTORIES = 200
 
-
-def all_histories(service: Service, project: StoredProject) -> list[Testbed]:
+def all_histories(service: Service, project: StoredProject) -> list[History]:
     """The project's histories: the default branch's first, then by number of runs, which keeps the order stable."""
-    testbeds = list_testbeds(service, project, HistoryChoice(), Paging(_MAX_HISTORIES)).items
+    testbeds = list_histories(service, project, HistoryChoice())
     return sorted(testbeds, key=lambda one: (one.branch != project.settings.default_branch, -one.runs, one.name))
 
 
-def matching_histories(testbeds: list[Testbed], where: HistoryChoice) -> list[Testbed]:
+def matching_histories(testbeds: list[History], where: HistoryChoice) -> list[History]:
     """The histories that match `where`, limited to the branch of the first match."""
     fitting = [one for one in testbeds if where.branch in (None, one.branch) and where.testbed in (None, one.name)]
     return [testbed for testbed in fitting if testbed.branch == fitting[0].branch]
@@ -31,7 +28,7 @@ class LatestRun:
     report: Report
     """Without its cases; empty when there is no run."""
     cases: CaseList
-    testbeds: list[Testbed]
+    testbeds: list[History]
     """All on the run's branch."""
 
     @classmethod

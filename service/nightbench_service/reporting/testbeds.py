@@ -1,16 +1,18 @@
 """A project's histories, one for each testbed and branch, and what runs through them."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from datetime import datetime
+from functools import cached_property, partial
 from typing import Any, NamedTuple
 
 from sqlalchemy import Connection, Text, bindparam, func, select
 from sqlalchemy.orm import aliased
 
-from nightbench_schemas.api import CasePoint, EnvironmentDifference, Page, Testbed
+from nightbench_schemas.api import CasePoint, EnvironmentDifference, Page, Run, Testbed
 from nightbench_schemas.base import Model, Name
 from nightbench_service.db.paging import Paging
-from nightbench_service.db.rows import PreparedQuery
+from nightbench_service.db.rows import PreparedQuery, not_null
 from nightbench_service.db.tables import HistoryRow, RunRow
 from nightbench_service.errors import NotFoundError
 from nightbench_service.history.judgements import load_points
@@ -60,20 +62,43 @@ class HistoryChoice(Model):
     branch: Name | None = None
 
 
-def list_testbeds(service: Service, project: StoredProject, wanted: HistoryChoice, paging: Paging) -> Page[Testbed]:
+@dataclass(eq=False)
+class History:
+    """A page can go through thousands of these, since only those that it shows describe their latest run."""
+
+    name: str
+    """The testbed's."""
+    branch: str
+    runs: int
+    date: datetime
+    environment: dict[str, Any]
+    _describe_latest: Callable[[], Run]
+
+    @cached_property
+    def latest(self) -> Run:
+        return self._describe_latest()
+
+
+def list_histories(service: Service, project: StoredProject, wanted: HistoryChoice) -> list[History]:
+    """All that fit, in the order of `latest_runs`."""
     with current_project(service, project) as connection:
-        heads, following = paging.slice(latest_runs(connection, project, wanted))
-    items = [
-        Testbed(
-            name=run.testbed,
-            branch=run.branch,
-            runs=run.number,
-            latest=describe_run(service, project, run),
-            environment=run.summary["environment"],
+        heads = latest_runs(connection, project, wanted)
+    return [
+        History(
+            run.testbed,
+            not_null(run.branch),
+            not_null(run.number),
+            run.date,
+            run.summary["environment"],
+            partial(describe_run, service, project, run),
         )
         for run in heads
     ]
-    return Page(items=items, next=following)
+
+
+def list_testbeds(service: Service, project: StoredProject, wanted: HistoryChoice, paging: Paging) -> Page[Testbed]:
+    histories, following = paging.slice(list_histories(service, project, wanted))
+    return Page(items=[Testbed.model_validate(one, from_attributes=True) for one in histories], next=following)
 
 
 def latest_runs(connection: Connection, project: StoredProject, wanted: HistoryChoice) -> list[RunRow]:

@@ -1,7 +1,9 @@
 from datetime import timedelta
 
-from sqlalchemy import event
+import pytest
+from sqlalchemy import event, insert, select
 
+from nightbench_service.db.tables import HistoryRow, RunRow
 from nightbench_service.db.tables.base import now
 from nightbench_service.fleet.absences import watch_nights
 from nightbench_service.fleet.schedules import fire_schedules
@@ -83,3 +85,23 @@ def test_more_history_costs_no_more_queries_or_html(api, service, monkeypatch):
         return len(queries), [len(page.root.xpath("//*")) for page in pages]
 
     assert cost_after(range(1, 9)) == cost_after(range(9, 14))
+
+
+@pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)
+def test_a_branch_is_shown_however_many_have_run_since(api, service):
+    api.upload(night(1))
+    api.upload(night(2, failing=["relu"]), branch="old")
+    newest = api.upload(night(3), branch="new")
+    with service.database.write() as connection:
+        run = dict(connection.execute(select(RunRow).filter_by(id=newest)).mappings().one())
+        for number in range(100, 400):
+            place = {"id": number, "project_id": run["project_id"], "branch": f"b{number}", "testbed": run["testbed"]}
+            connection.execute(insert(HistoryRow), place)
+            connection.execute(insert(RunRow), run | place | {"history_id": number})
+
+    overview = api.http.get("/kernels?branch=old").text
+
+    assert "test_relu" in overview
+    assert "282 more" in overview
+    assert "test_relu" in api.http.get("/kernels/health?branch=old").text
+    assert '<option value="old"' in api.http.get("/kernels/findings").text

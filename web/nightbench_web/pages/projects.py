@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 
 from fastapi import APIRouter, Response
 
-from nightbench_schemas.api import EnvironmentDifference, Page, Testbed, TrackedFinding
+from nightbench_schemas.api import EnvironmentDifference, Page, TrackedFinding
 from nightbench_schemas.jobs import MISSED_NIGHT
 from nightbench_service.api.dependencies import Anybody, ReadProject
 from nightbench_service.api.testbeds import Where
@@ -15,7 +15,7 @@ from nightbench_service.findings.tracking import FindingFilter, list_findings
 from nightbench_service.history.replay import StaleError
 from nightbench_service.projects import StoredProject
 from nightbench_service.reporting import recent
-from nightbench_service.reporting.testbeds import HistoryChoice
+from nightbench_service.reporting.testbeds import History, HistoryChoice
 from nightbench_service.service import Service
 from nightbench_web.finding_rows import FindingRow, sparklines_of
 from nightbench_web.latest import all_histories, matching_histories
@@ -32,7 +32,7 @@ _SHOWN_FINDINGS = 8
 class TestbedSummary:
     """What the front page shows of one testbed."""
 
-    testbed: Testbed
+    testbed: History
     strip: list[StripCell]
     open: Page[TrackedFinding]
 
@@ -67,14 +67,17 @@ def project_page(view: ViewDep, project: ReadProject, where: Where) -> Response:
 
 def _branch_shown(
     service: Service, project: StoredProject, where: HistoryChoice | None = None
-) -> tuple[list[Testbed], list[Testbed]]:
-    """The histories of one branch, by default the main one, with failing testbeds first; and all the others."""
+) -> tuple[list[History], list[History]]:
+    """The histories of one branch, by default the main one, with failing testbeds first; and the rest, newest first."""
     testbeds = all_histories(service, project)
     shown = sorted(matching_histories(testbeds, where or HistoryChoice()), key=lambda one: one.latest.status != "fail")
-    return shown, [testbed for testbed in testbeds if testbed not in shown]
+    others = [testbed for testbed in testbeds if testbed not in shown]
+    return shown, sorted(
+        others, key=lambda one: (one.branch == project.settings.default_branch, one.date), reverse=True
+    )
 
 
-def _never_reported(service: Service, project: StoredProject, testbeds: list[Testbed]) -> list[TrackedFinding]:
+def _never_reported(service: Service, project: StoredProject, testbeds: list[History]) -> list[TrackedFinding]:
     """Missed-night findings of testbeds that have no runs, and so have no overview to list them."""
     known = {(testbed.name, testbed.branch) for testbed in testbeds}
     missed = list_findings(service, project, FindingFilter(kind=MISSED_NIGHT), Paging()).items
@@ -91,13 +94,13 @@ def _summaries(view: View, project: StoredProject) -> list[TestbedSummary] | Non
         raise
 
 
-def _summary(service: Service, project: StoredProject, testbed: Testbed) -> TestbedSummary:
+def _summary(service: Service, project: StoredProject, testbed: History) -> TestbedSummary:
     strip = night_strip(recent.recent_statuses(service, testbed.latest), datetime.now(UTC).date())
     wanted = FindingFilter(testbed=testbed.name, branch=testbed.branch)
     return TestbedSummary(testbed, strip, list_findings(service, project, wanted, Paging(_COUNTED_FINDINGS)))
 
 
-def _overview(view: View, project: StoredProject, testbed: Testbed) -> Overview:
+def _overview(view: View, project: StoredProject, testbed: History) -> Overview:
     service, url = view.service, view.addresses(project)
     summary = _summary(service, project, testbed)
     shown = summary.open.items[:_SHOWN_FINDINGS]
