@@ -27,7 +27,7 @@ from nightbench_service.history.judgements import load_points, load_report
 from nightbench_service.history.replay import refresh_project
 from nightbench_service.history.runs import current_project, current_run, fetch_run
 from nightbench_service.history.series import series_part
-from nightbench_service.history.staleness import mark_stale
+from nightbench_service.history.staleness import mark_for_acceptance, mark_stale
 from nightbench_service.outbox import enqueue
 from nightbench_service.projects import StoredProject, lock_project
 from nightbench_service.service import Service
@@ -208,10 +208,11 @@ def _take_effect(connection: Connection, decision: TriageRow) -> None:
             mark_stale(connection, *runs, is_commit(decision.first_bad))
         elif not decision.scopes:
             mark_stale(connection, *runs, RunRow.commit.is_(None))
+        mark = mark_stale if decision.undone_at else mark_for_acceptance
         for scope in load_scopes(connection, [decision]):
             later = RunRow.sort_key > (scope.after.sort_key if scope.after else "")
             there = later & RunRow.pr.is_(None) & (RunRow.branch == scope.branch)
-            mark_stale(connection, *runs, there if scope.branch else RunRow.id == scope.last.run_id)
+            mark(connection, *runs, there if scope.branch else RunRow.id == scope.last.run_id)
     elif decision.action in ("invalidate", "break"):
         standing = select(TriageRow.action).where(
             TriageRow.project_id == decision.project_id,

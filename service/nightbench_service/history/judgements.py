@@ -1,18 +1,21 @@
 """The stored results of judging a run. All of it is a cache that a replay rebuilds."""
 
 from collections.abc import Collection, Mapping, Sequence
-from functools import partial
+from functools import lru_cache, partial
 
+import orjson
 import zstandard
 from sqlalchemy import Connection, bindparam, delete, insert, select
 
 from nightbench_schemas.report import Report
 from nightbench_schemas.snapshot import Snapshot
+from nightbench_service.db.database import upsert
 from nightbench_service.db.tables import JudgementRow
 from nightbench_service.history.originals import packed_run
 from nightbench_service.history.series import RunPoints, encode_series, series_part
 from nightbench_snapshots.packed import PACK_VERSION, pack, unpack_cases
 from nightbench_verdicts.case_list import CaseList
+from nightbench_verdicts.columns import among, where
 from nightbench_verdicts.compact_report import CompactReport
 from nightbench_verdicts.fold import Conclusion
 from nightbench_verdicts.reading_table import tabulate
@@ -23,6 +26,7 @@ Part = str
 
 overview     the report without its cases, as JSON
 cases        its `CaseList`
+holders      JSON that overrides the `finding` of some of those cases, since the one that they name was dropped
 readings     its `ReadingTable`
 series N     see `series`
 state        the engine's state after the run
@@ -30,6 +34,7 @@ snapshot N   the packed snapshot of a run that is merged from several uploads
 """
 
 _MERGED = f"snapshot {PACK_VERSION}"
+_OVERVIEWS_AT_ONCE = 40
 _PART = select(JudgementRow.data).where(JudgementRow.run_id == bindparam("run"), JudgementRow.part == bindparam("part"))
 _HAS_PART = _PART.with_only_columns(JudgementRow.run_id)
 _PARTS = select(JudgementRow.run_id, JudgementRow.part, JudgementRow.data).where(
@@ -54,6 +59,12 @@ def encode_parts(conclusion: Conclusion, *, merged: Snapshot | None) -> dict[Par
     return parts
 
 
+def encode_overview(overview: Report, holders: Mapping[str, str | None], earlier: bytes | None) -> dict[Part, bytes]:
+    """The parts that change when a report loses findings. `earlier` is the run's `holders`, if it has that part."""
+    compress, holders = zstandard.ZstdCompressor(level=1).compress, {**orjson.loads(earlier or b"{}"), **holders}
+    return {"overview": compress(CompactReport(overview).to_json()), "holders": compress(orjson.dumps(holders))}
+
+
 def encode_state(state: State) -> dict[Part, bytes]:
     return {"state": zstandard.compress(state.to_bytes(), 1)}
 
@@ -63,6 +74,19 @@ def store_parts(connection: Connection, run_id: int, parts: Mapping[Part, bytes]
     connection.execute(delete(JudgementRow).where(JudgementRow.run_id == run_id))
     rows = [{"run_id": run_id, "part": part, "data": data} for part, data in parts.items()]
     connection.execute(insert(JudgementRow), rows)
+
+
+def replace_parts(connection: Connection, parts: Mapping[int, Mapping[Part, bytes]]) -> None:
+    """Stores some parts of several runs, and leaves their others."""
+    rows = [{"run_id": run, "part": part, "data": data} for run, own in parts.items() for part, data in own.items()]
+    statement = upsert(connection, JudgementRow)
+    if rows:
+        changed = {"data": statement.excluded.data}
+        connection.execute(statement.on_conflict_do_update(index_elements=["run_id", "part"], set_=changed), rows)
+
+
+def runs_with_part(connection: Connection, run_ids: Sequence[int], part: Part) -> set[int]:
+    return set(connection.scalars(_PARTS.with_only_columns(JudgementRow.run_id), {"runs": run_ids, "parts": [part]}))
 
 
 def has_part(connection: Connection, run_id: int, part: Part) -> bool:
@@ -85,12 +109,37 @@ def load_report(connection: Connection, run_id: int, *, cases: bool = True) -> R
     return Report.model_validate_json(load_part(connection, run_id, "overview"))
 
 
+class Overviews:
+    """Reports without their cases, for going through many runs in the order given. Those ahead are fetched together."""
+
+    def __init__(self, connection: Connection, run_ids: Sequence[int]) -> None:
+        self._connection, self._run_ids = connection, run_ids
+        self._places = {run_id: place for place, run_id in enumerate(run_ids)}
+        self._fetched: dict[int, bytes] = {}
+        self._decompress = zstandard.ZstdDecompressor().decompress
+        self.get = lru_cache(_OVERVIEWS_AT_ONCE)(self._load)
+
+    def _load(self, run_id: int) -> Report:
+        if run_id not in self._fetched:
+            place = self._places.get(run_id)
+            wanted = [run_id] if place is None else self._run_ids[place : place + _OVERVIEWS_AT_ONCE]
+            rows = self._connection.execute(_PARTS, {"runs": wanted, "parts": ["overview"]})
+            self._fetched |= {one: data for one, _, data in rows}
+        return Report.model_validate_json(self._decompress(self._fetched.pop(run_id)))
+
+
 def load_compact(connection: Connection, run_id: int) -> CompactReport:
     return CompactReport(load_report(connection, run_id, cases=False), load_cases(connection, run_id))
 
 
 def load_cases(connection: Connection, run_id: int) -> CaseList:
-    return CaseList.from_bytes(load_part(connection, run_id, "cases"))
+    rows = connection.execute(_PARTS, {"runs": [run_id], "parts": ["cases", "holders"]})
+    parts = {part: zstandard.decompress(data) for _, part, data in rows}
+    cases = CaseList.from_bytes(parts.pop("cases"))
+    if holders := orjson.loads(parts.get("holders", b"{}")):
+        for row in where(among(cases.columns.id, holders)):
+            cases.columns.finding[row] = holders[cases.columns.id[row]]
+    return cases
 
 
 def load_results(connection: Connection, run_id: int, ids: Collection[str], *, failed: bool = False) -> Snapshot:

@@ -1,9 +1,11 @@
 """Judging one stored run. That only reads, so it needs no lock; storing the result is quick, and does."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
 from sqlalchemy import Connection, delete, select, update
+from zstandard import ZstdError
 
 from nightbench_schemas.snapshot import Snapshot
 from nightbench_service.db.rows import not_null
@@ -14,7 +16,7 @@ from nightbench_service.history.commits import Graph
 from nightbench_service.history.engine import Engine
 from nightbench_service.history.finding_log import mark_unlogged
 from nightbench_service.history.histories import find_history
-from nightbench_service.history.judgements import Part, encode_parts, encode_state, store_parts
+from nightbench_service.history.judgements import Part, encode_parts, encode_state, find_part, store_parts
 from nightbench_service.history.originals import (
     current_uploads,
     is_merged,
@@ -22,12 +24,14 @@ from nightbench_service.history.originals import (
     snapshot_of_upload,
     store_packed,
 )
-from nightbench_service.history.staleness import fork_branch, mark_stale
+from nightbench_service.history.staleness import KEEPS_VERDICTS, fork_branch, mark_stale, pass_on_drops
 from nightbench_service.projects import StoredProject
 from nightbench_snapshots.merge import merge
 from nightbench_snapshots.packed import PACK_VERSION, pack
 from nightbench_verdicts.excuses import OlderBase
+from nightbench_verdicts.findings.dropping import dropped_findings
 from nightbench_verdicts.fold import ENGINE_VERSION, Conclusion, Judgement
+from nightbench_verdicts.state import State, StateError
 
 # States are kept for the last few runs, where pull requests fork, and for every tenth, to bound any other replay.
 _RECENT_STATES = 4
@@ -44,6 +48,8 @@ class JudgedRun:
     """The snapshots of those of its uploads that another version had packed."""
     depth: int
     """How many runs its state is folded from."""
+    dropped: set[str] | None
+    """The findings that its state has lost, if it is known to be otherwise the same as before."""
 
     def store(self, connection: Connection) -> None:
         run = self.run
@@ -72,7 +78,11 @@ class JudgedRun:
         later = select(RunRow.id).where(RunRow.history_id == run.history_id, RunRow.sort_key > run.sort_key)
         following = RunRow.id.in_(later.order_by(RunRow.sort_key).limit(1))
         mark_stale(connection, following, RunRow.number != self.columns["number"] + 1)
-        mark_stale(connection, RunRow.baseline_id == run.id)
+        if self.dropped is None:
+            mark_stale(connection, RunRow.baseline_id == run.id)
+        else:
+            mark_stale(connection, RunRow.baseline_id == run.id, RunRow.fork_branch.is_not(None))
+            pass_on_drops(connection, not_null(run.history_id), {run.id: self.dropped})
         forks = (RunRow.project_id == run.project_id, RunRow.testbed == run.testbed, RunRow.fork_branch == run.branch)
         mark_stale(connection, *forks, RunRow.fork_to >= run.sort_key, RunRow.fork_from <= run.sort_key)
         if run.commit:
@@ -86,10 +96,13 @@ def judge_run(
     snapshot, repacked = (snapshot, {}) if snapshot else _repacked_snapshot(connection, run.id)
     judge = _Judge(connection, project, run, snapshot)
     if run.history_id is None:
-        conclusion, parts, depth = judge.outside_history(), {}, 0
+        conclusion, parts, depth, dropped = judge.outside_history(), {}, 0, None
     else:
         judgement = judge.in_history()
-        parts, conclusion, depth = encode_state(judgement.state()), judgement.conclusion(), judgement.run.ref.number
+        state = judgement.state()
+        parts, depth, dropped = encode_state(state), state.runs, _dropped_from_stored(connection, run, state)
+        del state
+        conclusion = judgement.conclusion()
         del judgement  # It holds most of the memory.
     report = conclusion.overview
     columns = judge.columns | {
@@ -102,7 +115,18 @@ def judge_run(
         "environment_changes": [change.model_dump() for change in report.environment_changes] or None,
     }
     parts |= encode_parts(conclusion, merged=snapshot if is_merged(connection, run.id) else None)
-    return JudgedRun(run, columns, parts, repacked, depth)
+    return JudgedRun(run, columns, parts, repacked, depth, dropped)
+
+
+def _dropped_from_stored(connection: Connection, run: RunRow, state: State) -> set[str] | None:
+    """This is where judging ends: at a run whose state was kept, and has come out the same but for some findings."""
+    if run.engine != ENGINE_VERSION:
+        return None
+    spared = select(RunRow.id).where(RunRow.baseline_id == run.id, RunRow.history_id == run.history_id, KEEPS_VERDICTS)
+    with suppress(StateError, ZstdError):
+        if connection.scalar(spared.limit(1)) and (former := find_part(connection, run.id, "state")):
+            return dropped_findings(State.from_bytes(former), state)
+    return None
 
 
 def _repacked_snapshot(connection: Connection, run_id: int) -> tuple[Snapshot, dict[int, bytes]]:

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import lru_cache, partial
 
 from sqlalchemy import Connection, select
 from sqlalchemy.orm import load_only
@@ -11,7 +10,7 @@ from nightbench_schemas.report import Finding, Report
 from nightbench_service.db.rows import all_rows, not_null
 from nightbench_service.db.tables import HistoryRow, RunRow
 from nightbench_service.history.commits import Graph
-from nightbench_service.history.judgements import load_report
+from nightbench_service.history.judgements import Overviews
 from nightbench_verdicts.ancestry import parted
 from nightbench_verdicts.baselines import LEG_MEMORY
 
@@ -32,7 +31,7 @@ def listings(connection: Connection, history: HistoryRow, first: int) -> Iterato
     )
     query = query.where(RunRow.history_id == history.id, RunRow.number >= first - 1 - LEG_MEMORY)
     runs, graph = all_rows(connection, query.order_by(RunRow.number)), Graph(connection, history.project_id)
-    overview = lru_cache(2 * LEG_MEMORY)(partial(load_report, connection, cases=False))
+    overview = Overviews(connection, [run.id for run in runs if not_null(run.number) >= first - 1]).get
     previous: RunRow | None = None
     open_before: list[Finding] = []
     for place, run in enumerate(runs):

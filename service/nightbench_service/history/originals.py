@@ -123,15 +123,6 @@ def store_packed(connection: Connection, upload_id: int, packed: bytes) -> None:
     )
 
 
-def repack_outdated(connection: Connection, run_id: int) -> None:
-    """Replaces the packed snapshots that another version made, so that the run's files are not parsed on every read."""
-    outdated = select(UploadRow.id).where(
-        UploadRow.run_id == run_id, UploadRow.pack_version.is_distinct_from(PACK_VERSION)
-    )
-    for upload_id in connection.scalars(outdated).all():
-        store_packed(connection, upload_id, pack(read_upload(connection, upload_id)))
-
-
 def snapshot_of_upload(connection: Connection, upload: UploadRow) -> Snapshot:
     packed = upload.packed if upload.pack_version == PACK_VERSION else None
     snapshot = unpack_snapshot(packed) if packed else read_upload(connection, upload.id)

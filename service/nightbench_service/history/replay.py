@@ -5,6 +5,7 @@ by itself. It goes in steps, each of which is worked out without a lock and stor
 stop or be killed at any moment, and goes only as far as someone needs.
 """
 
+import logging
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -20,6 +21,7 @@ from nightbench_service.db.database import Database
 from nightbench_service.db.rows import one_row
 from nightbench_service.db.tables import HistoryRow, RunRow
 from nightbench_service.errors import ReplayError
+from nightbench_service.history.dropping import Drops, drop_findings
 from nightbench_service.history.finding_log import LogUpdate, log_findings
 from nightbench_service.history.judging import JudgedRun, judge_run
 from nightbench_service.history.staleness import (
@@ -39,7 +41,7 @@ from nightbench_service.projects import (
 from nightbench_service.service import Replay, Service
 from nightbench_verdicts.fold import ENGINE_VERSION
 
-Step = JudgedRun | LogUpdate
+Step = JudgedRun | Drops | LogUpdate
 Prepared = tuple[int, Step] | None
 """A step with the revision of the project that it holds for, or None when there is nothing to do."""
 Preparer = Callable[[Database, int, int | None], Prepared]
@@ -47,6 +49,8 @@ Preparer = Callable[[Database, int, int | None], Prepared]
 BUSY_PAUSE_SECONDS = 0.1
 # After this many steps that a change has overtaken, one is worked out under the lock, so that a replay always ends.
 _UNLOCKED_ATTEMPTS = 2
+
+_log = logging.getLogger(__name__)
 
 
 class StaleError(Exception):
@@ -177,9 +181,13 @@ def _can_be_shown(connection: Connection, project_id: int, run_ids: Sequence[int
 
 
 def _replay_here(database: Database, project_id: int, run_id: int | None) -> None:
-    while (outcome := advance(database, project_id, run_id)) != "done":
-        if outcome == "busy":
-            time.sleep(BUSY_PAUSE_SECONDS)
+    try:
+        while (outcome := advance(database, project_id, run_id)) != "done":
+            if outcome == "busy":
+                time.sleep(BUSY_PAUSE_SECONDS)
+    except ReplayError:
+        _log.exception("the replay of project %s failed", project_id)
+        raise
 
 
 def _next_step(connection: Connection, project_id: int, run_id: int | None) -> Step | None:
@@ -189,10 +197,10 @@ def _next_step(connection: Connection, project_id: int, run_id: int | None) -> S
     try:
         if isinstance(work, HistoryRow):
             return log_findings(connection, project, work)
-        return judge_run(connection, project, work)
+        return drop_findings(connection, work) or judge_run(connection, project, work)
     except SQLAlchemyError:
         raise
     except Exception as error:
         what = f"run {work.id} cannot be judged" if isinstance(work, RunRow) else "the findings cannot be updated"
-        cause = error if isinstance(error, NightbenchError) else "the service's log has the cause"
+        cause = error if isinstance(error, NightbenchError) else "the log has the cause"
         raise ReplayError(f"{what}: {cause}") from error

@@ -1,12 +1,16 @@
 """Marking what must be judged again, and finding it. `nightbench_service.history.replay` does the judging."""
 
+from collections.abc import Collection, Mapping
+
 from sqlalchemy import ColumnElement, Connection, bindparam, exists, select, update
 
-from nightbench_service.db.rows import all_rows, first_row
+from nightbench_service.db.rows import all_rows, first_row, not_null
 from nightbench_service.db.tables import HistoryRow, RunRow
 from nightbench_service.projects import StoredProject, project_by_id
 from nightbench_verdicts.fold import ENGINE_VERSION
 
+KEEPS_VERDICTS = ~RunRow.stale | RunRow.findings_to_drop.is_not(None)
+"""Selects the runs that are not known to need judging."""
 _HAS_STALE_RUN = select(RunRow.id).where(RunRow.history_id == HistoryRow.id, RunRow.stale).exists()
 _IS_BEHIND = _HAS_STALE_RUN | HistoryRow.unlogged_from.is_not(None)
 _ANY_WORK = select(
@@ -17,13 +21,29 @@ _ANY_WORK = select(
 
 def mark_stale(connection: Connection, *conditions: ColumnElement[bool]) -> None:
     """The project must be locked. Runs that rest on these follow by themselves."""
-    unmarked = ~RunRow.stale | RunRow.findings_to_drop.is_not(None)
-    connection.execute(update(RunRow).where(unmarked, *conditions).values(stale=True, findings_to_drop=None))
+    connection.execute(update(RunRow).where(KEEPS_VERDICTS, *conditions).values(stale=True, findings_to_drop=None))
 
 
 def mark_stale_from(connection: Connection, history_id: int, sort_key: str) -> None:
     """For a change of which runs a history has, or of their order: any later run may now have another baseline."""
     mark_stale(connection, RunRow.history_id == history_id, RunRow.sort_key >= sort_key)
+
+
+def mark_for_acceptance(connection: Connection, *conditions: ColumnElement[bool]) -> None:
+    """Marks runs that a new acceptance may bear on. Most need no judging: see `nightbench_service.history.dropping`."""
+    connection.execute(update(RunRow).where(~RunRow.stale, *conditions).values(stale=True, findings_to_drop=[]))
+
+
+def pass_on_drops(
+    connection: Connection, history_id: int, dropped: Mapping[int, set[str]], but: Collection[int] = ()
+) -> None:
+    """Marks the runs that rest on these, whose states have lost these findings and are otherwise the same."""
+    resting = RunRow.baseline_id.in_([run_id for run_id, ids in dropped.items() if ids]) & RunRow.id.not_in(but)
+    mark_stale(connection, resting, RunRow.history_id.is_distinct_from(history_id))
+    query = select(RunRow.id, RunRow.baseline_id, RunRow.findings_to_drop).where(resting, KEEPS_VERDICTS)
+    for run_id, baseline_id, earlier in connection.execute(query).all():
+        ids = sorted({*(earlier or ()), *dropped[not_null(baseline_id)]})
+        connection.execute(update(RunRow).where(RunRow.id == run_id).values(stale=True, findings_to_drop=ids))
 
 
 def projects_behind(connection: Connection) -> list[int]:
