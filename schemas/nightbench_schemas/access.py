@@ -87,6 +87,7 @@ _SPELLINGS: dict[MemberKind, tuple[str, str]] = {
     "user": (r"[a-z0-9._-]+", "a person's name, such as @ada"),
     "email": (rf"[^\s@]+@{_DOMAIN}", "an address, such as ada@example.com"),
     "domain": (_DOMAIN, "a domain, such as example.com"),
+    "group": (r".+", "a group's name"),
     "team": (r"[a-z0-9_-]+(/[a-z0-9._-]+)?", "a GitHub organisation or a team's slug in it, such as acme/kernels"),
 }
 
@@ -101,11 +102,10 @@ class NewMember(StrictModel):
     @classmethod
     def _as_compared(cls, name: str, info: ValidationInfo) -> str:
         """A group is spelt as its provider spells it. The others are compared in lower case."""
-        kind = info.data.get("kind")
-        if kind not in _SPELLINGS:
-            return name.strip() or name
+        if (kind := info.data.get("kind")) is None:
+            return name
         pattern, wanted = _SPELLINGS[kind]
-        name = name.strip().lower().removeprefix("@")
+        name = name.strip() if kind == "group" else name.strip().lower().removeprefix("@")
         if not re.fullmatch(pattern, name):
             raise ValueError(f"it must be {wanted}")
         return f"@{name}" if kind == "user" else name

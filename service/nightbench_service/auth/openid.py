@@ -37,7 +37,11 @@ class OAuthClient(OAuth2Mixin[requests.Response], OpenIDMixin, BaseApp[requests.
             "iss": {"essential": True, "values": [issuer]},
             "aud": {"essential": True, "values": [self.client_id]},
         }
-        return dict(self.parse_id_token(token, nonce, expected, CodeIDToken, CLOCK_SKEW_SECONDS) or {})
+        try:
+            return dict(self.parse_id_token(token, nonce, expected, CodeIDToken, CLOCK_SKEW_SECONDS) or {})
+        except TypeError as error:
+            # joserfc reads some of a header's values before it checks their types.
+            raise ValueError("it is malformed") from error
 
 
 def client_of(issuer: str, client_id: str, client_secret: str | None = None) -> OAuthClient:

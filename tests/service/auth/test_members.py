@@ -83,6 +83,7 @@ def test_a_member_gives_its_role_to_whom_it_covers_until_it_is_removed(service, 
         ("email", "ada", "it must be an address"),
         ("domain", "*.example.com", "it must be a domain"),
         ("domain", "ada@example.com", "it must be a domain"),
+        ("group", " ", "a group's name"),
         ("team", "acme/Kernel Team", "a team's slug"),
     ],
 )

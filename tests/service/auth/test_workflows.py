@@ -118,9 +118,9 @@ def test_a_branchs_job_reaches_neither_another_branchs_run_nor_the_graph(api, pr
     assert api.request("POST", f"/projects/{project}/commits", job, json=ancestry).status_code == 403
 
 
-def unsigned(token):
-    header = base64.urlsafe_b64encode(json.dumps({"alg": "none", "kid": "first"}).encode()).decode().rstrip("=")
-    return f"{header}.{token.split('.')[1]}."
+def with_header(token, **header):
+    encoded = base64.urlsafe_b64encode(json.dumps({"kid": "first", **header}).encode()).decode().rstrip("=")
+    return f"{encoded}.{token.split('.')[1]}."
 
 
 def test_a_token_that_does_not_check_out_is_refused(api, project, token):
@@ -135,7 +135,9 @@ def test_a_token_that_does_not_check_out_is_refused(api, project, token):
         (token(nbf=now + 600), "not yet valid"),
         (token(repository_id=None), "repository_id"),
         (token(key=forged_key), "bad_signature"),
-        (unsigned(token()), "alg"),
+        (with_header(token(), alg="none"), "alg"),
+        (with_header(token(), alg="HS256"), "alg"),
+        (with_header(token(), alg="RS256", crit=5), "refused"),
         ("eyJ.not.a-token", "refused"),
     ]
     for job, cause in wrong:

@@ -105,7 +105,7 @@ def _callback(view: View, provider: str) -> str:
 
 def _attempt_cookie(state: str) -> str:
     """Each attempt has its own, so that several tabs can sign in at once."""
-    return f"nightbench_signin_{state[:12]}"
+    return f"nightbench_signin_{state.encode().hex()[:24]}"
 
 
 def _attempts_path(view: View) -> str:
