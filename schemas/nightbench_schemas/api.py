@@ -19,9 +19,11 @@ ProjectName = Annotated[str, StringConstraints(pattern=PROJECT_NAME)]
 
 
 class Page(Model, Generic[T]):
+    # To find the docstrings of each `Page[...]`, Pydantic would search all loaded modules, again and again.
+    model_config = ConfigDict(use_attribute_docstrings=False)
+
     items: list[T]
-    next: str | None = None
-    """Send this as `cursor` for the following page; null on the last."""
+    next: str | None = Field(None, description="Send this as `cursor` for the following page; null on the last.")
 
 
 class Problem(Model):
