@@ -13,8 +13,10 @@ def test_the_sample_is_small_labelled_and_ends_with_its_two_deliberate_findings_
     snapshots = [read_path(run) for run in RUNS]
     assert all(each.meta.note.startswith("Sample") and each.meta.testbed_name == "NVIDIA H200" for each in snapshots)
     subjects = {commit.sha: commit.subject for commit in snapshots[-1].commits}
-    findings = {finding.kind: subjects[finding.suspects[0]] for finding in judge_all(snapshots).findings}
-    assert findings == {"failure": record.BREAK[0], "regression": record.SLOWDOWN[0]}
+    findings = judge_all(snapshots).findings
+    causes = [(finding.kind, subjects[finding.suspects[0]]) for finding in findings]
+    assert causes == [("failure", record.BREAK[0]), ("regression", record.SLOWDOWN[0])]
+    assert findings[1].explanation.startswith("A fill kernel was added")
 
 
 def test_the_recording_script_still_fits_the_example(tmp_path):
