@@ -96,6 +96,7 @@ def test_what_one_side_could_not_read_has_not_changed():
     ("name", "short", "copy"),
     [
         (COPY, "elementwise_kernel", True),
+        ("void at::relu_kernel<8, Op>(int, at::clamp(Scalar)::{lambda()#9", "relu_kernel", False),
         ("Memcpy DtoD (Device -> Device)", "Memcpy DtoD (Device -> Device)", True),
         ("void at::native::(anonymous namespace)::softmax<float, (bool)0>(float*)", "softmax", False),
         ("void cutlass::device_kernel<Gemm<cute::TiledCopy<cute::Copy_At", "device_kernel", False),

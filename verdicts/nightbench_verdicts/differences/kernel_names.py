@@ -7,6 +7,7 @@ from nightbench_verdicts.wording import shorten
 LONGEST_NAME = 80
 
 _INNERMOST_BRACKETS = re.compile(r"<[^<>]*>|(?<! )\([^()]*\)")
+_OPEN_BRACKET = re.compile(r"<|(?<! )\(")
 _LIBRARIES = {
     "cuDNN": re.compile(r"cudnn|xmma_(fprop|dgrad|wgrad)|implicit_convolve"),
     "cuBLAS": re.compile(
@@ -25,7 +26,7 @@ def short_name(name: str) -> str:
         if not removed:
             break
     # A name that was cut off leaves a bracket open.
-    bare = bare.partition("<")[0].removeprefix("void ").rpartition("::")[2].strip()
+    bare = _OPEN_BRACKET.split(bare)[0].removeprefix("void ").rpartition("::")[2].strip()
     return shorten(bare or name or "unnamed", LONGEST_NAME)
 
 
