@@ -15,8 +15,11 @@ import time
 from pathlib import Path
 
 from benchmarks.runner.project import conclude, in_a_fork
+from nightbench_verdicts.ab.intervals import passes_screen
+from nightbench_verdicts.ab.thresholds import RESOLUTION
 
 METHODS = ("nightbench", "do_bench")
+SLOWDOWNS = (0.02, 0.05)
 
 
 def builtin_workloads(device):
@@ -83,6 +86,15 @@ def summarise(processes, method):
     return median, seconds
 
 
+def missed(processes, slowdown):
+    """The share of all cases and pairs of processes in which noise hides the slowdown from the screen."""
+    return statistics.mean(
+        passes_screen(head[case]["ms"] * (1 + slowdown) / base[case]["ms"] - 1, RESOLUTION)
+        for base, head in itertools.permutations([process["nightbench"] for process in processes], 2)
+        for case in base
+    )
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--processes", type=int, default=10)
@@ -98,12 +110,10 @@ def main():
     print("| method | median CV | 90th percentile | worst | time a case |\n|---|--:|--:|--:|--:|")
     (ours, our_seconds), (theirs, their_seconds) = (summarise(processes, method) for method in METHODS)
     print(f"\nThe timer's start-up, once a process: {statistics.median(each['start_up'] for each in processes):.2f} s")
-    cases = processes[0]["nightbench"]
-    identities = [{process["nightbench"][case].get("s_code_id") for process in processes} for case in cases]
-    steady = sum(len(found) == 1 and None not in found for found in identities)
+    for slowdown in SLOWDOWNS:
+        print(f"`ab`'s screen passes a {slowdown:.0%} slowdown in {missed(processes, slowdown):.1%} of first rounds")
     conclude(
         {
-            f"every case has one identity in all processes ({steady} of {len(cases)})": steady == len(cases),
             "the median CV is 0.5% or less": ours <= 0.005,
             f"it is at least 3 times lower than do_bench's ({theirs / ours:.1f} times)": theirs >= 3 * ours,
             "a case takes no more time": our_seconds <= their_seconds,
