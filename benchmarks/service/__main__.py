@@ -8,7 +8,7 @@ import argparse
 import tempfile
 from pathlib import Path
 
-from benchmarks.service import growth, load, memory, pages, peer, startup
+from benchmarks.service import growth, load, memory, pages, peer, replaying, startup, waiting
 from benchmarks.service.nights import Nights
 
 
@@ -27,12 +27,17 @@ def main() -> None:
         "load": lambda folder: load.readers_beside_uploads(folder, nights),
         "largest": lambda folder: memory.of_uploads(folder, nights, options.upload),
         "readers": lambda folder: memory.of_readers(folder, nights),
+        "replay-sqlite": lambda folder: waiting.on_sqlite(folder, nights),
+        "replay-postgresql": lambda folder: waiting.on_postgres(folder, nights),
+        "accept": lambda folder: replaying.accepting(folder, options.release.absolute()),
+        "late": lambda folder: replaying.late_night(folder, options.release.absolute()),
+        "idle": lambda folder: replaying.idling(folder, options.release.absolute()),
         "startup": startup.of_commands,
     }
     parser.add_argument("--only", action="append", choices=parts)
     options = parser.parse_args()
-    if "pages" in (options.only or parts) and not options.release:
-        parser.error("the part `pages` needs --release")
+    if not options.release and {"pages", "accept", "late", "idle"}.intersection(options.only or parts):
+        parser.error("the parts `pages`, `accept`, `late` and `idle` need --release")
     nights = Nights(options.night)
     print("| work | measured | ratio | goal | |\n|---|---|---|---|---|")
     missed = False

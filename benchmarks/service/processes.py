@@ -1,8 +1,10 @@
 """A service as a process: another release's, and what one has used."""
 
+import os
 import re
 import subprocess
 import time
+from contextlib import suppress
 from pathlib import Path
 
 import httpx
@@ -29,6 +31,17 @@ class ReleaseServer(Server):
 def cpu_seconds(server: Server) -> float:
     """Of all its threads, past and present, to the nanosecond. Linux derives a process's CPU clock from its id."""
     return time.clock_gettime(~server.process.pid << 3 | 2)
+
+
+def cpu_seconds_with_children(server: Server) -> float:
+    """Also of the processes that it has started, whether they still run or not."""
+    stats = {}
+    for path in Path("/proc").glob("[0-9]*/stat"):
+        with suppress(OSError):
+            stats[int(path.parent.name)] = path.read_text().rpartition(")")[2].split()
+    running = [pid for pid, stat in stats.items() if int(stat[1]) == server.process.pid]
+    ended = sum(map(int, stats[server.process.pid][13:15])) / os.sysconf("SC_CLK_TCK")
+    return cpu_seconds(server) + ended + sum(time.clock_gettime(~pid << 3 | 2) for pid in running)
 
 
 def peak_megabytes(server: Server) -> float:

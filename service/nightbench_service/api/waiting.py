@@ -20,6 +20,7 @@ T = TypeVar("T")
 
 # A page waits until a replay is this old, so that after most triage it shows the result and no notice.
 PAGE_PATIENCE_SECONDS = 2.0
+_NOTHING_TO_SHOW = "The runs are being judged again, after an upgrade or a deletion. Try again in a minute."
 
 
 async def when_current(
@@ -64,7 +65,7 @@ class WaitingMiddleware:
                 if error := await _wait(replays):
                     break
             elif state.when_stale == "read":
-                error = error or UnavailableError("This version is judging the runs anew. Try again in a minute.")
+                error = error or UnavailableError(_NOTHING_TO_SHOW)
                 break
             else:
                 start = min(arrival, *(replay.started for replay in replays))

@@ -109,6 +109,19 @@ def test_a_step_that_a_change_overtakes_is_not_stored(api, runs, monkeypatch):
         assert run.result()["headline"].startswith("History starts again")
 
 
+@pytest.mark.parametrize(("path", "status"), [("/runs/2", 200), ("/projects/kernels", 404)])
+@sqlite_only
+def test_what_is_being_judged_can_be_deleted(api, runs, monkeypatch, path, status):
+    tolerate(api)
+    with ThreadPoolExecutor(1) as pool:
+        with held(monkeypatch, at=runs[1]) as reached:
+            findings = pool.submit(api.request, "GET", "/projects/kernels/findings")
+            assert reached.wait(60)
+            assert api.request("DELETE", path).status_code == 204
+
+        assert findings.result().status_code == status
+
+
 @sqlite_only
 def test_a_replay_ends_though_every_step_is_overtaken(api, service, runs):
     def overtaken(database, project_id, run_id):
@@ -173,7 +186,7 @@ def test_pages_do_not_read_the_reports_of_another_version(api, service, runs, mo
         page, front = api.http.get("/kernels"), api.http.get("/")
 
     assert (page.status_code, page.headers["retry-after"]) == (503, "5")
-    assert (front.status_code, "judging its runs anew" in front.text) == (200, True)
+    assert (front.status_code, "after an upgrade" in front.text) == (200, True)
 
 
 @sqlite_only

@@ -6,6 +6,7 @@ from nightbench_schemas.base import Name
 from nightbench_schemas.triage import Assign
 from nightbench_service.api.dependencies import Anybody
 from nightbench_service.api.findings import TriageProject
+from nightbench_service.api.waiting import when_current
 from nightbench_service.findings import assignments
 from nightbench_web.finding_rows import FindingRow
 from nightbench_web.forms import FormDep
@@ -25,8 +26,8 @@ def own_findings_page(view: ViewDep, caller: Anybody) -> Response:
 
 
 @router.post("/{p}/findings/{finding}/assignee")
-def assign_finding_form(view: ViewDep, project: TriageProject, finding: Name, form: FormDep) -> Response:
-    assigned = assignments.assign_finding(
-        view.service, project, view.caller, finding, form.read(Assign, blame="assignee")
+async def assign_finding_form(view: ViewDep, project: TriageProject, finding: Name, form: FormDep) -> Response:
+    assigned = await when_current(
+        assignments.assign_finding, view.service, project, view.caller, finding, form.read(Assign, blame="assignee")
     )
     return view.go_to(view.addresses(project).finding(assigned.id))

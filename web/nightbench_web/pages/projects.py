@@ -85,7 +85,7 @@ def _never_reported(service: Service, project: StoredProject, testbeds: list[His
 
 
 def _summaries(view: View, project: StoredProject) -> list[TestbedSummary] | None:
-    """None for a project that has only reports from another version so far."""
+    """None for a project whose last reports cannot be shown, which must not keep the others from the page."""
     try:
         return [_summary(view.service, project, testbed) for testbed in _branch_shown(view.service, project)[0]]
     except StaleError:
