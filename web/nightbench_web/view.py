@@ -100,7 +100,7 @@ class View:
     @property
     def updating(self) -> bool:
         """Whether the page shows the last reports, because a replay has not yet replaced them."""
-        return self.service.when_stale == "read"
+        return getattr(self.request.state, "when_stale", None) == "read"
 
     @property
     def replay_error(self) -> str | None:

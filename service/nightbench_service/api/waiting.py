@@ -65,7 +65,7 @@ class WaitingMiddleware:
                 if error := await _wait(replays):
                     break
             elif state.when_stale == "read":
-                error = error or UnavailableError(_NOTHING_TO_SHOW)
+                state.when_stale, error = "raise", error or UnavailableError(_NOTHING_TO_SHOW)
                 break
             else:
                 start = min(arrival, *(replay.started for replay in replays))
