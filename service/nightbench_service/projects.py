@@ -5,12 +5,12 @@ from datetime import datetime
 from typing import Any
 
 from pydantic import ValidationError
-from sqlalchemy import Connection, Update, select, update
+from sqlalchemy import Connection, Update, bindparam, select, update
 
 from nightbench_schemas.api import NewProject, Project
 from nightbench_schemas.settings import ProjectSettings
 from nightbench_service.db.database import upsert
-from nightbench_service.db.rows import all_rows, first_row
+from nightbench_service.db.rows import PreparedQuery, all_rows, first_row
 from nightbench_service.db.tables import ProjectRow
 from nightbench_service.db.tables.base import now
 from nightbench_service.errors import ConflictError, InvalidError, NotFoundError, describe_faults
@@ -41,13 +41,17 @@ def no_such_project(name: str) -> NotFoundError:
     return NotFoundError(f"there is no project {name!r}, or it is private and needs a token")
 
 
+_BY_NAME = PreparedQuery(select(ProjectRow).where(ProjectRow.name == bindparam("name")))
+_BY_ID = PreparedQuery(select(ProjectRow).where(ProjectRow.id == bindparam("id")))
+
+
 def find_project(connection: Connection, name: str) -> StoredProject | None:
-    row = first_row(connection, select(ProjectRow).where(ProjectRow.name == name))
+    row = _BY_NAME.first(connection, name=name)
     return StoredProject.of(row) if row else None
 
 
 def project_by_id(connection: Connection, project_id: int) -> StoredProject:
-    return _still_there(first_row(connection, select(ProjectRow).where(ProjectRow.id == project_id)))
+    return _still_there(_BY_ID.first(connection, id=project_id))
 
 
 def _still_there(row: ProjectRow | None) -> StoredProject:

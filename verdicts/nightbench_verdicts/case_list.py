@@ -4,20 +4,21 @@
 # ruff: noqa: RUF009
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field
 from functools import cache
-from itertools import chain
+from itertools import chain, islice
 from typing import Any, Self, overload
 
 import numpy as np
 import orjson
+from numpy.typing import NDArray
 from pydantic import TypeAdapter
 from pydantic_core import to_json
 
 from nightbench_schemas import codec
 from nightbench_schemas.kernels import KernelPair
 from nightbench_schemas.report import CaseReport, Difference, Roofline, Verdict
-from nightbench_verdicts.columns import Flags, Floats, Ints, Table, Texts, among, column, optional
+from nightbench_verdicts.columns import Flags, Floats, Ints, Table, Texts, among, column
 from nightbench_verdicts.params import params_of
 
 _BATCH = 1000
@@ -52,7 +53,8 @@ class CaseColumns(Table):
     code: Texts = column(object, None)
     explanation: Texts = column(object, None)
     differences: Texts = column(object, None)
-    """What `differences_json` gives."""
+    """This and the next are what `nested_json` gives."""
+    kernels: Texts = column(object, None)
 
     rival: Texts = column(object, None)
     """This and the next three are the `standing`; None where there is none."""
@@ -87,13 +89,14 @@ class MetricColumns(Table):
     change: Floats = column(np.float64, np.nan)
 
 
-_PLAIN = (CaseReport.model_fields.keys() & CaseColumns.__dataclass_fields__) - {"params", "differences", "metrics"}
+_NESTED = ("differences", "kernels")
+_PLAIN = (CaseReport.model_fields.keys() & CaseColumns.__dataclass_fields__) - {"params", "metrics", *_NESTED}
 """The fields that are a column as they are."""
 _STANDING = {"rival": "rival", "rival_value": "value", "ratio": "ratio", "runs_behind": "runs_behind"}
 
 
-def differences_json(differences: Sequence[Difference], kernels: Sequence[KernelPair]) -> str | None:
-    return to_json({"differences": differences, "kernels": kernels}).decode() if differences or kernels else None
+def nested_json(items: Sequence[Difference] | Sequence[KernelPair]) -> str | None:
+    return to_json(items).decode() if items else None
 
 
 @dataclass(frozen=True, eq=False)
@@ -109,7 +112,8 @@ class CaseList(Sequence[CaseReport]):
         for name in _PLAIN:
             getattr(columns, name)[:] = [getattr(case, name) for case in cases]
         columns.params[:] = [orjson.dumps(case.params).decode() for case in cases]
-        columns.differences[:] = [differences_json(case.differences, case.kernels) for case in cases]
+        for name in _NESTED:
+            getattr(columns, name)[:] = [nested_json(getattr(case, name)) for case in cases]
         ranked = np.array([case.standing is not None for case in cases], bool)
         for name, inner in _STANDING.items():
             getattr(columns, name)[ranked] = [getattr(case.standing, inner) for case in cases if case.standing]
@@ -146,7 +150,7 @@ class CaseList(Sequence[CaseReport]):
 
     def __iter__(self) -> Iterator[CaseReport]:
         for batch in self._batches():
-            yield from _reports().validate_python(batch)
+            yield from _reports().validate_json(b"[%s]" % batch)
 
     def take(self, rows: Ints | Flags) -> "CaseList":
         return CaseList(self.columns.take(rows), self.metrics)
@@ -164,7 +168,7 @@ class CaseList(Sequence[CaseReport]):
     def json_pieces(self) -> Iterator[bytes]:
         """The items of the JSON array, in pieces that are to be written one after another."""
         for number, batch in enumerate(self._batches()):
-            yield (b"," if number else b"") + memoryview(orjson.dumps(batch))[1:-1]
+            yield from (b",", batch) if number else (batch,)
 
     def to_bytes(self) -> bytes:
         layouts, arrays = zip(*(table.encode() for table in (self.columns, self.metrics)), strict=True)
@@ -176,9 +180,9 @@ class CaseList(Sequence[CaseReport]):
         columns, metrics = decoder.header["tables"]
         return cls(CaseColumns.decode(columns, decoder), MetricColumns.decode(metrics, decoder))
 
-    def _batches(self) -> Iterator[list[dict[str, Any]]]:
+    def _batches(self) -> Iterator[bytes]:
         for start in range(0, len(self), _BATCH):
-            yield _records(self.columns.view(slice(start, start + _BATCH)), self.metrics)
+            yield b",".join(_case_objects(self.columns.view(slice(start, start + _BATCH)), self.metrics))
 
 
 @cache
@@ -186,38 +190,36 @@ def _reports() -> TypeAdapter[list[CaseReport]]:
     return TypeAdapter(list[CaseReport])
 
 
-def _records(cases: CaseColumns, metrics: MetricColumns) -> list[dict[str, Any]]:
-    """Every field of each `CaseReport`, in the model's order."""
-    empty: dict[str, Any] = dict.fromkeys(CaseReport.model_fields) | {"metrics": (), "differences": (), "kernels": ()}
-    records = [empty.copy() for _ in range(len(cases))]
-    for name in _PLAIN:
-        values = getattr(cases, name)
-        given = np.flatnonzero(np.isfinite(values) if values.dtype == float else values != None)  # noqa: E711
-        for row, value in zip(given.tolist(), values[given].tolist(), strict=True):
-            records[row][name] = value
-    for record, declared, differences in zip(records, cases.params.tolist(), cases.differences.tolist(), strict=True):
-        record["params"] = params_of(record["id"], record["kind"], declared)
-        if differences:
-            record |= orjson.loads(differences)
-    for name, rows, parts in (
+def _case_objects(cases: CaseColumns, metrics: MetricColumns) -> list[bytes]:
+    """Each case's JSON, with every field of a `CaseReport`. It is written a column at a time, without a dict a case."""
+    values = {name: _values(getattr(cases, name)) for name in _PLAIN}
+    params = map(params_of, cases.id.tolist(), cases.kind.tolist(), cases.params.tolist())
+    values["params"] = list(map(orjson.dumps, params))
+    for name in _NESTED:
+        values[name] = [text.encode() if text else b"[]" for text in getattr(cases, name).tolist()]
+    for name, rows, keys in (
         ("standing", np.flatnonzero(cases.rival.astype(bool)), _STANDING),
         ("roofline", np.flatnonzero(cases.has_roofline), {name: name for name in Roofline.model_fields}),
     ):
-        for row, inner in zip(rows.tolist(), _dicts(cases, rows, parts), strict=True):
-            records[row][name] = inner
-    start, stop = cases.metrics.T
-    owners = np.flatnonzero(stop > start)
-    spans = [range(*span) for span in cases.metrics[owners].tolist()]
-    rows = np.array([row for span in spans for row in span], np.int64)
-    changes = _dicts(metrics, rows, {spec.name: spec.name for spec in fields(metrics)})
-    for row, span in zip(owners.tolist(), spans, strict=True):
-        records[row]["metrics"] = [next(changes) for _ in span]
-    return records
+        objects = np.array([b"null"], object).repeat(len(cases))
+        objects[rows] = _objects({key: _values(getattr(cases, column)[rows]) for column, key in keys.items()})
+        values[name] = objects.tolist()
+    counts = cases.metrics[:, 1] - cases.metrics[:, 0]
+    listed = metrics.take(np.repeat(cases.metrics[:, 1] - np.cumsum(counts), counts) + np.arange(counts.sum()))
+    changes = iter(_objects({name: _values(column) for name, column in vars(listed).items()}))
+    values["metrics"] = [b"[%s]" % b",".join(islice(changes, count)) if count else b"[]" for count in counts.tolist()]
+    return _objects({name: values[name] for name in CaseReport.model_fields})
 
 
-def _dicts(table: Table, rows: Ints, keys: dict[str, str]) -> Iterator[dict[str, Any]]:
-    """These rows, with the columns that `keys` names under the names that it gives them."""
-    chosen = (getattr(table, name)[rows] for name in keys)
-    columns = [optional(values) if values.dtype == float else values.tolist() for values in chosen]
-    names = list(keys.values())
-    return (dict(zip(names, values, strict=True)) for values in zip(*columns, strict=True))
+def _objects(values: dict[str, list[bytes]]) -> list[bytes]:
+    template = b"{%s}" % b",".join(b'"%s":%%s' % key.encode() for key in values)
+    return list(map(template.__mod__, zip(*values.values(), strict=True)))
+
+
+def _values(column: NDArray[Any]) -> list[bytes]:
+    """Each value's JSON. A number that is not finite is null."""
+    if column.dtype != object:
+        return orjson.dumps(column, option=orjson.OPT_SERIALIZE_NUMPY)[1:-1].split(b",") if len(column) else []
+    texts = column.tolist()
+    spelt = {text: orjson.dumps(text) for text in set(texts)}
+    return list(map(spelt.__getitem__, texts))

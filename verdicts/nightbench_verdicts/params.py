@@ -101,6 +101,8 @@ def _after_slashes(parts: list[str]) -> Params:
 
 
 def _value(text: str) -> Scalar:
+    if text.isdecimal() and len(text) <= 18:
+        return int(text)
     if power := _POWER.fullmatch(text):
         return 1 << int(power[1])
     if re.fullmatch(_NUMBER, text) and math.isfinite(float(text)):

@@ -1,6 +1,10 @@
 """The template engine, and the filters that templates use."""
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
+from collections.abc import Mapping
+from typing import Any
+
+from jinja2 import Environment, PackageLoader, StrictUndefined, Template
+from jinja2.environment import TemplateModule
 
 from nightbench_schemas.units import format_change, format_speedup, format_value, plural, short_hash
 from nightbench_service.reporting.ops import op_of
@@ -11,6 +15,22 @@ from nightbench_web.kernel_table import compared_kernels
 from nightbench_web.reproduce import reproduce_command
 from nightbench_web.settings_forms import entry_words, label_of
 
+
+class _Template(Template):
+    """Makes the macros of each part once a page. Jinja would for each import, and most parts import others."""
+
+    def render(self, *args: Any, **kwargs: Any) -> str:
+        return super().render(*args, **kwargs, _parts={})
+
+    def make_module(
+        self, vars: dict[str, Any] | None = None, shared: bool = False, locals: Mapping[str, Any] | None = None
+    ) -> TemplateModule:
+        made: dict[Template, TemplateModule] = (vars or {}).get("_parts", {})
+        if self not in made:
+            made[self] = super().make_module(vars, shared, locals)
+        return made[self]
+
+
 templates = Environment(
     loader=PackageLoader("nightbench_web"),
     autoescape=True,
@@ -19,6 +39,7 @@ templates = Environment(
     lstrip_blocks=True,
     auto_reload=False,
 )
+templates.template_class = _Template
 templates.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
 templates.filters.update(
     short_hash=short_hash,

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from typing import Annotated, Any
 
 from fastapi import Depends, Path, Query, Request, Security
+from fastapi.concurrency import run_in_threadpool
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 
 from nightbench_schemas.api import PROJECT_NAME
@@ -41,14 +42,18 @@ def client_address(request: Request) -> str:
     return request.client.host if request.client else ""
 
 
-def _caller(
+def _holder(service: Service, token: str, address: str) -> Principal:
+    if is_workflow_token(service, token):
+        return authenticate_workflow(service, token)
+    return authenticate(service, token, address)
+
+
+async def _caller(
     request: Request, service: ServiceDep, sent: Annotated[HTTPAuthorizationCredentials | None, Depends(_bearer)]
 ) -> Principal:
     """The holder of the bearer token; else whoever the pages found signed in, if they vouch for this request."""
-    if sent and is_workflow_token(service, sent.credentials):
-        return authenticate_workflow(service, sent.credentials)
     if sent:
-        return authenticate(service, sent.credentials, client_address(request))
+        return await run_in_threadpool(_holder, service, sent.credentials, client_address(request))
     signed_in: Principal = getattr(request.state, "principal", ANONYMOUS)
     return signed_in
 

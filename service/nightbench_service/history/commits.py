@@ -168,12 +168,19 @@ def pushed_back_by(date: datetime) -> Callable[[CommitRow], bool]:
     return lambda row: 0 <= position_of(date) - row.position < _MAX_GENERATIONS
 
 
+_IS_STORED = select(CommitRow.sha).where(
+    CommitRow.project_id == bindparam("project"), CommitRow.sha == bindparam("sha")
+)
+
+
 def expand_sha(connection: Connection, project_id: int, prefix: str, *, pull_requests: bool = True) -> str | None:
     """The one commit of the project that starts with `prefix`, or that was stored as a short form of it.
 
     A pull request's upload can name any hash, so what goes into a branch's history is resolved without those.
     """
     prefix = prefix.lower()
+    if len(prefix) >= FULL_SHA and connection.scalar(_IS_STORED, {"project": project_id, "sha": prefix}):
+        return prefix
     found: set[str] = set()
     runs = (RunRow.project_id == project_id) & (true() if pull_requests else RunRow.pr.is_(None))
     for column, ours in ((CommitRow.sha, CommitRow.project_id == project_id), (RunRow.commit, runs)):

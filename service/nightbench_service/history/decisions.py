@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection, bindparam, select
 
 from nightbench_schemas.base import Model
 from nightbench_schemas.decisions import Decisions
 from nightbench_schemas.jobs import MISSED_NIGHT
 from nightbench_schemas.report import Finding
-from nightbench_service.db.rows import all_rows
+from nightbench_service.db.rows import PreparedQuery
 from nightbench_service.db.tables import RunRow, TriageRow
 from nightbench_verdicts.ancestry import same_commit
 
@@ -54,17 +54,23 @@ def load_scopes(connection: Connection, decisions: Sequence[TriageRow]) -> list[
     return scopes
 
 
+_STANDING = PreparedQuery(
+    select(TriageRow)
+    .where(
+        TriageRow.project_id == bindparam("project"),
+        TriageRow.action.in_(["accept", "alias"]),
+        TriageRow.undone_at.is_(None),
+        TriageRow.testbed.is_(None) | (TriageRow.testbed == bindparam("testbed")),
+    )
+    .order_by(TriageRow.id)
+)
+
+
 class StandingDecisions:
     """The acceptances and aliases that hold on one testbed."""
 
     def __init__(self, connection: Connection, project_id: int, testbed: str) -> None:
-        query = select(TriageRow).where(
-            TriageRow.project_id == project_id,
-            TriageRow.action.in_(["accept", "alias"]),
-            TriageRow.undone_at.is_(None),
-            TriageRow.testbed.is_(None) | (TriageRow.testbed == testbed),
-        )
-        rows = all_rows(connection, query.order_by(TriageRow.id))
+        rows = _STANDING.all(connection, project=project_id, testbed=testbed)
         accepts = [row for row in rows if row.action == "accept" and row.kind != MISSED_NIGHT]
         self._aliases = {row.cases[1]: row.cases[0] for row in rows if row.action == "alias"}
         self._scopes = load_scopes(connection, accepts)

@@ -27,6 +27,8 @@ def confirmed_by(account: dict[str, Any]) -> set[str]:
 
 def earlier_run(connection: Connection, run: RunRow) -> RunRow | None:
     """The run of a pull request's head that came before this one."""
+    if not run.pr or not run.commit or run.dirty:
+        return None
     query = select(RunRow).where(
         RunRow.project_id == run.project_id,
         RunRow.pr == run.pr,
@@ -35,5 +37,5 @@ def earlier_run(connection: Connection, run: RunRow) -> RunRow | None:
         RunRow.id < run.id,
         ~RunRow.invalid,
     )
-    runs = all_rows(connection, query.order_by(RunRow.id.desc())) if run.pr and run.commit and not run.dirty else []
+    runs = all_rows(connection, query.order_by(RunRow.id.desc()))
     return next((one for one in runs if not one.dirty and not stored_ab(connection, one.id)), None)

@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from datetime import timedelta
 from functools import partial
@@ -46,8 +47,8 @@ SHARD_PATIENCE = timedelta(hours=2)
 # A project whose first upload is from one of these takes it as its default branch.
 _TRUNKS = ("master", "trunk")
 
-# Below this, taking the pages back for the next upload costs more than keeping them.
-_LARGE_BYTES = 16 * 2**20
+# Below these, taking the pages back for the next upload costs more than keeping them.
+_LARGE_BYTES, _LARGE_CASES = 16 * 2**20, 20_000
 
 Within = Callable[[Connection, StoredProject, int], None]
 
@@ -88,7 +89,8 @@ def ingest(
     `within` is given the run's id last thing in the upload's transaction, which it undoes by raising.
     """
     upload = _prepare(service, principal, files, fields)
-    advice, large = _advice(upload.snapshot), sum(file.size for file in upload.originals) > _LARGE_BYTES
+    advice = _advice(upload.snapshot)
+    large = sum(file.size for file in upload.originals) > _LARGE_BYTES or len(upload.snapshot.cases) > _LARGE_CASES
     if large:
         return_free_pages()
     stored = _commit(service, principal, project_name, upload, within)
@@ -127,7 +129,10 @@ def ingest_commits(service: Service, principal: Principal, project_name: str, an
 def _prepare(service: Service, principal: Principal, sent: Iterable[SnapshotFile], fields: UploadFields) -> _Upload:
     limits = service.config.limits
     files = unpack(list(sent), limits)
-    snapshot = read_files(files, limits)
+    # Hashing and compressing let go of the interpreter, so another core does them meanwhile.
+    with ThreadPoolExecutor(1) as beside:
+        compressed = beside.map(Original.of, files)
+        snapshot = read_files(files, limits)
     if not snapshot.makes_a_run:
         causes = "; ".join([*snapshot.incomplete, *snapshot.warnings][:5])
         names = ", ".join(file.name for file in files[:5]) or "no files"
@@ -135,7 +140,7 @@ def _prepare(service: Service, principal: Principal, sent: Iterable[SnapshotFile
     packed = pack(snapshot)
     snapshot.meta = principal.placed(snapshot.meta.overridden(fields))
     refuse_future(stated_date(snapshot), now())
-    originals = [Original.of(file) for file in files]
+    originals = list(compressed)
     identity = [sorted((file.name, file.sha256) for file in originals), _fields(snapshot.meta)]
     digest = hashlib.sha256(orjson.dumps(identity, option=orjson.OPT_SORT_KEYS)).hexdigest()
     return _Upload(snapshot, packed, originals, digest, fields.imported, principal)

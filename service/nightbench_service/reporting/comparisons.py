@@ -26,6 +26,7 @@ from nightbench_service.history.runs import (
 from nightbench_service.projects import StoredProject
 from nightbench_service.reporting.reports import restate
 from nightbench_service.reporting.testbeds import HistoryChoice, latest_runs
+from nightbench_service.reporting.turns import turn_for
 from nightbench_service.service import Service
 from nightbench_verdicts.compact_report import CompactReport
 from nightbench_verdicts.compare import across
@@ -56,7 +57,7 @@ def compare_refs(
     head = _pick(heads, head_ref, on.testbed or next(iter(shared), None))
     base = _pick(bases, base_ref, on.base_testbed or (head.testbed if on.testbed or shared else None))
     [head] = refreshed(service, project, [head])
-    with current_run(service, project, base.id) as (connection, base):
+    with turn_for([base, head]), current_run(service, project, base.id) as (connection, base):
         snapshot = snapshot_of_run(connection, head.id)
         if base.testbed == head.testbed:
             compared = Engine(connection, project, head.testbed).compare(base, head, snapshot)

@@ -12,6 +12,7 @@ from nightbench_service.history.runs import current_project, fetch_run, refreshe
 from nightbench_service.projects import StoredProject
 from nightbench_service.reporting.comparisons import run_named
 from nightbench_service.reporting.testbeds import HistoryChoice, chosen_run
+from nightbench_service.reporting.turns import turn_for
 from nightbench_service.service import Service
 
 DEFAULT_RUNS, MOST_RUNS = 30, 365
@@ -32,9 +33,16 @@ class ScorecardQuery(HistoryChoice):
 
 
 def make_scorecard(service: Service, project: StoredProject, query: ScorecardQuery) -> Scorecard:
+    head, base = _head_and_base(service, project, query)
+    with turn_for([head]):
+        return _scorecard(service, project, query, head, base)
+
+
+def _scorecard(
+    service: Service, project: StoredProject, query: ScorecardQuery, head: RunRow, base: RunRow | None
+) -> Scorecard:
     from nightbench_verdicts.scoring import Scoring
 
-    head, base = _head_and_base(service, project, query)
     with service.database.read() as connection:
         runs = _runs_up_to(connection, head, query.last)
         ids = [run.id for run in runs]

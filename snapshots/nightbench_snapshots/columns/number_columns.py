@@ -3,9 +3,12 @@
 import math
 from collections import Counter
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import cached_property
+from typing import Any
 
 import numpy as np
+import orjson
 
 from nightbench_schemas.snapshot import Floats
 from nightbench_snapshots.parsing.numerals import (
@@ -19,6 +22,15 @@ from nightbench_snapshots.parsing.numerals import (
 from nightbench_snapshots.parsing.text import quoted
 
 Value = str | float
+
+
+def _floats(values: list[Any]) -> Floats:
+    """What `float` makes of each. Texts that together are a JSON list of numbers are read three times as fast so."""
+    with suppress(TypeError, ValueError):
+        text = ",".join(values).encode()
+        if not text.translate(None, b"0123456789.eE+-,") and len(listed := orjson.loads(b"[%s]" % text)) == len(values):
+            return np.array(listed, np.float64)
+    return np.fromiter(map(float, values), np.float64, len(values))
 
 
 class NumberParser:
@@ -36,7 +48,7 @@ class NumberParser:
     def parse(self, metric: str, values: list[Value]) -> tuple[Floats, list[Value]]:
         """The numbers, NaN for those left out, and the values in the plain spelling."""
         try:
-            numbers = np.fromiter(map(float, values), np.float64, len(values))
+            numbers = _floats(values)
         except (ValueError, OverflowError):
             values = [self._normalise(metric, value) for value in values]
             numbers = np.fromiter((math.nan if value == "" else float(value) for value in values), np.float64)

@@ -2,6 +2,7 @@
 
 from array import array
 from collections.abc import Callable, Collection, Sequence
+from itertools import accumulate, compress, pairwise, repeat
 from operator import itemgetter
 
 import numpy as np
@@ -91,9 +92,14 @@ class _SparseTable:
         """For each metric that occurs: its name, its rows and its values."""
         rows, columns = np.divmod(np.asarray(self._offsets), len(self.metrics))
         rows += np.repeat(np.asarray(self._first_rows), np.asarray(self._counts))
-        values = np.fromiter(self.values, object, len(self.values))
-        chosen = {self.metrics[column]: columns == column for column in np.flatnonzero(np.bincount(columns)).tolist()}
-        return [(metric, rows[mask], values[mask].tolist()) for metric, mask in chosen.items()]
+        order = np.argsort(columns.astype(np.uint8), kind="stable")
+        rows, values = rows[order], np.fromiter(self.values, object, len(self.values))[order]
+        bounds = pairwise(accumulate(np.bincount(columns).tolist(), initial=0))
+        return [
+            (metric, rows[start:stop], values[start:stop].tolist())
+            for metric, (start, stop) in zip(self.metrics, bounds, strict=False)
+            if stop > start
+        ]
 
 
 class ReadingsBuilder:
@@ -158,14 +164,14 @@ class ReadingsBuilder:
             if known.any():
                 readings.numbers[metric] = _scatter(numbers, rows, len(readings))
             if known.any() and metric in _ROUNDED:
-                written = known & np.array([isinstance(value, str) for value in values])
+                written = known & np.fromiter(map(isinstance, values, repeat(str)), bool, len(values))
                 steps = np.where(known, 0.0, np.nan)
-                steps[written] = resolutions([str(values[i]) for i in np.flatnonzero(written).tolist()], rounding)
+                steps[written] = resolutions(list(map(str, compress(values, written.tolist()))), rounding)
                 readings.resolution[metric] = _scatter(steps, rows, len(readings))
         for metric, rows, values in self._texts.columns():
             cleaned = {value: plain(str(value)) for value in set(values)}
             column = np.full(len(readings), None, dtype=object)
-            column[rows] = [cleaned[value] for value in values]
+            column[rows] = list(map(cleaned.__getitem__, values))
             readings.texts[metric] = column.tolist()
         if self._kernel_lists:
             readings.texts[KERNELS] = [self._kernel_lists.get(row) for row in range(len(readings))]

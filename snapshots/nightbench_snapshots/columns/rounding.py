@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from decimal import Decimal
+from itertools import repeat
 from typing import Literal
 
 import numpy as np
@@ -50,12 +51,20 @@ def resolutions(texts: Sequence[str], rounding: Rounding) -> Floats:
 def _count_digits(texts: Sequence[str]) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
     """How many decimals and significant digits each number has."""
     mantissas, shifts = list(texts), np.zeros(len(texts), np.int64)
-    for index, text in enumerate(texts):
+    for index, text in enumerate(texts if "".join(texts).strip("0123456789.") else ()):
         if text.strip("0123456789."):
             mantissas[index], _, exponent = text.strip().lstrip("+-").lower().partition("e")
             shifts[index] = max(-400.0, min(400.0, float(exponent or 0)))
-    decimals = np.array([len(text.partition(".")[2]) for text in mantissas]) - shifts
-    return decimals, np.array([len(text.replace(".", "").lstrip("0")) for text in mantissas])
+    lengths, points, significant = (
+        np.fromiter(column, np.int64, len(texts))
+        for column in (
+            map(len, mantissas),
+            map(str.find, mantissas, repeat(".")),
+            map(len, map(str.lstrip, mantissas, repeat("0."))),
+        )
+    )
+    decimals = np.where(points < 0, 0, lengths - points - 1)
+    return decimals - shifts, significant - (points >= lengths - significant)
 
 
 def format_to_resolution(value: float, resolution: float) -> str:

@@ -25,16 +25,16 @@ _PLAIN_LIST = re.compile(
         # What looks like a list in a comment, a CDATA section or an instruction is none.
         | !--.*?(?:-->|\Z) | !\[CDATA\[.*?(?:]]>|\Z) | \?.*?(?:\?>|\Z)
     )"""
-    % {b"space": rb"[ \t\r\n]*+", b"text": rb"[ !\#-%'-;=-~]*+"},
+    % {b"space": rb"[ \t\r\n]*+", b"text": rb'[^"]*+'},
     re.DOTALL | re.VERBOSE,
 )
+_ORDINARY = bytes(set(range(32, 127)) - set(b'"&<'))
 
 
 def without_plain_lists(document: Document) -> Iterator[bytes]:
     """The document's chunks, in which each plain list is one element that `read_properties` knows."""
     data, done, pending = document.data, document.start, bytearray()
-    spans = (match.span(1) for match in _PLAIN_LIST.finditer(data, document.start) if match.lastindex)
-    for start, stop in spans:
+    for start, stop in _plain_lists(document):
         if len(pending) + start - done > CHUNK:
             yield bytes(pending)
             pending.clear()
@@ -46,6 +46,13 @@ def without_plain_lists(document: Document) -> Iterator[bytes]:
         done = stop
     yield bytes(pending)
     yield from document.between(done, len(data))
+
+
+def _plain_lists(document: Document) -> Iterator[tuple[int, int]]:
+    for match in _PLAIN_LIST.finditer(document.data, document.start):
+        # Without the ordinary characters, a property is its bracket and its quotes. One pass checks every value so.
+        if match[1] and not match[1].translate(None, _ORDINARY).replace(b'<""""', b"").strip():
+            yield match.span(1)
 
 
 def read_properties(element: Element, document: Document) -> tuple[list[str], list[str]]:

@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import dropwhile
+from itertools import chain, dropwhile
 
 import numpy as np
 import orjson
@@ -58,14 +58,15 @@ class Differ:
         recompiled = ~known | (now.code_id != last.code_id)
         now.has_code = last.has_code.copy()
         now.has_code[recompiled] = list(map(covers_code, now.code_id[recompiled], now.kernels[recompiled]))
-        pairs, places = distinct(
-            list(zip(last.properties[known].tolist(), now.properties[known].tolist(), strict=True))
-        )
-        versions = [(orjson.loads(before), orjson.loads(after)) for before, after in pairs]
-        changes = [changed_names(before, after) for before, after in versions]
-        compared = [after.keys() & before.keys() for before, after in versions]
+        pairs, places = distinct(list(zip(last.properties[known], now.properties[known], strict=True)))
+        parsed: dict[str, Properties] = {text: orjson.loads(text) for text in set(chain(*pairs))}
+        compared = [parsed[before].keys() & parsed[after].keys() for before, after in pairs]
+        changes = [changed_names(parsed[before], parsed[after]) if before != after else [] for before, after in pairs]
         self.change_log = logged(run.notes.property_changes, compared, changes, np.bincount(places).tolist())
-        telling = [bool(self._telling(names, after)) for names, (_, after) in zip(changes, versions, strict=True)]
+        telling = [
+            bool(names and self._telling(names, parsed[after]))
+            for names, (_, after) in zip(changes, pairs, strict=True)
+        ]
         self.is_new: Flags = recompiled
         """Whether it differs from the case's last run."""
         self.is_new[known] |= np.array(telling, bool)[places]

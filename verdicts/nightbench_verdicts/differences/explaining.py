@@ -8,7 +8,7 @@ import numpy as np
 
 from nightbench_schemas.report import Blame
 from nightbench_schemas.units import plural
-from nightbench_verdicts.case_list import CaseColumns, differences_json
+from nightbench_verdicts.case_list import CaseColumns, nested_json
 from nightbench_verdicts.columns import Flags, Floats, where
 from nightbench_verdicts.differences.differ import Differ, Explanation
 from nightbench_verdicts.differences.sentences import SAME_CODE
@@ -83,7 +83,7 @@ class Explanations:
         rows.code[differ.cases[differ.is_plain & differ.now.has_code & ~np.isnan(self._main.base)]] = "same"
         for case, one in self._by_case.items():
             rows.code[case], rows.explanation[case] = one.code, one.explanation
-            rows.differences[case] = differences_json(one.differences, one.kernels)
+            rows.differences[case], rows.kernels[case] = nested_json(one.differences), nested_json(one.kernels)
 
     def of(self, case: int) -> Explanation:
         """That of a row of the snapshot's cases."""

@@ -4,7 +4,6 @@
 # ruff: noqa: RUF009
 
 import hashlib
-import sys
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,7 +12,7 @@ import orjson
 from nightbench_schemas.kernels import parse_kernels
 from nightbench_schemas.metrics import KERNELS
 from nightbench_schemas.snapshot import Snapshot
-from nightbench_verdicts.columns import Flags, Floats, Ints, Table, Texts, column
+from nightbench_verdicts.columns import Flags, Floats, Ints, Table, Texts, column, distinct
 
 MOST_VERSIONS = 6
 """Of each case. The base of a step is nearly always the last one; that of a drift can be older."""
@@ -64,15 +63,10 @@ def versions_in(snapshot: Snapshot, ours: Flags, cases: Ints) -> Versions:
     if "n_kernels" in readings.numbers and KERNELS not in readings.texts:
         counts = np.append(np.nan_to_num(readings.numbers["n_kernels"]), 0)[rows].tolist()
         further["n_kernels"] = [str(round(count)) if count else "" for count in counts]
-    properties, names = snapshot.cases.properties, list(further)
-    versions.properties[:] = [
-        sys.intern(
-            orjson.dumps(
-                properties[case] | {name: text for name, text in zip(names, values, strict=True) if text}
-            ).decode()
-        )
-        for case, *values in zip(cases.tolist(), *further.values(), strict=True)
-    ]
+    properties = map(tuple, map(dict.items, map(snapshot.cases.properties.__getitem__, cases.tolist())))
+    kinds, places = distinct(list(zip(properties, *further.values(), strict=True)))
+    objects = (dict([*own, *(pair for pair in zip(further, more, strict=True) if pair[1])]) for own, *more in kinds)
+    versions.properties = np.array([orjson.dumps(one).decode() for one in objects], object)[places]
     for metric in (KERNELS, "code_id"):
         if metric in readings.texts:
             getattr(versions, metric)[:] = texts(metric)
