@@ -4,7 +4,7 @@ import hashlib
 import re
 from pathlib import Path
 from typing import Any
-from urllib.parse import urlsplit
+from urllib.parse import parse_qsl, urlencode, urlsplit
 
 from nightbench_schemas.errors import NightbenchError
 
@@ -36,6 +36,7 @@ def celery_settings(url: str, visibility_seconds: float = DEFAULT_VISIBILITY_SEC
     options: dict[str, Any] = {}
     if not url.startswith(_EMBEDDED):
         _check_redis(url)
+        url = _with_verification(url)
         options = {
             "visibility_timeout": visibility_seconds,
             "socket_timeout": _NETWORK_SECONDS,
@@ -57,6 +58,8 @@ def _check_redis(url: str) -> None:
         parts = urlsplit(url)
         valid = parts.scheme in ("redis", "rediss") and parts.hostname and parts.port != 0
         valid = valid and re.fullmatch(r"/?[0-9]*", parts.path) and not parts.fragment
+        # Kombu would take what follows a semicolon for a second server.
+        valid = valid and ";" not in url
     except ValueError:
         valid = False
     if not valid:
@@ -64,3 +67,20 @@ def _check_redis(url: str) -> None:
             "NIGHTBENCH_BROKER_URL must have the form redis://:PASSWORD@HOST:PORT/NUMBER, or rediss:// for TLS,"
             " with any punctuation in the password percent-encoded"
         )
+
+
+def _with_verification(url: str) -> str:
+    """A TLS address that has the server's certificate and name checked, unless it says otherwise.
+
+    Kombu checks neither by default, and redis-py before 6 not the name. The options go into the address, since any
+    `ssl_` option there makes Kombu drop all of `broker_use_ssl`.
+    """
+    address, _, query = url.partition("?")
+    options = dict(parse_qsl(query))
+    if urlsplit(url).scheme != "rediss" and not any(name.startswith("ssl_") for name in options):
+        return url
+    demand = options.get("ssl_cert_reqs", "required").lower().removeprefix("cert_")
+    if demand not in ("required", "optional", "none"):
+        raise NightbenchError("ssl_cert_reqs in NIGHTBENCH_BROKER_URL must be required, optional or none")
+    defaults = {} if demand == "none" else {"ssl_check_hostname": "true"}
+    return f"{address}?{urlencode(defaults | options | {'ssl_cert_reqs': demand})}"

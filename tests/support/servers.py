@@ -84,15 +84,20 @@ def running_postgres(*, durable=False):
 
 
 class Redis:
-    """A Redis server with a password, which keeps nothing across a restart."""
+    """A Redis server with a password, which keeps nothing across a restart. Given a certificate, it speaks TLS."""
 
-    def __init__(self):
+    def __init__(self, certificate=None, key=None):
         self.port = free_port()
         self.password = uuid.uuid4().hex
         self.url = f"redis://:{self.password}@127.0.0.1:{self.port}/0"
+        self._listening = ["--port", str(self.port)]
+        if certificate:
+            self.url = f"rediss://:{self.password}@127.0.0.1:{self.port}/0?ssl_ca_certs={certificate}"
+            self._listening = ["--port", "0", "--tls-port", str(self.port), "--tls-auth-clients", "no"]
+            self._listening += ["--tls-cert-file", certificate, "--tls-key-file", key]
 
     def start(self):
-        options = ["--bind", "127.0.0.1", "--port", str(self.port), "--requirepass", self.password, "--save", ""]
+        options = ["--bind", "127.0.0.1", *self._listening, "--requirepass", self.password, "--save", ""]
         self.process = subprocess.Popen([require("redis-server"), *options], stdout=subprocess.DEVNULL)
         with redis.Redis.from_url(self.url) as client:
             wait_until(client.ping, "Redis", ignore=redis.ConnectionError)

@@ -1,14 +1,18 @@
+import subprocess
 from dataclasses import replace
 
 import pytest
 import redis
+from celery import Celery
 from kombu import Connection
+from kombu.exceptions import OperationalError
 from pydantic import SecretStr
 
 from nightbench_schemas.broker import celery_settings, queue_name
 from nightbench_schemas.errors import NightbenchError
 from nightbench_service.fleet.waking import Waker, broker_url
 from tests.service.fleet.databases import on_sqlite
+from tests.support.servers import Redis, require
 
 
 def test_any_testbed_has_a_plain_queue_of_its_own():
@@ -19,7 +23,15 @@ def test_any_testbed_has_a_plain_queue_of_its_own():
 
 
 @pytest.mark.parametrize(
-    "url", ["amqp://:hunter2@host", "redis://:hunter2/@host:6379/0", "redis://:hunter2#@host", "hunter2"]
+    "url",
+    [
+        "amqp://:hunter2@host",
+        "redis://:hunter2/@host:6379/0",
+        "redis://:hunter2#@host",
+        "rediss://:hunter2;x@host",
+        "rediss://:hunter2@host?ssl_cert_reqs=yes",
+        "hunter2",
+    ],
 )
 def test_a_wrong_broker_address_is_refused_without_showing_it(url):
     with pytest.raises(NightbenchError, match="NIGHTBENCH_BROKER_URL") as refusal:
@@ -58,3 +70,40 @@ def test_a_broker_that_is_down_is_logged_once_and_waited_for(fleet, service, red
     waker(service)
     with redis.Redis.from_url(redis_server.url) as client:
         assert client.llen(queue_name(fleet.testbed)) == 1
+
+
+@pytest.fixture(scope="module")
+def tls_redis(tmp_path_factory):
+    """Its certificate is self-signed, and good for 127.0.0.1 but not for the name localhost."""
+    folder = tmp_path_factory.mktemp("tls")
+    request = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -keyout key.pem -out certificate.pem"
+    names = ["-subj", "/CN=broker", "-addext", "subjectAltName=IP:127.0.0.1"]
+    subprocess.run([require("openssl"), *request.split(), *names], cwd=folder, check=True, capture_output=True)
+    server = Redis(folder / "certificate.pem", folder / "key.pem")
+    server.start()
+    yield server
+    server.stop()
+
+
+def connect(url):
+    with Celery(set_as_current=False) as app:
+        app.conf.update(celery_settings(url))
+        for connection in (app.connection_for_read(), app.connection_for_write()):
+            with connection:
+                connection.ensure_connection(max_retries=0)
+
+
+def test_the_password_goes_only_to_a_broker_whose_certificate_and_name_are_right(tls_redis):
+    def sign_ins():
+        return client.info("commandstats").get("cmdstat_auth", {}), client.info("commandstats").get("cmdstat_hello", {})
+
+    untrusted, misnamed = tls_redis.url.partition("?")[0], tls_redis.url.replace("127.0.0.1", "localhost")
+    with redis.Redis.from_url(tls_redis.url) as client:
+        before = sign_ins()
+        for url, cause in ((untrusted, "self.signed"), (misnamed, "Hostname mismatch")):
+            with pytest.raises(OperationalError, match=cause):
+                connect(url)
+        assert sign_ins() == before
+        for url in (tls_redis.url, f"{untrusted}?ssl_cert_reqs=none"):
+            connect(url)
+        assert sign_ins() != before
