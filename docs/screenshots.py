@@ -21,9 +21,9 @@ def main() -> None:
         regression = server.api.get(f"/projects/{PROJECT}/findings", kind="regression")["items"][0]
         for name, address, theme, last in (
             ("overview", f"/{PROJECT}", "light", ".testbed"),
-            ("finding", regression["url"], "dark", "#triage"),
+            ("finding", regression["url"], "dark", "#kernels"),
         ):
-            options = {"viewport": {"width": 1240, "height": 1000}, "color_scheme": theme, "device_scale_factor": 1.25}
+            options = {"viewport": {"width": 1240, "height": 1200}, "color_scheme": theme, "device_scale_factor": 1.25}
             with Visitor(browser, server.url, **options) as visitor:
                 page = visitor.open(address)
                 box = page.locator(last).first.bounding_box()
