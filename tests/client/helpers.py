@@ -100,13 +100,12 @@ def command_runner(capsys):
             for name, value in (env or {}).items():
                 patch.setenv(name, str(value))
             patch.chdir(cwd or ".")
+            patch.setattr(gc, "freeze", lambda: None)
             try:
                 cli.main()
                 code = 0
             except SystemExit as end:
                 code = end.code
-            finally:
-                gc.unfreeze()
         outcome = Outcome(code, *capsys.readouterr())
         assert outcome.status == status, outcome.out + outcome.err
         return outcome

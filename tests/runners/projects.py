@@ -1,7 +1,6 @@
 """Small projects, and the runner started on them."""
 
 import json
-import subprocess
 import sys
 from pathlib import Path
 from textwrap import dedent
@@ -31,10 +30,6 @@ def run(folder, config=None, files=None, **options):
 
 def command(*arguments):
     return [sys.executable, "-m", "nightbench", *map(str, arguments)]
-
-
-def nightbench(*arguments, **options):
-    return subprocess.run(command(*arguments), capture_output=True, text=True, **options)
 
 
 def rows(snapshot):

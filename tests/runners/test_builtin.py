@@ -1,9 +1,9 @@
 from nightbench_snapshots.read import read_path
-from tests.runners.projects import nightbench, rows
+from tests.runners.projects import rows
 
 
-def test_the_builtin_suite_checks_and_times_every_family_on_a_cpu(tmp_path):
-    assert nightbench("run", "--out", "out", "--device", "cpu", cwd=tmp_path).returncode == 0
+def test_the_builtin_suite_checks_and_times_every_family_on_a_cpu(tmp_path, nightbench):
+    nightbench("run", "--out", "out", "--device", "cpu", cwd=tmp_path)
     snapshot = read_path(tmp_path / "out")
     assert "failed" not in snapshot.cases.outcome
     assert snapshot.incomplete == []

@@ -1,12 +1,10 @@
-import json
-
 import pytest
 
 from nightbench_runners.calibrate import calibrate_testbed
 from nightbench_runners.errors import RefusedError, RunError
 from nightbench_runners.machine.saved_ceilings import ceilings_file, load_ceilings
 from nightbench_runners.project.config import find_config
-from tests.runners.projects import card, nightbench, probe, run, write
+from tests.runners.projects import card, probe, run, write
 
 SCRIPTS = '[suites.a]\nscripts = "*.sh"\n'
 
@@ -16,9 +14,8 @@ def state(tmp_path, monkeypatch):
     monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / "state"))
 
 
-def test_measured_ceilings_travel_with_later_runs_of_that_testbed(tmp_path):
-    done = nightbench("calibrate", "--device", "cpu", "--testbed", "../desk", "--json", cwd=tmp_path)
-    measured = json.loads(done.stdout)
+def test_measured_ceilings_travel_with_later_runs_of_that_testbed(tmp_path, nightbench):
+    measured = nightbench("calibrate", "--device", "cpu", "--testbed", "../desk", "--json", cwd=tmp_path).json
     assert measured["source"] == "measured"
     assert 1e-5 < measured["bandwidth_tbs"] < 5
     assert set(measured["tflops"]) == {"fp32", "fp64"}

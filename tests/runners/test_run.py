@@ -9,7 +9,7 @@ import pytest
 from nightbench_runners.errors import RunError
 from nightbench_runners.measured.plan import Selection
 from nightbench_snapshots.read import read_path
-from tests.runners.projects import QUICK, alive, card, command, nightbench, outcomes, probe, rows, run, write
+from tests.runners.projects import QUICK, alive, card, command, outcomes, probe, rows, run, write
 from tests.support.git import Repository
 from tests.support.servers import wait_until
 
@@ -17,14 +17,13 @@ SCRIPTS = '[suites.examples]\nscripts = "examples"\n'
 ONE = {"examples/one.sh": "true"}
 
 
-def test_a_snapshot_carries_the_commit_and_the_environment_in_each_file(tmp_path, monkeypatch):
+def test_a_snapshot_carries_the_commit_and_the_environment_in_each_file(tmp_path, monkeypatch, nightbench):
     monkeypatch.setenv("NIGHTBENCH_IMAGE_DIGEST", "sha256:abc")
     repo = Repository(tmp_path / "repo")
     repo.commit("First", ONE)
     head = repo.commit("Second", {"nightbench.toml": probe(tmp_path, card()) + SCRIPTS})
     done = nightbench("run", "--out", tmp_path / "out", "--note", "hello", "--progress", tmp_path / "p", cwd=repo.path)
-    assert done.returncode == 0
-    assert "1 test: 1 passed" in done.stdout
+    assert "1 test: 1 passed" in done.out
     assert json.loads((tmp_path / "p").read_text()) == {"done": 1, "total": 1, "case": "examples::one.sh"}
 
     for path in (tmp_path / "out", tmp_path / "out" / "test_results.xml"):
@@ -76,11 +75,13 @@ def test_code_under_test_gets_no_secret_and_its_own_variables(tmp_path, monkeypa
         ("", ["--device", "9"], 2, "there is no device '9'"),
     ],
 )
-def test_a_run_that_cannot_start_says_why_and_leaves_no_old_snapshot(tmp_path, config, arguments, status, said):
+def test_a_run_that_cannot_start_says_why_and_leaves_no_old_snapshot(
+    tmp_path, nightbench, config, arguments, status, said
+):
     run(tmp_path, SCRIPTS, ONE)
     write(tmp_path, {"nightbench.toml": config + SCRIPTS})
-    done = nightbench("run", "--out", "out", *arguments, cwd=tmp_path)
-    assert (done.returncode, said in done.stderr, "Traceback" in done.stderr) == (status, True, False)
+    done = nightbench("run", "--out", "out", *arguments, cwd=tmp_path, status=status)
+    assert (said in done.err, "Traceback" in done.err) == (True, False)
     assert not [*(tmp_path / "out").glob("*.xml"), *(tmp_path / "out").glob("*.json")]
 
 

@@ -13,7 +13,7 @@ from nightbench_schemas.decisions import Decisions
 from nightbench_schemas.verdict_settings import VerdictSettings
 from nightbench_snapshots.read import read_path
 from nightbench_verdicts.ab.report import report_ab
-from tests.runners.projects import QUICK, nightbench, pass_report, rows
+from tests.runners.projects import QUICK, pass_report, rows
 from tests.support.git import Repository
 
 # It reports the times in `times.json`, taking the next of a list in each of a side's processes.
@@ -52,14 +52,13 @@ def compare(repo, base="HEAD~", head="HEAD", folder=".", **options):
     return compare_revisions(Request(repo.path / folder, base, head, **options), Progress())
 
 
-def test_rounds_alternate_and_go_on_only_for_what_is_unclear(repo, tmp_path):
+def test_rounds_alternate_and_go_on_only_for_what_is_unclear(repo, tmp_path, nightbench):
     base = repo.head
     head = repo.commit(
         "Head", times(steady=[1], slower=[2.101, 2.1, 2.099], noisy=[1.08, 0.94, 1], breaks=[0], added=[1])
     )
     outputs = ["--json", tmp_path / "new/ab.json", "--markdown", tmp_path / "ab.md", "--out", tmp_path / "out"]
     done = nightbench("ab", "HEAD~", "main", "--rounds", "6", *outputs, cwd=repo.path)
-    assert done.returncode == 0
     result = AbResult.model_validate_json((tmp_path / "new/ab.json").read_bytes())
     assert (result.base, result.head) == (base, head)
     cases = {case.id: case for case in result.cases}
@@ -75,7 +74,7 @@ def test_rounds_alternate_and_go_on_only_for_what_is_unclear(repo, tmp_path):
     calls = (tmp_path / "calls").read_text().splitlines()
     assert [call.split()[0] for call in calls] == ["base", "head", "head", "base"] * 3
     assert calls[-1] == "base k::noisy"
-    assert "k::slower" in done.stdout
+    assert "k::slower" in done.out
     assert "`k::slower`" in (tmp_path / "ab.md").read_text()
 
     snapshot = read_path(tmp_path / "out" / "head")
@@ -85,11 +84,11 @@ def test_rounds_alternate_and_go_on_only_for_what_is_unclear(repo, tmp_path):
     assert (len(repo.git("worktree", "list").splitlines()), repo.git("status", "--porcelain")) == (1, "")
 
 
-def test_a_projects_finer_threshold_gets_its_cases_more_rounds(repo, tmp_path):
+def test_a_projects_finer_threshold_gets_its_cases_more_rounds(repo, tmp_path, nightbench):
     repo.commit("Head", times(steady=[1.007], slower=[2.014]))
     (tmp_path / "settings.toml").write_text('[[verdicts.rules]]\npattern = "*slower"\nmin_change = 0.005\n')
     options = ["--settings", tmp_path / "settings.toml", "--json", tmp_path / "ab.json"]
-    assert nightbench("ab", "HEAD~", "HEAD", *options, cwd=repo.path).returncode == 0
+    nightbench("ab", "HEAD~", "HEAD", *options, cwd=repo.path)
     cases = AbResult.model_validate_json((tmp_path / "ab.json").read_bytes()).cases
     assert {case.id: (case.verdict, case.rounds) for case in cases if case.metric} == {
         "k::steady": ("unchanged", 3),
@@ -131,9 +130,9 @@ def test_a_side_that_gives_nothing_is_unbuildable(repo, files, said):
     assert (side, said in cause) == ("head", True)
 
 
-def test_a_failed_set_up_exits_with_4_and_still_writes_the_result(repo, tmp_path):
+def test_a_failed_set_up_exits_with_4_and_still_writes_the_result(repo, tmp_path, nightbench):
     repo.commit("Head", {"broken": ""})
-    assert nightbench("ab", "HEAD", "HEAD~", "--json", tmp_path / "ab.json", cwd=repo.path).returncode == 4
+    nightbench("ab", "HEAD", "HEAD~", "--json", tmp_path / "ab.json", cwd=repo.path, status=4)
     assert list(json.loads((tmp_path / "ab.json").read_text())["unbuildable"]) == ["base"]
 
 
