@@ -11,7 +11,7 @@ from sqlalchemy.orm import InstrumentedAttribute, load_only
 
 from nightbench_schemas.meta import Commit
 from nightbench_service.db.database import upsert
-from nightbench_service.db.rows import all_rows, not_null
+from nightbench_service.db.rows import PreparedQuery, all_rows, not_null
 from nightbench_service.db.tables import CommitRow, RunRow
 from nightbench_service.errors import InvalidError, NotFoundError
 from nightbench_service.history.claims import Authority, Claims
@@ -26,8 +26,15 @@ T = TypeVar("T")
 _BATCH = 5000
 # A second's worth of generations: a commit further than this before a date cannot be pushed back by it.
 _MAX_GENERATIONS = 10**6
-# A walk that has looked up this many ancestors one by one loads all that it can still reach.
-_LONG_WALK = 20
+# A walk that has made this many queries is a long one. From then on each brings older commits too, ever more of them.
+_SINGLE_LOOKUPS = 8
+_OF_PROJECT = select(CommitRow).where(CommitRow.project_id == bindparam("project"))
+_NAMED = PreparedQuery(_OF_PROJECT.where(CommitRow.sha.in_(bindparam("shas"))))
+_OLDER = PreparedQuery(
+    _OF_PROJECT.where(CommitRow.position <= bindparam("position"))
+    .order_by(CommitRow.position.desc())
+    .limit(bindparam("count"))
+)
 
 
 class Graph:
@@ -37,6 +44,7 @@ class Graph:
         self._connection, self._project_id = connection, project_id
         self._extra = graph_of(extra)
         self._rows: dict[str, CommitRow | None] = {}
+        self._lookups = 0
 
     def get(self, sha: str) -> Commit | None:
         """The commit that has this hash, in any of its forms."""
@@ -54,16 +62,17 @@ class Graph:
     def row(self, sha: str) -> CommitRow | None:
         if sha not in self._rows:
             self.load([sha])
+            self._lookups += 1
+            if self._lookups > _SINGLE_LOOKUPS and (row := self._rows[sha]):
+                count = min(2 ** (self._lookups - _SINGLE_LOOKUPS + 3), _BATCH)
+                older = _OLDER.all(self._connection, project=self._project_id, position=row.position, count=count)
+                self._rows |= {one.sha: one for one in older}
         return self._rows[sha]
 
     def load(self, shas: Iterable[str]) -> None:
         for batch in batches([sha for sha in shas if sha not in self._rows]):
-            query = select(CommitRow).where(CommitRow.project_id == self._project_id, CommitRow.sha.in_(batch))
-            self._rows |= dict.fromkeys(batch) | {row.sha: row for row in all_rows(self._connection, query)}
-
-    def load_after(self, position: int) -> None:
-        query = select(CommitRow).where(CommitRow.project_id == self._project_id, CommitRow.position > position)
-        self._rows |= {row.sha: row for row in all_rows(self._connection, query)}
+            rows = _NAMED.all(self._connection, project=self._project_id, shas=batch)
+            self._rows |= dict.fromkeys(batch) | {row.sha: row for row in rows}
 
     def _row_of_other_form(self, sha: str) -> CommitRow | None:
         """A pull request's hashes need not have the length of its target's."""
@@ -229,7 +238,6 @@ def _positions(graph: Graph, claims: Claims, seeds: dict[str, int]) -> dict[str,
         if _is_news(graph, claims, sha, position)
     }
     parents: dict[str, list[str]] = {}
-    reached = 0
     # The earliest first, so that each commit is reached once, by the seed that can push it furthest.
     pending = sorted(floors.items(), key=lambda item: -item[1])
     while pending:
@@ -239,10 +247,8 @@ def _positions(graph: Graph, claims: Claims, seeds: dict[str, int]) -> dict[str,
         commit = claims.get(sha)
         parents[sha] = commit.parents if commit else []
         for parent in parents[sha]:
-            if parent not in positions:
-                if (reached := reached + 1) == _LONG_WALK:
-                    graph.load_after(min(floors.values()))
-                positions[parent] = not_null(graph.row(parent)).position
+            if parent not in positions and (row := graph.row(parent)):
+                positions[parent] = row.position
             if positions[parent] > floor:
                 pending.append((parent, floor))
     _push_back(parents, positions)

@@ -26,8 +26,8 @@ def move_run(connection: Connection, run: RunRow, **changes: Any) -> None:
         history_id = find_history(connection, **place) or connection.scalar(
             insert(HistoryRow).values(place).returning(HistoryRow.id)
         )
-    connection.execute(update(RunRow).where(RunRow.id == run.id).values(**changes, history_id=history_id))
-    mark_stale(connection, RunRow.id == run.id)
+    changes |= {"history_id": history_id, "stale": True, "findings_to_drop": None}
+    connection.execute(update(RunRow).where(RunRow.id == run.id).values(changes))
     if history_id is not None:
         mark_stale_from(connection, history_id, after["sort_key"])
     if run.history_id is not None and (run.history_id, run.sort_key) != (history_id, after["sort_key"]):

@@ -2,9 +2,11 @@
 
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any
 
-from sqlalchemy import Connection, delete, select, update
+from sqlalchemy import Connection, Delete, bindparam, delete, select, update
+from sqlalchemy.orm import aliased
 from zstandard import ZstdError
 
 from nightbench_schemas.snapshot import Snapshot
@@ -24,7 +26,7 @@ from nightbench_service.history.originals import (
     snapshot_of_upload,
     store_packed,
 )
-from nightbench_service.history.staleness import KEEPS_VERDICTS, fork_branch, mark_stale, pass_on_drops
+from nightbench_service.history.staleness import KEEPS_VERDICTS, fork_branch, mark_stale, marking, pass_on_drops
 from nightbench_service.projects import StoredProject
 from nightbench_snapshots.merge import merge
 from nightbench_snapshots.packed import PACK_VERSION, pack
@@ -36,6 +38,29 @@ from nightbench_verdicts.state import State, StateError
 # States are kept for the last few runs, where pull requests fork, and for every tenth, to bound any other replay.
 _RECENT_STATES = 4
 _STATE_EVERY = 10
+
+
+def _old_state() -> Delete:
+    """Of the run that is `_RECENT_STATES` baselines before one, if that is in its history."""
+    line = [aliased(RunRow) for _ in range(_RECENT_STATES + 1)]
+    links = (earlier.id == later.baseline_id for later, earlier in pairwise(line))
+    old = select(line[-1].id).where(line[0].id == bindparam("run"), line[-1].history_id == line[0].history_id, *links)
+    return delete(JudgementRow).where(JudgementRow.run_id == old.scalar_subquery(), JudgementRow.part == "state")
+
+
+_DROP_OLD_STATE = _old_state()
+_LATER = select(RunRow.id).where(RunRow.history_id == bindparam("history"), RunRow.sort_key > bindparam("key"))
+_MARK_RENUMBERED = marking(
+    RunRow.id.in_(_LATER.order_by(RunRow.sort_key).limit(1)), RunRow.number != bindparam("next_number")
+)
+_MARK_RESTING = marking(RunRow.baseline_id == bindparam("run"))
+_FORKS = (
+    RunRow.project_id == bindparam("project"),
+    RunRow.testbed == bindparam("of_testbed"),
+    RunRow.fork_branch == bindparam("of_branch"),
+)
+_MARK_FORKS_AROUND = marking(*_FORKS, RunRow.fork_to >= bindparam("key"), RunRow.fork_from <= bindparam("key"))
+_MARK_FORKS_AT = marking(*_FORKS, RunRow.merge_base == bindparam("sha"))
 
 
 @dataclass(frozen=True)
@@ -64,29 +89,22 @@ class JudgedRun:
 
     def _drop_old_state(self, connection: Connection) -> None:
         """Each matrix leg keeps its own last few."""
-        if self.depth <= _RECENT_STATES or (self.depth - _RECENT_STATES) % _STATE_EVERY == 1:
-            return
-        old: int | None = self.run.id
-        for _ in range(_RECENT_STATES):
-            old = connection.scalar(select(RunRow.baseline_id).where(RunRow.id == old))
-        if connection.scalar(select(RunRow.history_id).where(RunRow.id == old)) == self.run.history_id:
-            connection.execute(delete(JudgementRow).where(JudgementRow.run_id == old, JudgementRow.part == "state"))
+        if self.depth > _RECENT_STATES and (self.depth - _RECENT_STATES) % _STATE_EVERY != 1:
+            connection.execute(_DROP_OLD_STATE, {"run": self.run.id})
 
     def _mark_dependents(self, connection: Connection) -> None:
         """Marks the runs whose reports rest on this one's, or now should."""
         run = self.run
-        later = select(RunRow.id).where(RunRow.history_id == run.history_id, RunRow.sort_key > run.sort_key)
-        following = RunRow.id.in_(later.order_by(RunRow.sort_key).limit(1))
-        mark_stale(connection, following, RunRow.number != self.columns["number"] + 1)
+        place = {"history": run.history_id, "key": run.sort_key, "next_number": self.columns["number"] + 1}
+        connection.execute(_MARK_RENUMBERED, place)
         if self.dropped is None:
-            mark_stale(connection, RunRow.baseline_id == run.id)
+            connection.execute(_MARK_RESTING, {"run": run.id})
         else:
             mark_stale(connection, RunRow.baseline_id == run.id, RunRow.fork_branch.is_not(None))
             pass_on_drops(connection, not_null(run.history_id), {run.id: self.dropped})
-        forks = (RunRow.project_id == run.project_id, RunRow.testbed == run.testbed, RunRow.fork_branch == run.branch)
-        mark_stale(connection, *forks, RunRow.fork_to >= run.sort_key, RunRow.fork_from <= run.sort_key)
-        if run.commit:
-            mark_stale(connection, *forks, RunRow.merge_base == run.commit)
+        forks = {"project": run.project_id, "of_testbed": run.testbed, "of_branch": run.branch}
+        connection.execute(_MARK_FORKS_AROUND, forks | {"key": run.sort_key})
+        connection.execute(_MARK_FORKS_AT, forks | {"sha": run.commit})
 
 
 def judge_run(

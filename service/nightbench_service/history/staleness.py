@@ -2,9 +2,9 @@
 
 from collections.abc import Collection, Mapping
 
-from sqlalchemy import ColumnElement, Connection, bindparam, exists, select, update
+from sqlalchemy import ColumnElement, Connection, Update, bindparam, exists, select, update
 
-from nightbench_service.db.rows import all_rows, first_row, not_null
+from nightbench_service.db.rows import PreparedQuery, not_null
 from nightbench_service.db.tables import HistoryRow, RunRow
 from nightbench_service.projects import StoredProject, project_by_id
 from nightbench_verdicts.fold import ENGINE_VERSION
@@ -17,11 +17,23 @@ _ANY_WORK = select(
     exists().where(HistoryRow.project_id == bindparam("project"), _IS_BEHIND)
     | exists().where(RunRow.id == bindparam("run"), RunRow.stale)
 )
+_BEHIND = PreparedQuery(
+    select(HistoryRow).where(HistoryRow.project_id == bindparam("project"), _IS_BEHIND).order_by(HistoryRow.id)
+)
+_RUN = PreparedQuery(select(RunRow).where(RunRow.id == bindparam("run"), RunRow.project_id == bindparam("project")))
+_FIRST_STALE = PreparedQuery(
+    select(RunRow).where(RunRow.history_id == bindparam("history"), RunRow.stale).order_by(RunRow.sort_key).limit(1)
+)
 
 
 def mark_stale(connection: Connection, *conditions: ColumnElement[bool]) -> None:
     """The project must be locked. Runs that rest on these follow by themselves."""
-    connection.execute(update(RunRow).where(KEEPS_VERDICTS, *conditions).values(stale=True, findings_to_drop=None))
+    connection.execute(marking(*conditions))
+
+
+def marking(*conditions: ColumnElement[bool]) -> Update:
+    """The statement of `mark_stale`, for one that is built once."""
+    return update(RunRow).where(KEEPS_VERDICTS, *conditions).values(stale=True, findings_to_drop=None)
 
 
 def mark_stale_from(connection: Connection, history_id: int, sort_key: str) -> None:
@@ -58,17 +70,16 @@ def next_work(connection: Connection, project_id: int, run_id: int | None) -> Ru
     """
     if not connection.scalar(_ANY_WORK, {"project": project_id, "run": run_id}):
         return None
-    query = select(HistoryRow).where(HistoryRow.project_id == project_id, _IS_BEHIND)
-    behind = all_rows(connection, query.order_by(HistoryRow.id))
-    wanted = select(RunRow).where(RunRow.id == run_id, RunRow.project_id == project_id)
+    behind = _BEHIND.all(connection, project=project_id)
+    run = None if run_id is None else _RUN.first(connection, project=project_id, run=run_id)
     if not behind:
-        return None if run_id is None else first_row(connection, wanted.where(RunRow.stale))
+        return run
     project = project_by_id(connection, project_id)
     # Other branches fork from the default one, so it goes first.
     behind.sort(key=lambda history: history.branch != project.settings.default_branch)
     if run_id is None:
         return first_stale(connection, behind[0].id) or behind[0]
-    if (run := first_row(connection, wanted)) is None:
+    if run is None:
         return None
     for history in behind:
         own = history.id == run.history_id
@@ -80,8 +91,7 @@ def next_work(connection: Connection, project_id: int, run_id: int | None) -> Ru
 
 
 def first_stale(connection: Connection, history_id: int) -> RunRow | None:
-    query = select(RunRow).where(RunRow.history_id == history_id, RunRow.stale)
-    return first_row(connection, query.order_by(RunRow.sort_key).limit(1))
+    return _FIRST_STALE.first(connection, history=history_id)
 
 
 def fork_branch(project: StoredProject, run: RunRow) -> str:
