@@ -1,8 +1,5 @@
 """A report's cases as columns. They are filtered, sorted and stored so, and become objects only to be shown."""
 
-# `column` is `dataclasses.field`, which ruff cannot see.
-# ruff: noqa: RUF009
-
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cache

@@ -48,7 +48,7 @@ from nightbench_verdicts.timing.precision import precision_of
 from nightbench_verdicts.timing.record import Evidence
 from nightbench_verdicts.unjudged import Unjudged, find_unjudged
 
-ENGINE_VERSION = 8
+ENGINE_VERSION = 9
 """Raised whenever a state or a report could come out differently, so that cached ones are made again."""
 
 DEFAULT_SETTINGS = VerdictSettings()
@@ -141,7 +141,6 @@ class Judgement:
             "findings": self.findings.open,
             "issued": self.findings.issued,
             "property_changes": self.explanations.differ.change_log,
-            "centres": timing.centres,
             "records": run.notes.records | timing.records,
             "shifted_in": timing.shifted_in,
         }

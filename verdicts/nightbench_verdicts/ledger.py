@@ -1,8 +1,5 @@
 """What is remembered of each case, apart from its readings."""
 
-# `column` is `dataclasses.field`, which ruff cannot see.
-# ruff: noqa: RUF009
-
 from dataclasses import dataclass
 from typing import get_args
 

@@ -3,9 +3,6 @@
 Scorecards, curves and the histories of metrics read many runs, so they read this and not the reports and snapshots.
 """
 
-# `column` is `dataclasses.field`, which ruff cannot see.
-# ruff: noqa: RUF009
-
 import sys
 from dataclasses import dataclass
 from itertools import chain

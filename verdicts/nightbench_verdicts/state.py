@@ -39,10 +39,8 @@ class Notes(Model):
     property_changes: ChangeLog = {}
     issued: list[str] = []
     """The ids that findings were given at the last run's commit and date."""
-    centres: list[float] = []
-    """How far the median case moved on each recent run."""
     records: dict[str, Record] = {}
-    """What became of each metric's first alarms."""
+    """How each metric's recent runs moved, and what became of their first alarms."""
     shifted_in: int = 0
     """The run that `State.before_shift` precedes."""
 

@@ -1,8 +1,5 @@
 """What is remembered of each case's kernels and properties."""
 
-# `column` is `dataclasses.field`, which ruff cannot see.
-# ruff: noqa: RUF009
-
 import hashlib
 from dataclasses import dataclass
 

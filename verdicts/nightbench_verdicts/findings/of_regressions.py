@@ -164,7 +164,7 @@ def _regression(
 
 def _certainty(explainer: Explainer, row: int) -> Certainty:
     calls, question = explainer.calls, explainer.question
-    if (calls.readings[row] > 1 and not calls.gradual[row]) or question.evidence[row] == Evidence.REPEATED:
+    if (calls.readings[row] > 1 and not calls.gradual[row]) or calls.evidence[row] == Evidence.REPEATED:
         return "confirmed"
     thin = calls.runs[row] < question.parameters.few and calls.change[row] < 1.5 * calls.threshold[row]
     return "insufficient" if thin else "observed"

@@ -1,14 +1,10 @@
 """What can be said of one reading."""
 
-# `column` is `dataclasses.field`, which ruff cannot see.
-# ruff: noqa: RUF009
-
 from dataclasses import dataclass
 from enum import IntEnum, auto
 
 import numpy as np
 
-from nightbench_schemas.report import Verdict
 from nightbench_verdicts.columns import Flags, Floats, Ints, Table, column
 
 
@@ -18,8 +14,7 @@ class Call(IntEnum):
     """Taken in another way than its history, so it starts a new one."""
     SAME = auto()
     UNSURE = auto()
-    FAMILIAR = auto()
-    """Beyond the bar, but no further than the case has been lately."""
+    """Unusual but within the bar; or beyond it, but no further than the case has been lately."""
     WATCHED = auto()
     """Beyond the bar for the first time, where one reading is not enough."""
     WORSE = auto()
@@ -37,35 +32,22 @@ class Call(IntEnum):
     """It, or its level, is faster than the hardware allows."""
 
 
-VERDICTS: dict[int, Verdict] = {
-    Call.NEW: "new",
-    Call.UNLIKE: "inconclusive",
-    Call.SAME: "unchanged",
-    Call.UNSURE: "inconclusive",
-    Call.FAMILIAR: "inconclusive",
-    Call.WATCHED: "inconclusive",
-    Call.WORSE: "regressed",
-    Call.BETTER: "improved",
-    Call.RIVALS: "environment",
-    Call.CLOCKS: "environment",
-    Call.LIMITS: "environment",
-    Call.SCATTERED: "inconclusive",
-    Call.SHIFTED: "environment",
-    Call.DISTURBED: "inconclusive",
-    Call.IMPOSSIBLE: "inconclusive",
-}
-
-
 @dataclass(eq=False)
 class Calls(Table):
     """One row for each measurement. Changes are logarithms, and positive when the reading got worse."""
 
     call: Ints = column(np.int8, Call.NEW)
+    subjects: Flags = column(bool, False)
+    """The subject's readings that count and have a base."""
+    rivals: Flags = column(bool, False)
     base: Floats = column(np.float64, np.nan)
     change: Floats = column(np.float64, np.nan)
-    threshold: Floats = column(np.float64, np.nan)
+    least: Floats = column(np.float64, np.nan)
+    """The smallest change that counts, whatever the noise."""
+    noise: Floats = column(np.float64, np.nan)
     runs: Ints = column(np.int64, 0)
-    """How many runs of its own the threshold rests on."""
+    """How many runs of its own the noise rests on."""
+    threshold: Floats = column(np.float64, np.nan)
     readings: Ints = column(np.int64, 1)
     """How many readings in a row, up to this one, show the change."""
     pending: Ints = column(np.int64, 0)
@@ -86,9 +68,8 @@ class Calls(Table):
     replaced: Flags = column(bool, False)
     """Whether a rival under a new name has proved to be another implementation."""
     centre: Floats = column(np.float64, 0)
-    """In a shift, how far similar cases moved."""
+    """In a shift, how far similar cases moved, and how widely they scattered."""
     spread: Floats = column(np.float64, 0)
-    """In a shift, how widely similar cases scattered."""
 
     def among(self, *calls: Call) -> Flags:
         wanted = np.zeros(len(Call) + 1, bool)

@@ -1,25 +1,25 @@
 """Every reading of a run against the history, metric by metric."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 
 import numpy as np
 
 from nightbench_schemas.metrics import TIME_METRICS
 from nightbench_verdicts.absences import PATIENCE
-from nightbench_verdicts.columns import Flags, Floats, Ints, first_of_each, locate
+from nightbench_verdicts.columns import first_of_each, locate
+from nightbench_verdicts.ledger import PASSED
 from nightbench_verdicts.profiles import Profile
 from nightbench_verdicts.run import Run
 from nightbench_verdicts.state import State
-from nightbench_verdicts.suspects import touches_source
-from nightbench_verdicts.timing.advance import advance, start
+from nightbench_verdicts.timing.advance import advance
 from nightbench_verdicts.timing.assess import Judged, assess
 from nightbench_verdicts.timing.measurements import Measurements
-from nightbench_verdicts.timing.parameters import PARAMETERS, Parameters
+from nightbench_verdicts.timing.parameters import Parameters
 from nightbench_verdicts.timing.question import Question
 from nightbench_verdicts.timing.record import CodeEvidence, Evidence, Record
 from nightbench_verdicts.timing.rivals import follow_retags, lost_rivals
-from nightbench_verdicts.timing.series import Series
+from nightbench_verdicts.timing.series import Conditions, Series
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,6 @@ class Timing:
     series: Series
     before_shift: Series
     shifted_in: int
-    centres: list[float]
     shift_passed: bool
     """Whether the run is back where it was before the last shift."""
     lost: dict[int, list[str]]
@@ -45,18 +44,6 @@ class Timing:
         return {judged.question.profile.name: judged.record for judged in (self.time, *self.others)}
 
 
-@dataclass(frozen=True)
-class _Times:
-    """The times judged against one history."""
-
-    judged: Judged
-    history: Series
-    rows: Ints
-    """For each time, its row in the history, or -1."""
-    chosen: Flags
-    """For each time, whether its reading is judged on it."""
-
-
 def judge_timing(
     run: Run,
     state: State,
@@ -65,142 +52,63 @@ def judge_timing(
     restart: bool,
     evidence: Mapping[int, Evidence],
     code_evidence: CodeEvidence,
-    parameters: Parameters = PARAMETERS,
+    parameters: Parameters,
 ) -> Timing:
-    """`evidence` is what else is known of the run's cases, by their rows in the snapshot."""
-    number, notes = run.ref.number, state.notes
     # Another subject's readings continue nothing.
-    restart = restart or (run.subject != notes.subject and run.subject in set(state.series.name))
-    judge = _Judge(run, now, restart, evidence, code_evidence, parameters)
-    times = judge.times(state.series)
-    passed = judge.if_shift_passed(times, state.before_shift)
-    times = passed or times
-    time, others = times.judged, judge.others(times.history)
-    lost, obsolete = lost_rivals(run, judge.timed, times.history, times.rows, time.question, time.calls)
+    restart = restart or (run.subject != state.notes.subject and run.subject in set(state.series.name))
+    number, timed = run.ref.number, now.take(now.metric < len(TIME_METRICS))
 
-    before_shift, shifted_in, centres = state.before_shift, notes.shifted_in, [] if restart else notes.centres
-    if time.movement.shifted and not time.question.disturbed:
-        # A shift straight after another may be the same trouble, so the levels from before both are kept.
-        if not len(before_shift) or number > shifted_in + 1:
-            before_shift, shifted_in = times.history.take(times.rows[times.rows >= 0]), number
-    elif passed or restart or number >= shifted_in + parameters.shift_patience:
-        before_shift = Series()
-    if time.movement.cases and not time.question.disturbed:
-        centres = [*centres, time.movement.centre][-parameters.noise_window :]
-    series = judge.next_series(times, others, obsolete)
-    return Timing(time, others, series, before_shift, shifted_in, centres, passed is not None, lost)
+    def judge(profile: Profile, rows: Measurements, history: Series) -> Judged:
+        past = history.aligned(locate(history.key, rows.key))
+        return assess(Question(run, parameters, restart, evidence, code_evidence, profile, rows, past))
 
+    def judge_times(history: Series) -> tuple[Judged, Series]:
+        """Each reading is judged on the preferred time of those that its last run had too."""
+        history = follow_retags(timed, history)
+        entered_in = np.append(history.entered_in, 0)[locate(history.key, timed.key)]
+        chosen = np.sort(first_of_each(timed.reading, -entered_in, timed.metric))
+        return judge(run.profiles[0], timed.take(chosen), history), history
 
-class _Judge:
-    def __init__(
-        self,
-        run: Run,
-        now: Measurements,
-        restart: bool,
-        evidence: Mapping[int, Evidence],
-        code_evidence: CodeEvidence,
-        parameters: Parameters,
-    ) -> None:
-        self.run, self.now, self.restart, self.parameters = run, now, restart, parameters
-        self.evidence, self.code_evidence = np.full(len(run.after), Evidence.NONE), code_evidence
-        self.evidence[list(evidence)] = list(evidence.values())
-        self.timed = now.take(now.metric < len(TIME_METRICS))
-        families: dict[str, int] = {}
-        numbers = [families.setdefault(case.partition("[")[0], len(families)) for case in run.after.id]
-        self.family = np.array(numbers, np.int64)
-
-    def times(self, history: Series) -> _Times:
-        rows, retagged = follow_retags(self.run, self.timed, history)
-        chosen = _choose_metric(self.timed, np.append(history.entered_in, 0)[rows])
-        past = history.aligned(rows[chosen])
-        judged = self._metric(self.run.profiles[0], self.timed.take(chosen), past, retagged[chosen])
-        return _Times(judged, history, rows, chosen)
-
-    def if_shift_passed(self, times: _Times, before_shift: Series) -> _Times | None:
-        """The times against the levels before the last shift, if the run has shifted back to those."""
-        movement, history = times.judged.movement, times.history
-        # Without rivals, a suite that is slower again may have lost a real gain.
-        possible = movement.shifted and (movement.rivals or movement.centre < 0)
-        if not possible or not len(before_shift) or times.judged.question.disturbed:
-            return None
+    time, history = judge_times(state.series)
+    before, shifted_in, passed = state.before_shift, state.notes.shifted_in, False
+    shift, disturbed = time.movement, time.question.disturbed
+    # Without rivals, a suite that is slower again may have lost a real gain.
+    if len(before) and shift.shifted and (shift.rivals or shift.centre < 0) and not disturbed:
         # Other metrics, and cases that began during the shift, have no earlier self and carry on.
-        shifted = self.timed.key[np.isin(self.timed.serial, before_shift.serial)]
-        later = (locate(before_shift.key, history.key) < 0) & ~np.isin(history.key, shifted)
-        again = self.times(before_shift.join(history.take(later)))
-        settled = again.judged.movement
-        return again if settled.cases > movement.cases / 2 and not settled.broad else None
+        earlier = np.append(before.key, timed.key[np.isin(timed.serial, before.serial)])
+        again, resumed = judge_times(before.join(state.series.take(~np.isin(state.series.key, earlier))))
+        if again.movement.cases > shift.cases / 2 and not again.movement.broad:
+            time, history, passed = again, resumed, True
+    if time.movement.shifted and not disturbed:
+        # A shift straight after another may be the same trouble, so the levels from before both are kept.
+        if not len(before) or number > shifted_in + 1:
+            before, shifted_in = history.take(np.isin(history.key, timed.key)), number
+    elif passed or restart or number >= shifted_in + parameters.shift_patience:
+        before = Series()
 
-    def others(self, history: Series) -> list[Judged]:
-        judged = []
-        for index, profile in enumerate(self.run.profiles):
-            if profile.role != "time" and (of_metric := self.now.metric == index).any():
-                now = self.now.take(of_metric)
-                past = history.aligned(locate(history.key, now.key))
-                judged.append(self._metric(profile, now, past, np.zeros(len(now), bool)))
-        return judged
-
-    def next_series(self, times: _Times, others: list[Judged], obsolete: Flags) -> Series:
-        number, history = self.run.ref.number, times.history
-        advanced = [advance(one, number) for one in (times.judged, *others)]
-        spare = _spare(self.timed.take(~times.chosen & self.timed.live), times.judged, advanced[0], number)
-        updated = spare.join(*advanced)
-        updated = updated.take(updated.seen > 0)
-        given_up = (history.seen <= number - PATIENCE) & np.isin(history.serial, updated.serial)
-        untouched = history.take((locate(updated.key, history.key) < 0) & ~obsolete & ~given_up)
-        if self.restart:
-            untouched.count[:], untouched.pending[:], untouched.recent[:] = 0, 0, np.nan
-        return updated.join(untouched)
-
-    def _metric(self, profile: Profile, now: Measurements, past: Series, retagged: Flags) -> Judged:
-        run = self.run
-        question = Question(
-            profile,
-            now,
-            past,
-            *_thresholds(run, profile, now),
-            family=self.family[now.case],
-            retagged=retagged,
-            evidence=self.evidence[now.case] * now.ours,
-            code_evidence=self.code_evidence,
-            record=run.notes.records.get(profile.name, Record()),
-            centres=run.notes.centres if profile.role == "time" else [],
-            touched=lambda case, since: touches_source(run.log.commits_since(since), run.clues(case)),
-            changes=run.log.changes_since,
-            parameters=self.parameters,
-            disturbed=bool(run.snapshot.meta.disturbed) and profile.role != "error",
-            restart=self.restart,
-        )
-        return assess(question)
+    metrics = np.unique(now.metric[now.metric >= len(TIME_METRICS)])
+    others = [judge(run.profiles[metric], now.take(now.metric == metric), history) for metric in metrics]
+    times = advance(time)
+    updated = _spare(timed, time.question.now, times, number).join(times, *map(advance, others))
+    updated = updated.keep(updated.seen > 0)
+    # A rival's series ends when its case passes and is timed without it.
+    whole = timed.ours & (run.after.outcome[timed.case] == PASSED)
+    left = (history.name != "") & np.isin(history.serial, timed.serial[whole]) & ~np.isin(history.key, timed.key)
+    lost = lost_rivals(time.question, time.calls, history, left)
+    given_up = (history.seen <= number - PATIENCE) & np.isin(history.serial, updated.serial)
+    untouched = history.take(~np.isin(history.key, updated.key) & ~left & ~given_up)
+    if restart:
+        untouched.count[:], untouched.pending[:], untouched.recent[:], untouched.level[:] = 0, 0, np.nan, np.nan
+    return Timing(time, others, updated.join(untouched), before, shifted_in, passed, lost)
 
 
-def _choose_metric(timed: Measurements, entered_in: Ints) -> Flags:
-    """One row for each reading: the preferred time of those that its last run had too."""
-    chosen = np.zeros(len(timed), bool)
-    chosen[first_of_each(timed.reading, -entered_in, timed.metric)] = True
-    return chosen
-
-
-def _spare(rows: Measurements, time: Judged, advanced: Series, number: int) -> Series:
+def _spare(timed: Measurements, judged: Measurements, advanced: Series, number: int) -> Series:
     """The time that a reading was not judged on keeps only its last value, for a run that lacks the other."""
-    twin = locate(time.question.now.reading, rows.reading)
-    entered = advanced.entered_in[twin] == number
-    series = start(rows.take(entered), number)
-    series.offset, series.blur = advanced.offset[twin[entered]], advanced.blur[twin[entered]]
-    return series
-
-
-def _thresholds(run: Run, profile: Profile, rows: Measurements) -> tuple[Floats, Floats]:
-    """Each row's least change and sigmas. The project's apply to times and declared metrics, rules to passes too."""
-    min_change, sigmas = np.full(len(rows), profile.min_change), np.full(len(rows), np.nan)
-    if profile.role == "compile":
-        kernel = np.unique([case.partition("::")[0] for case in run.after.id[rows.case]], return_inverse=True)[1]
-        least = PARAMETERS.least_pass_share * np.bincount(kernel, rows.value)[kernel]
-        # The value has to have grown by `least`, from `value - least` at most.
-        min_change = np.maximum(min_change, least / np.maximum(rows.value - least, 1e-6 * least + 1e-300))
-    for values, name in ((min_change, "min_change"), (sigmas, "sigmas")):
-        if profile.role in ("time", "declared") and (setting := getattr(run.settings, name)) is not None:
-            values[:] = setting
-        if profile.gates:
-            by_rule = getattr(run.rules, name)[rows.case]
-            np.copyto(values, by_rule, where=~np.isnan(by_rule))
-    return min_change, sigmas
+    twin = locate(judged.reading, timed.reading)
+    kept = (timed.key != judged.key[twin]) & timed.live & (advanced.entered_in[twin] == number)
+    series = Series.blank(int(kept.sum()))
+    for spec in fields(Conditions):
+        setattr(series, spec.name, getattr(timed, spec.name)[kept])
+    series.latest, series.seen[:] = timed.value[kept], number
+    series.offset, series.blur = advanced.offset[twin[kept]], advanced.blur[twin[kept]]
+    return series.pinned(number)

@@ -1,14 +1,12 @@
 """A snapshot's readings as one row for each case, implementation and metric."""
 
-# `column` is `dataclasses.field`, which ruff cannot see.
-# ruff: noqa: RUF009
-
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass
 from decimal import Decimal, InvalidOperation
 
 import numpy as np
+from scipy.special import ndtri
 
 from nightbench_schemas.metrics import TIME_METRICS, UNNAMED
 from nightbench_schemas.snapshot import Readings
@@ -18,8 +16,9 @@ from nightbench_verdicts.profiles import WALL_CLOCK_NOISE, Profile
 from nightbench_verdicts.run import Run
 from nightbench_verdicts.subject import is_timed
 from nightbench_verdicts.timing.parameters import PARAMETERS
-from nightbench_verdicts.timing.series import Conditions, label_of, series_key
+from nightbench_verdicts.timing.series import Conditions, label_of
 
+_METHODS = ("timing", "l2_flush")
 _WALL_CLOCKS = ("wall", "cpu", "host", "perf", "real")
 _LARGEST = 1e150
 """Beyond this a value is a stand-in for infinity, and arithmetic on it overflows."""
@@ -37,14 +36,11 @@ class Measurements(Conditions):
     assumed: Floats = column(np.float64, np.nan)
     """The noise that is assumed of it without evidence."""
     sampling: Floats = column(np.float64, 0)
-    """The relative error of its median that its own percentiles imply."""
+    """The relative error that its own n samples imply: `s / √n`, with s from their p10 and p90 as for a normal."""
     live: Flags = column(bool, True)
     """Whether it counts: that of a case which failed by its own fault is only shown."""
-
-    @property
-    def ours(self) -> Flags:
-        ours: Flags = self.name == ""
-        return ours
+    ours: Flags = column(bool, True)
+    """Whether it is the subject's."""
 
 
 def preferred_times(readings: Readings) -> tuple[Floats, Ints]:
@@ -53,120 +49,90 @@ def preferred_times(readings: Readings) -> tuple[Floats, Ints]:
     return np.where(busy > 0, busy, np.where(latency > 0, latency, np.nan)), np.where(busy > 0, 0, 1)
 
 
-def texts(readings: Readings, metric: str) -> Texts:
-    """A text column with "" where there is none."""
+def texts(readings: Readings, metric: str, default: str = "") -> Texts:
     if metric not in readings.texts:
-        return np.full(len(readings), "", object)
-    return np.array([text or "" for text in readings.texts[metric]], object)
+        return np.full(len(readings), default, object)
+    return np.array([text or default for text in readings.texts[metric]], object)
 
 
 def measure(run: Run, live: Flags, impossible: Flags) -> Measurements:
     """`live` is by case, and `impossible` by reading. Rivals have times and rates; other metrics are the subject's."""
-    readings, environment = run.snapshot.readings, run.snapshot.meta.environment
-    every = Measurements.blank(len(readings))
-    every.case, every.reading = readings.case.astype(np.int64), np.arange(len(readings))
-    every.name = run.implementations
-    parts = []
-    has_time = np.zeros(len(run.after), bool)
-    has_time[readings.case[every.ours & is_timed(readings)]] = True
+    readings, has_time, parts = run.snapshot.readings, np.zeros(len(run.after), bool), []
+    has_time[readings.case[run.ours & is_timed(readings)]] = True
     for index, profile in enumerate(run.profiles):
-        values = readings.number(profile.name)
-        usable = (np.abs(values) < _LARGEST) & (values > 0 if profile.role == "time" else every.ours)
+        found = [_from_readings(run, profile, has_time, impossible)] if profile.name in readings.numbers else []
         if profile.is_rate:
-            usable = (values >= 0) & (values < _LARGEST) & ~has_time[every.case]
-        if usable.any():
-            part = every.take(usable)
-            part.value = values[usable]
-            part.resolution = np.nan_to_num(readings.resolution.get(profile.name, every.resolution)[usable])
-        else:
-            part = Measurements()
-        if profile.is_rate:
-            part = part.join(
-                _from_properties(run, profile, [row for row in run.ownership.untimed if not has_time[row]])
-            )
+            found.append(_from_properties(run, profile, [row for row in run.ownership.untimed if not has_time[row]]))
         elif profile.role in ("declared", "error"):
-            part = part.join(_from_properties(run, profile, range(len(run.after))))
-        if not len(part):
-            continue
-        part.metric[:], part.assumed[:] = index, profile.noise
-        if profile.role == "time":
-            for name in ("timing", "l2_flush"):
-                given = texts(readings, name)[usable]
-                setattr(part, name, np.where(given == "", str(environment.get(name, "")), given))
-            part.flops, part.bytes, part.clock = (
-                readings.number(name)[usable] for name in ("flops", "bytes", "sm_clock_mhz")
-            )
-            part.impossible = impossible[usable]
-            part.sampling = _sampling_error(readings, profile.name)[usable]
-            for method in set(part.timing):
-                if method.lower().startswith(_WALL_CLOCKS):
-                    part.assumed[part.timing == method] = WALL_CLOCK_NOISE
-        labels = {name: label_of(name, profile.name) for name in set(part.name)}
-        part.key = series_key(run.after.serial[part.case], np.array([labels[name] for name in part.name], np.int64))
-        parts.append(part)
-    joined = Measurements().join(*parts)
-    joined.live = live[joined.case]
-    _name_the_cpu(run, joined)
+            found.append(_from_properties(run, profile, range(len(run.after))))
+        for part in filter(len, found):
+            labels = {name: label_of(name, profile.name) for name in set(part.name)}
+            part.key = run.after.serial[part.case] << 32 | np.fromiter(map(labels.get, part.name), np.int64)
+            part.metric[:], part.live, part.ours = index, live[part.case], part.name == ""
+            part.assumed[np.isnan(part.assumed)] = profile.noise
+            parts.append(part)
+    now = Measurements().join(*parts)
+    # The CPU model is part of the method of the host's clock, so that times from two models are not compared. The
+    # first model goes unnamed, since readings from before any was stated may well be its own.
+    if model := cpu_model(run.notes.facts):
+        rows, place = on_host(run, now), "" if model == run.notes.first_cpu else f" on {model}"
+        now.timing[rows] = [f"{method or 'wall-clock'}{place}" for method in now.timing[rows]]
     # Sorted by key, a case's rivals are in one order whatever the file's was.
-    return joined.take(np.unique(joined.key, return_index=True)[1])
+    order = np.unique(now.key, return_index=True)[1]
+    return now.take(order[np.abs(now.value[order]) < _LARGEST])
 
 
 def on_host(run: Run, now: Measurements) -> Flags:
     """The measurements that the host's clock took. Where no method is stated, those of a run without a GPU."""
     no_gpu = "gpu" not in run.notes.facts.values
     always = np.array([one.role in ("compile", "host") or (one.is_rate and no_gpu) for one in run.profiles])
-    methods = {one for one in set(now.timing) if one.lower().startswith(_WALL_CLOCKS) or (no_gpu and not one)}
-    by_method = np.fromiter(map(methods.__contains__, now.timing), bool, len(now))
+    by_method = _by_wall_clock(now.timing) | ((now.timing == "") & no_gpu)
     rows: Flags = always[now.metric] | (by_method & (now.metric == TIME_METRICS.index("latency_ms")))
     return rows
 
 
-def _name_the_cpu(run: Run, now: Measurements) -> None:
-    """Makes the CPU model part of the host's timing methods, so that times from two models are not compared.
+def _from_readings(run: Run, profile: Profile, has_time: Flags, impossible: Flags) -> Measurements:
+    readings, environment, metric = run.snapshot.readings, run.snapshot.meta.environment, profile.name
+    values = readings.number(metric)
+    usable = values > 0 if profile.role == "time" else run.ours & ~np.isnan(values)
+    rows = np.flatnonzero((values >= 0) & ~has_time[readings.case] if profile.is_rate else usable)
+    part = Measurements.blank(len(rows))
+    part.reading, part.case[:] = rows, readings.case[rows]
+    part.name, part.value = run.implementations[rows], values[rows]
+    part.resolution[:] = np.nan_to_num(readings.resolution[metric][rows]) if metric in readings.resolution else 0
+    if profile.role == "time":
+        part.timing, part.l2_flush = (texts(readings, name, str(environment.get(name, "")))[rows] for name in _METHODS)
+        names = "flops", "bytes", "sm_clock_mhz", metric.replace("_ms", "_p10_ms"), metric.replace("_ms", "_p90_ms")
+        part.flops, part.bytes, part.clock, low, high = (readings.number(name)[rows] for name in names)
+        samples = np.fmin(readings.number("n_samples")[rows].clip(1), PARAMETERS.most_samples)
+        part.sampling = np.fmax((high - low) / part.value / (2 * ndtri(0.9)) / np.sqrt(samples), 0)
+        part.impossible = impossible[rows]
+        part.assumed[_by_wall_clock(part.timing)] = WALL_CLOCK_NOISE
+    return part
 
-    The first model goes unnamed, since readings from before any was stated may well be its own.
-    """
-    if model := cpu_model(run.notes.facts):
-        rows = on_host(run, now)
-        place = "" if model == run.notes.first_cpu else f" on {model}"
-        now.timing[rows] = [f"{method or 'wall-clock'}{place}" for method in now.timing[rows]]
 
-
-def _sampling_error(readings: Readings, metric: str) -> Floats:
-    """`s / √n`, the standard error of n samples, with `s = (p90 - p10) / 2.563` as for a normal."""
-    low, high = (readings.number(metric.replace("_ms", f"_{part}_ms")) for part in ("p10", "p90"))
-    samples = readings.number("n_samples")
-    deviation = (high - low) / readings.number(metric) / 2.563
-    most = PARAMETERS.most_samples
-    error = deviation / np.sqrt(np.where(samples >= 1, np.minimum(samples, most), most))
-    return np.where(np.isfinite(error) & (error > 0), error, 0.0)
+def _by_wall_clock(methods: Texts) -> Flags:
+    wall_clocks = {method for method in set(methods) if method.lower().startswith(_WALL_CLOCKS)}
+    return np.fromiter(map(wall_clocks.__contains__, methods), bool, len(methods))
 
 
 def _from_properties(run: Run, profile: Profile, cases: Iterable[int]) -> Measurements:
-    metric, owners, properties = profile.name, run.ownership, run.snapshot.cases.properties
-    own = {name: f"{name or run.subject}_{metric}" for name in set(owners.own)}
-    unnamed, names = f"{UNNAMED}_{metric}", owners.own.tolist()
-    found = [
-        (row, "", text)
-        for row in cases
-        if (given := properties[row])
-        and (text := given.get(own[names[row]]) or given.get(metric) or given.get(unnamed))
-    ]
-    if profile.is_rate:
-        found += [
-            (row, rival, text)
-            for row, _, _ in found
-            for rival in owners.untimed[row]
-            if rival not in (names[row], UNNAMED) and (text := properties[row].get(f"{rival}_{metric}"))
-        ]
-    parsed = {text: _parse(text) for text in {text for _, _, text in found}}
+    metric, properties, names = profile.name, run.snapshot.cases.properties, run.ownership.own.tolist()
+    own, unnamed = {name: f"{name or run.subject}_{metric}" for name in set(names)}, f"{UNNAMED}_{metric}"
+    found = []
+    for row in cases:
+        given = properties[row]
+        if given and (text := given.get(own[names[row]]) or given.get(metric) or given.get(unnamed)):
+            found.append((row, "", *_parse(text)))
+            for rival in run.ownership.untimed[row] if profile.is_rate else ():
+                if rival not in (names[row], UNNAMED) and (text := given.get(f"{rival}_{metric}")):
+                    found.append((row, rival, *_parse(text)))
     part = Measurements.blank(len(found))
-    part.case[:] = [row for row, _, _ in found]
-    part.name[:] = [name for _, name, _ in found]
-    part.value[:] = [parsed[text][0] for _, _, text in found]
-    # Trailing zeros may have been dropped, so the finest step seen is the writer's.
-    part.resolution[:] = min((step for value, step in parsed.values() if math.isfinite(value)), default=0)
-    return part.take(np.abs(part.value) < _LARGEST)
+    if found:
+        part.case[:], part.name[:], part.value[:], part.resolution[:] = zip(*found, strict=True)
+        # Trailing zeros may have been dropped, so the finest step seen is the writer's.
+        part.resolution[:] = part.resolution[np.isfinite(part.value)].min(initial=np.inf)
+    return part
 
 
 def _parse(text: str) -> tuple[float, float]:

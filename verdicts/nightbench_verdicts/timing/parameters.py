@@ -14,7 +14,7 @@ class Parameters:
     noise_quantile: float = 0.75
     """Noise is read off the upper quartile of a case's differences, which sees heavy tails and ignores rare spikes."""
     few: int = 3
-    """Under three runs, rivals or siblings prove nothing, and an assumption counts as three observations."""
+    """Under three runs, rivals or cases prove nothing, and an assumption counts as three observations."""
     few_cases: int = 5
     """With fewer cases, a run's own scatter cannot be told from its regressions."""
     proof: float = 0.003
@@ -30,14 +30,16 @@ class Parameters:
     """The lowest that bar goes, and what counts as having moved: real tails are heavier than normal ones."""
     moderate: float = 1 / 3
     """The share of the bar that each of three readings in a row must reach. Two in a row must reach all of it."""
+    large: float = 3
+    """On a testbed that watches, two must also reach this many least changes: small moves come and go in pairs."""
     alike: float = 0.5
     """Two moves are alike if the smaller is half of the larger: a case's next one, its rival's, or its clock's."""
-    range_window: int = 12
+    range_window: int = 8
     """A case that was as slow within this many readings may just have two speeds."""
     range_quantile: float = 0.9
-    """The top of that range, which leaves out one stray reading."""
-    drift_readings: int = 6
-    """This many in a row at twice the bar from where the level began are a drift. Slow wander stays below that."""
+    """The top of that range, which discounts one stray reading."""
+    drift_bars: float = 2
+    """A level whose readings all lie this many bars from where it began has drifted. Slow wander stays below that."""
 
     trust: float = 0.7
     """A first alarm fails the run at once where this share of them has lasted: a red run is then mostly right."""

@@ -6,7 +6,7 @@ from enum import IntEnum
 import numpy as np
 
 from nightbench_schemas.base import Model
-from nightbench_verdicts.columns import Flags, Floats, Ints
+from nightbench_verdicts.columns import Flags, Floats
 from nightbench_verdicts.timing.parameters import Parameters
 
 
@@ -29,24 +29,24 @@ CodeEvidence = Callable[[int, float, float, float], Evidence]
 
 
 class Record(Model):
-    """What became of a metric's first alarms, on the latest runs that settled any. Cases move in groups, so a run
-    counts once however many it settled."""
+    """A metric's latest runs on a testbed. Cases move in groups, so a run counts once, however many alarms it has."""
 
+    centres: list[float] = []
+    """How far the median case moved."""
     lasted: list[float] = []
-    """The share that held on their next reading."""
+    """For each run that settled first alarms, the share that held."""
     fleeting: list[float] = []
     """The largest change among the others."""
     quiet: int = 0
     """How many runs settled none, up to a window's worth."""
 
-    def updated(self, alarms: Floats, lasted: Flags, parameters: Parameters) -> "Record":
+    def updated(self, centre: float, alarms: Floats, lasted: Flags, window: int) -> "Record":
+        centres = [*self.centres, centre][-window:]
         if not len(alarms):
-            return self.model_copy(update={"quiet": min(self.quiet + 1, parameters.noise_window)})
-        return Record(
-            quiet=self.quiet,
-            lasted=[*self.lasted, float(lasted.mean())][-parameters.noise_window :],
-            fleeting=[*self.fleeting, float(np.abs(alarms[~lasted]).max(initial=0))][-parameters.noise_window :],
-        )
+            return self.model_copy(update={"centres": centres, "quiet": min(self.quiet + 1, window)})
+        shares = [*self.lasted, float(lasted.mean())][-window:]
+        fleeting = [*self.fleeting, float(np.abs(alarms[~lasted]).max(initial=0))][-window:]
+        return Record(centres=centres, lasted=shares, fleeting=fleeting, quiet=self.quiet)
 
     def is_trusted(self, parameters: Parameters) -> bool:
         """Whether first alarms usually last: the mean of a beta distribution that starts in their favour."""
@@ -56,10 +56,3 @@ class Record(Model):
     def unheard_of(self, parameters: Parameters) -> float:
         """The change from which one reading is enough anyway."""
         return parameters.unheard_of * max(self.fleeting, default=0)
-
-
-def is_enough(believed: Flags, evidence: Ints) -> Flags:
-    """Which first alarms stand on their one reading. `believed` is what the readings and the record alone say."""
-    supported = np.isin(evidence, (Evidence.CODE_CHANGED, Evidence.REPEATED))
-    enough: Flags = supported | (believed & (evidence != Evidence.CODE_SAME))
-    return enough

@@ -1,8 +1,5 @@
 """The history of each metric of each implementation of each case."""
 
-# `column` is `dataclasses.field`, which ruff cannot see.
-# ruff: noqa: RUF009
-
 import zlib
 from dataclasses import dataclass
 
@@ -16,10 +13,6 @@ MOST_PENDING = 2
 """A step is told from at most three readings: this run's, and two that wait for it."""
 
 
-def series_key(serial: Ints, label: Ints | int) -> Ints:
-    return serial << 32 | label
-
-
 def label_of(implementation: str, metric: str) -> int:
     return zlib.crc32(f"{implementation}\0{metric}".encode())
 
@@ -29,6 +22,7 @@ class Conditions(Table):
     """What identifies a reading, and how it was taken. NaN and "" are unknown."""
 
     key: Ints = column(np.int64, 0)
+    """The case's serial number in the upper half, and `label_of` its implementation and metric in the lower."""
     name: Texts = column(object, "")
     """The rival's name; "" for the subject."""
     resolution: Floats = column(np.float64, 0)
@@ -46,9 +40,9 @@ class Conditions(Table):
 
 @dataclass(eq=False)
 class Series(Conditions):
-    """Windows hold the newest entry last, and NaN before the oldest. Runs are named by their number."""
+    """Windows hold the newest entry first, and NaN after the oldest. Runs are named by their number."""
 
-    recent: Floats = column(np.float64, np.nan, PARAMETERS.range_window + MOST_PENDING)
+    recent: Floats = column(np.float64, np.nan, PARAMETERS.level_window + MOST_PENDING)
     """The latest readings, across steps."""
     entered: Ints = column(np.int32, 0, MOST_PENDING + 1)
     """The runs of the newest of them."""
@@ -56,13 +50,13 @@ class Series(Conditions):
     """How many readings there have been since the last step."""
     pending: Ints = column(np.int8, 0)
     """How many of the newest may be the start of a step, and so are no part of the level yet."""
+    level: Floats = column(np.float64, np.nan)
     errors: Floats = column(np.float16, np.nan, PARAMETERS.noise_window)
-    """Each reading's log change from the one before, over √2: draws from the noise. A step's is left out."""
+    """The size of each reading's log change from the one before, over √2: draws from the noise. NaN for a step."""
     alarm: Floats = column(np.float32, np.nan)
     """The change of the newest reading, if it was the first beyond the bar. The next shows whether it lasts."""
     former: Floats = column(np.float64, np.nan)
-    """The level before the last step, and how many readings it had."""
-    former_count: Ints = column(np.int32, 0)
+    """The level before the last step."""
     flipped: Flags = column(bool, False)
     """Whether it has ever stepped and come straight back."""
     anchor: Floats = column(np.float64, np.nan)
@@ -81,13 +75,12 @@ class Series(Conditions):
 
     @property
     def entered_in(self) -> Ints:
-        """The run of the newest reading in `recent`."""
-        return self.entered[:, -1]
+        return self.entered[:, 0]
 
     def pinned(self, number: int) -> "Series":
         """The series that run `number` measured, each with that run's reading as its level."""
         series = self.take(self.seen == number)
-        series.recent[:, -1] = series.anchor[:] = series.latest
+        series.recent[:, 0] = series.level[:] = series.anchor[:] = series.latest
         series.count[:], series.pending[:], series.held[:] = 1, 0, False
         series.former[:] = series.alarm[:] = np.nan
         series.entered[:] = series.anchored_in[:] = number
@@ -96,7 +89,6 @@ class Series(Conditions):
 
 def level_of(recent: Floats, count: Ints, pending: Ints, window: int) -> Floats:
     """The median of up to `window` of each row's last `count` readings, leaving out the `pending` newest."""
-    recent = recent[:, -window - MOST_PENDING :]
-    age = np.arange(recent.shape[1])[::-1]
+    age = np.arange(recent.shape[1])
     counted = (age >= pending[:, None]) & (age < np.minimum(count, pending + window)[:, None])
     return row_medians(np.where(counted, recent, np.nan))

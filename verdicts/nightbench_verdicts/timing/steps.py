@@ -1,77 +1,62 @@
-"""Whether a level has moved: one rule about readings in a row, for steps and for drift."""
-
-# `column` is `dataclasses.field`, which ruff cannot see.
-# ruff: noqa: RUF009
-
-from dataclasses import dataclass
+"""Whether a level has moved: what a series' readings in a row show together."""
 
 import numpy as np
 
-from nightbench_verdicts.columns import Flags, Floats, Ints, Table, column
-from nightbench_verdicts.stats import row_medians, row_quantiles
-from nightbench_verdicts.timing.parameters import Parameters
+from nightbench_verdicts.columns import Flags, Floats, Ints
+from nightbench_verdicts.stats import row_quantiles
+from nightbench_verdicts.timing.calls import Calls
+from nightbench_verdicts.timing.question import Question
 from nightbench_verdicts.timing.series import MOST_PENDING
 
 
-@dataclass(eq=False)
-class Streaks(Table):
-    """What each series' latest readings show together."""
-
-    readings: Ints = column(np.int64, 1)
-    """How many in a row are alike in size."""
-    pending: Ints = column(np.int64, 0)
-    """How many in a row are at least moderate."""
-    twice: Flags = column(bool, False)
-    """Two in a row are beyond the bar."""
-    thrice: Flags = column(bool, False)
-    """Three in a row are moderate, and twice as many came before them to say what is usual."""
-    unfamiliar: Flags = column(bool, False)
-    """They lie beyond the range of the readings before them."""
-    drifted: Flags = column(bool, False)
-    """Many in a row are beyond twice the bar from the anchor."""
-    gradual: Flags = column(bool, False)
-    """They are only just beyond the bar, and those before were well on the way from the anchor already."""
-
-
-def in_a_row(flags: Flags) -> Ints:
-    """How many of each row's flags are set before the first that is not."""
+def _in_a_row(flags: Flags) -> Ints:
     count: Ints = np.logical_and.accumulate(flags, axis=1).sum(axis=1)
     return count
 
 
-def streaks(
-    moves: Floats, anchor: Floats, count: Ints, pending: Ints, bar: Floats, least: Floats, parameters: Parameters
-) -> Streaks:
-    """`moves` are each series' readings, this run's first, and `anchor` is where its level began.
+def streaks(question: Question, calls: Calls, own: Floats, trusted: bool) -> tuple[Flags, Flags]:
+    """The rows whose streak confirms a step, and those in which a reading beyond the bar is credible.
 
-    Both are log changes from the level, positive the way that this run's reading went. A streak is as strong as its
-    weakest reading: under heavy tails one wild reading says little, and chance seldom repeats it.
+    `own` is the size of each row's move, net of the run's. A streak is as strong as its weakest reading: under heavy
+    tails one wild reading says little, and chance seldom repeats it. Two readings must each reach the bar, and three
+    a share of it. They must also lie beyond the case's recent range, unless first alarms are `trusted` anyway.
     """
-    newest, age = moves[:, :1], np.arange(moves.shape[1])
-    margin = parameters.alike * least
-    moderate = np.maximum(parameters.moderate * bar, least)
-    rising = in_a_row((moves > moderate[:, None]) & (age <= pending[:, None]))
-    similar = np.minimum(moves, newest) > parameters.alike * np.maximum(moves, newest)
-    readings = np.maximum(in_a_row(similar & (age < rising[:, None])), 1)
+    parameters, past, rows = question.parameters, question.past, np.flatnonzero(own > calls.least)
+    bar, least, age = calls.threshold[rows], calls.least[rows], np.arange(past.recent.shape[1] + 1)
+    earlier = np.sign(calls.change[rows, None]) * question.change(past.recent[rows], calls.base[rows, None])
+    moves = np.column_stack([own[rows], earlier])
+    moderate, margin = np.maximum(parameters.moderate * bar, least), parameters.alike * least
+    rising = _in_a_row((moves > moderate[:, None]) & (age <= past.pending[rows, None]))
+    streak = age < np.maximum(rising, 1)[:, None]
+    similar = np.minimum(moves, moves[:, :1]) > parameters.alike * np.maximum(moves, moves[:, :1])
+    readings = _in_a_row(similar & streak)
     weakest = np.where(age < readings[:, None], moves, np.inf).min(axis=1)
+    before = np.where(~streak & (age < streak.sum(axis=1, keepdims=True) + parameters.range_window), moves, np.nan)
+    unfamiliar = ~(weakest - margin <= row_quantiles(before, parameters.range_quantile))
+    twice = (readings > 1) & (moves[:, :2].min(axis=1) > np.maximum(bar, (not trusted) * parameters.large * least))
+    thrice = (readings > MOST_PENDING) & (weakest - margin > least) & (np.isfinite(before).sum(axis=1) >= 2 * readings)
 
-    def before(start: Ints, length: int) -> Floats:
-        return np.where((age >= start[:, None]) & (age < start[:, None] + length), moves, np.nan)
+    calls.readings[rows], calls.pending[rows] = readings, np.minimum(np.minimum(rising, past.count[rows]), MOST_PENDING)
+    confirmed, credible = np.zeros((2, len(calls)), bool)
+    confirmed[rows], credible[rows] = (twice & (unfamiliar | trusted)) | (thrice & unfamiliar), unfamiliar | trusted
+    return confirmed, credible
 
-    earlier = before(np.maximum(rising, 1), parameters.range_window)
-    top = row_quantiles(earlier, parameters.range_quantile)
-    from_anchor = moves - anchor[:, None]
-    crept = row_medians(before(readings, MOST_PENDING)) - anchor > parameters.moderate * from_anchor[:, 0]
-    crept |= moves[age == readings[:, None]] > weakest - parameters.alike * from_anchor[:, 0]
-    return Streaks(
-        readings=readings,
-        pending=np.minimum(rising, np.minimum(count, MOST_PENDING)),
-        twice=(readings > 1) & (moves[:, :2].min(axis=1) > bar),
-        thrice=(readings > MOST_PENDING)
-        & (weakest > least + margin)
-        & (np.isfinite(earlier).sum(axis=1) >= 2 * readings),
-        unfamiliar=~(weakest - margin <= top),
-        drifted=in_a_row((parameters.alike * from_anchor > bar[:, None]) & (age < count[:, None]))
-        >= parameters.drift_readings,
-        gradual=crept & (count - readings >= parameters.few) & (parameters.alike * moves[:, 0] < bar),
-    )
+
+def drifts(question: Question, calls: Calls, stepped: Flags) -> Flags:
+    """The subjects that have left their anchor by degrees.
+
+    A small step is a drift if the readings just before it had come half of the way, from the anchor or from the best
+    reading since. Without a step, a level's worth of readings must all lie far from the anchor.
+    """
+    parameters, past = question.parameters, question.past
+    whole = question.change(question.now.value, past.anchor)
+    rows = np.flatnonzero(calls.subjects & (np.abs(whole) > calls.threshold) & (past.count > parameters.few))
+    way, size, far = np.sign(whole[rows]), np.abs(whole[rows]), parameters.drift_bars * calls.threshold[rows]
+    earlier = way[:, None] * question.change(past.recent[rows], past.anchor[rows, None])
+    earlier[np.arange(earlier.shape[1]) >= past.count[rows, None]] = 0
+    before = np.take_along_axis(earlier, calls.readings[rows, None] - np.arange(2), axis=1).max(axis=1)
+    step, found = way * calls.change[rows], np.zeros(len(calls), bool)
+    crept = (step > 0) & (step < far) & (2 * before > size + earlier.min(axis=1, initial=0))
+    stayed = _in_a_row(np.column_stack([size, earlier]) > far[:, None]) >= parameters.level_window
+    found[rows] = np.where(stepped[rows], crept, stayed)
+    return found
