@@ -48,7 +48,7 @@ from nightbench_verdicts.timing.precision import precision_of
 from nightbench_verdicts.timing.record import Evidence
 from nightbench_verdicts.unjudged import Unjudged, find_unjudged
 
-ENGINE_VERSION = 9
+ENGINE_VERSION = 10
 """Raised whenever a state or a report could come out differently, so that cached ones are made again."""
 
 DEFAULT_SETTINGS = VerdictSettings()

@@ -44,7 +44,8 @@ BUILT_IN = (
     # The host's work is timed once, on cores that are shared, and a first call also depends on what is cached.
     Profile(COMPILE_METRICS[0], 0.08, 0.25, "compile"),
     Profile("first_call_ms", 0.15, 0.5, "host"),
-    Profile("launch_overhead_ms", 0.06, 0.25, "host"),
+    # The same launch takes 22 µs in one process and 40 in the next, and either speed can last for several runs.
+    Profile("launch_overhead_ms", 0.2, 1.0, "host"),
     # Allocations repeat exactly, but a library may choose another workspace.
     Profile("peak_memory_bytes", 0.005, 0.05, "memory", unit="B"),
     # The largest error doubles when a random input crosses a power of two, so only more than that is news.

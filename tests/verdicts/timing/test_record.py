@@ -102,6 +102,20 @@ def test_one_reading_of_a_host_metric_is_no_finding_on_the_second_run():
     assert findings(lab.night(edit={bench_id(2): {"properties": {"ours_launch_overhead_ms": 0.03}}}), "metric") == []
 
 
+@pytest.mark.parametrize(
+    ("metric", "usual", "now", "found"),
+    [
+        ("first_call_ms", 0.25, 0.8, [0, 1]),
+        ("launch_overhead_ms", 0.02, 0.06, [0, 1]),
+        ("launch_overhead_ms", 0.022, 0.04, [0, 0]),
+    ],
+)
+def test_a_hosts_stall_and_its_slower_speed_are_no_findings(metric, usual, now, found):
+    lab = Lab(properties={f"ours_{metric}": usual})
+    edit = {bench_id(2): {"properties": {f"ours_{metric}": now}}}
+    assert [len(findings(lab.night(edit=edit), "metric")) for _ in found] == found
+
+
 def test_many_ops_that_moved_together_are_one_finding_and_not_the_kernels():
     lab = Lab(runs=0)
     for slow in (1, 1, 1, 1.2):

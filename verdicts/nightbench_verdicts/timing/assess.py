@@ -109,7 +109,7 @@ def _decide(question: Question, calls: Calls, movement: Movement, record: Record
     believed &= ~scattered & (calls.evidence != Evidence.CODE_SAME)
     if question.profile.role == "host":
         # The host's load is no case's own, so nothing borrowed can say what is unusual for it.
-        believed &= calls.runs >= parameters.few
+        believed &= (calls.runs >= parameters.few) & (np.abs(now.value - calls.base) > parameters.host_stall_ms)
     believed |= (calls.evidence == Evidence.CODE_CHANGED) | (calls.evidence == Evidence.REPEATED)
     # A step that is undone at once needs no second reading, as it is only back where it was.
     back = np.abs(question.change(now.value, past.former)) < np.minimum(calls.threshold, parameters.alike * own)

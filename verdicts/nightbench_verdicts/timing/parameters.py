@@ -49,6 +49,8 @@ class Parameters:
     """Each run without an alarm adds this to that, so that a false alarm in ten runs does not end the trust."""
     unheard_of: float = 2
     """A move of this many times the largest that did not last fails at once. Heavy tails beat a record by less."""
+    host_stall_ms: float = 10
+    """A host holds up a call for a few ms now and then, so a smaller move of a host's time needs a second reading."""
 
     shift_sigmas: float = 4
     """How far the run's median must move, in its own usual scatter; in one case's, to start the levels again."""
