@@ -24,7 +24,7 @@ class Tracer:
         self.cupti: Cupti | None = None
         """None while it is not listening."""
         self.obstacle = ""
-        """Why it is not listening."""
+        """Why it is not listening, or has failed to name a kernel's code."""
         self.hashing_ms = 0.0
         """How long it has held up the loading of modules."""
         self._table = FunctionTable()
@@ -65,7 +65,10 @@ class Tracer:
             self._switch()
 
     def code(self, key: Key) -> str | None:
-        return self._table.code(key) if self.cupti else None
+        code = self._table.code(key) if self.cupti else None
+        if self.cupti and code is None:
+            self.obstacle = "some were loaded before the first workload was collected, or share a name with others"
+        return code
 
     def local_bytes(self, key: Key) -> int | None:
         sizes = [cupti.local_bytes(function) for function in self._table.functions(key)] if self.cupti else []

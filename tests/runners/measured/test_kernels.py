@@ -83,6 +83,8 @@ def test_a_loaded_module_is_hashed_and_the_time_for_that_is_counted():
     tracer.cupti = SimpleNamespace()
     tracer._hear(cupti.RESOURCE, cupti.MODULE_LOADED, ctypes.addressof(resource))
     assert (tracer.code(KEY), tracer.hashing_ms > 0) == (code_hashes(cubin)["scale"], True)
+    assert not tracer.obstacle
+    assert (tracer.code(("loaded_earlier", *KEY[1:])), "loaded before" in tracer.obstacle) == (None, True)
 
 
 def described(code, launch=LAUNCH, ns=2000, times=2):
