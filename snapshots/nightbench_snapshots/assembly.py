@@ -31,7 +31,7 @@ _WITH_UNIT = re.compile(r"([\d.,]{1,40}) ?([^\d\s.,]\S{0,20})")
 _RESERVED = {*NUMBER_METRICS, *TEXT_METRICS, "op", "params", "suite", "tier"} - {"tflops"}
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class _Entry:
     file: str
     measurement: Measurement

@@ -243,6 +243,7 @@ class _Reader:
         else:
             self._count(next(iter(self.measurements)), len(part.cases))
             self.benchmarks.append(part)
+        self.measurements.clear()
 
     def finish(self) -> Snapshot:
         self._assemble()

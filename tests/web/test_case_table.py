@@ -23,7 +23,7 @@ CASES = CaseList.of(
 
 
 def names(significant=False, **query):
-    return "".join(one.id[-1] for one in CaseTable(CASES, CaseQuery(**query), significant=significant).cases)
+    return "".join(one.id[-1] for one in CaseTable(CASES, CaseQuery(**query), significant=significant))
 
 
 @pytest.mark.parametrize(

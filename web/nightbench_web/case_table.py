@@ -1,7 +1,7 @@
 """A report's cases as a table: filtered, sorted, grouped by op and paged by the query parameters."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 from typing import Annotated, Generic, Literal, TypeVar
@@ -17,8 +17,7 @@ from nightbench_web.exports import ExportTable
 from nightbench_web.wording import VERDICTS, case_module
 
 T = TypeVar("T")
-Section = tuple[bool, str]
-"""Whether its cases are without news, and its title."""
+Rows = NDArray[np.int64]
 ROWS = 100
 COLUMNS = (
     "id op kind outcome verdict reason base value unit change noise metric standing.rival standing.value standing.ratio"
@@ -73,35 +72,45 @@ class CaseTable:
         elif self.significant:
             searched = searched.take(~searched.columns.has_verdict(_NO_NEWS))
         self.is_grouped = query.sort in (None, "name")
-        sections = _sections(searched, query.sort)
-        order = _order(searched, sections, query.sort)
-        self.cases = searched.take(order)
-        self.table_page = TablePage.of(self.cases, query.page)
-        self._sizes = Counter(sections)
-        self._sections_shown = [sections[row] for row in order[self.table_page.first - 1 :][:ROWS].tolist()]
+        self._titles, sections = _sections(searched, query.sort)
+        self._searched, self._order = searched, _order(searched, sections, query.sort)
+        page = TablePage.of(range(len(searched)), query.page)
+        shown = self._order[page.rows]
+        self.table_page = TablePage(list(searched.take(shown)), page.number, page.pages, page.first, page.total)
+        self._sizes, self._sections_shown = np.bincount(sections).tolist(), sections[shown].tolist()
         self.has_rivals = bool(cases.columns.rival.any())
 
     def groups(self) -> list[tuple[str, int, list[CaseReport]]]:
         """Each op on this page, how many of its cases match on all pages, and those on this one."""
         shown = groupby(zip(self._sections_shown, self.table_page.rows, strict=True), key=lambda pair: pair[0])
-        return [(section[1], self._sizes[section], [case for _, case in pairs]) for section, pairs in shown]
+        return [(self._titles[at // 2], self._sizes[at], [case for _, case in pairs]) for at, pairs in shown]
+
+    def __iter__(self) -> Iterator[CaseReport]:
+        """The cases of all pages."""
+        yield from self._searched.take(self._order)
 
     def export(self) -> ExportTable:
-        return ExportTable(self.cases, COLUMNS)
+        return ExportTable(self, COLUMNS)
 
 
-def _sections(cases: CaseList, sort: str | None) -> list[Section]:
-    """By default an op's changed cases are apart from its others, so that no large op pushes changes off the page."""
+def _sections(cases: CaseList, sort: str | None) -> tuple[list[str], Rows]:
+    """The groups' titles in alphabetical order, and each case's section: twice its title's place, or one more.
+
+    By default an op's cases without news are in that second section, so that no large op pushes changes off the page.
+    """
     rows = cases.columns
     if sort not in (None, "name"):
-        return [(False, "")] * len(rows)
+        return [""], np.zeros(len(rows), np.int64)
     named = zip(rows.op.tolist(), rows.id.tolist(), strict=True)
     groups = [op or case_module(case) or "Other cases" for op, case in named]
-    return list(zip((rows.has_verdict(_NO_NEWS) & (sort is None)).tolist(), groups, strict=True))
+    titles = sorted(set(groups), key=lambda title: (title.lower(), title))
+    places = {title: 2 * place for place, title in enumerate(titles)}
+    sections = np.fromiter(map(places.__getitem__, groups), np.int64, len(groups))
+    return titles, sections if sort else sections + rows.has_verdict(_NO_NEWS)
 
 
 @np.errstate(all="ignore")
-def _order(cases: CaseList, sections: list[Section], sort: str | None) -> NDArray[np.int64]:
+def _order(cases: CaseList, sections: Rows, sort: str | None) -> Rows:
     """The rows as they are listed. Equals are in the order of their ids."""
     rows = cases.columns
     order = np.array(sorted(range(len(rows)), key=rows.id.tolist().__getitem__), np.int64)
@@ -109,13 +118,11 @@ def _order(cases: CaseList, sections: list[Section], sort: str | None) -> NDArra
         sizes = np.where(rows.change > -1, np.abs(np.log(1 + rows.change)), 0)
         ranks = np.fromiter(map(_RANKS.__getitem__, rows.verdict.tolist()), np.int64, len(rows))
         order = order[np.lexsort((np.isnan(rows.value[order]), -sizes[order], ranks[order]))]
-    elif sort != "name":
-        measure = getattr(rows, _MEASURES[sort.lstrip("-")])[order]
-        return order[np.argsort(-measure if sort.startswith("-") else measure, kind="stable")]
-    # By default a section stands where its first case does.
-    listed = list(map(sections.__getitem__, order.tolist()))
-    titles = (
-        sorted(set(listed), key=lambda section: (section[1].lower(), section[1])) if sort else dict.fromkeys(listed)
-    )
-    places = {section: place for place, section in enumerate(titles)}
-    return order[np.argsort(list(map(places.__getitem__, listed)), kind="stable")]
+        # A section stands where its first case does.
+        _, first, section = np.unique(sections[order], return_index=True, return_inverse=True)
+        keys = first[section]
+    elif sort == "name":
+        keys = sections[order]
+    else:
+        keys = getattr(rows, _MEASURES[sort.lstrip("-")])[order] * (-1 if sort.startswith("-") else 1)
+    return order[np.argsort(keys, kind="stable")]

@@ -76,16 +76,16 @@ class RunPoints:
 
     def point(self, case_id: str) -> Point | None:
         """None if the run's report lacks the case."""
-        part = self._part(case_id)
-        return part.point(_key(case_id)) if part else None
+        part = self._part(key := _key(case_id))
+        return part.point(key) if part else None
 
     def earlier_id(self, case_id: str) -> str:
         """What the case was called before this run."""
-        part = self._part(case_id)
+        part = self._part(_key(case_id))
         return str(part.header["renamed"].get(case_id, case_id)) if part else case_id
 
-    def _part(self, case_id: str) -> "_Part | None":
-        if (name := series_part(case_id)) not in self._parts:
+    def _part(self, key: int) -> "_Part | None":
+        if (name := _part_name(key >> (64 - _PART_BITS))) not in self._parts:
             self._parts[name] = _Part(data) if (data := self._read(name)) else None
         return self._parts[name]
 

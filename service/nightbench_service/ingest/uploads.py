@@ -35,7 +35,7 @@ from nightbench_service.projects import StoredProject, creation_notice, lock_or_
 from nightbench_service.service import Service
 from nightbench_snapshots.files import SnapshotFile, unpack
 from nightbench_snapshots.merge import merge
-from nightbench_snapshots.packed import PACK_VERSION, pack
+from nightbench_snapshots.packed import PACK_VERSION, pack, unpack_snapshot
 from nightbench_snapshots.read import read_files
 from nightbench_verdicts.ancestry import FULL_SHA, hashes_in, longest_forms, same_commit
 
@@ -92,7 +92,10 @@ def ingest(
     advice = _advice(upload.snapshot)
     large = sum(file.size for file in upload.originals) > _LARGE_BYTES or len(upload.snapshot.cases) > _LARGE_CASES
     if large:
+        # The snapshot's objects lie scattered among what reading has freed, and keep those pages. A copy lies close.
+        upload = replace(upload, snapshot=Snapshot(upload.snapshot.meta))
         return_free_pages()
+        upload = replace(upload, snapshot=replace(unpack_snapshot(upload.packed), meta=upload.snapshot.meta))
     stored = _commit(service, principal, project_name, upload, within)
     del upload  # Its memory is free before the next upload is read.
     if large:

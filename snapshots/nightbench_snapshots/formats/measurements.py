@@ -39,7 +39,7 @@ _ABOUT_THE_RUN = re.compile(
 _DECIMAL = re.compile(r"[-+]?(?:0|[1-9]\d*)?(?:\.\d+|\.\d+[eE][-+]?\d+|(?<=\d)[eE][-+]\d+)")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Case:
     id: str
     op: str = ""
@@ -52,7 +52,7 @@ class Case:
         return cls(op + (name and f"/{name}") + (point and f"[{point}]"), op, params)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Origin:
     """Where and when something was measured, as far as the file says."""
 
@@ -66,7 +66,7 @@ class Origin:
     """What the file says of the commit."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Measurement:
     case: Case
     value: object

@@ -48,7 +48,7 @@ class Header:
         return set(map(column_key, names)) <= set(map(column_key, self.columns))
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Row:
     line: int
     cells: dict[str, str]

@@ -59,7 +59,7 @@ def run_page(
         cases=cases,
         rows=_finding_rows(view, project, run, report.findings[: None if findings else _SHOWN_FINDINGS]),
         failures=group_failures(report, snapshot.cases),
-        first=reports.describe_case(cases.table_page.rows[0], snapshot) if cases.cases else None,
+        first=reports.describe_case(cases.table_page.rows[0], snapshot) if cases.table_page.rows else None,
         decisions=triage.list_triage(view.service, project, run_id, Paging()).items,
     )
 
