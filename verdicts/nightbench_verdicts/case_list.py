@@ -216,7 +216,8 @@ def _objects(values: dict[str, list[bytes]]) -> list[bytes]:
 def _values(column: NDArray[Any]) -> list[bytes]:
     """Each value's JSON. A number that is not finite is null."""
     if column.dtype != object:
-        return orjson.dumps(column, option=orjson.OPT_SERIALIZE_NUMPY)[1:-1].split(b",") if len(column) else []
+        listed = orjson.dumps(np.ascontiguousarray(column), option=orjson.OPT_SERIALIZE_NUMPY)
+        return listed[1:-1].split(b",") if len(column) else []
     texts = column.tolist()
     spelt = {text: orjson.dumps(text) for text in set(texts)}
     return list(map(spelt.__getitem__, texts))

@@ -1,7 +1,7 @@
 """A report's cases as a table: filtered, sorted, grouped by op and paged by the query parameters."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 from typing import Annotated, Generic, Literal, TypeVar
@@ -17,6 +17,7 @@ from nightbench_web.exports import ExportTable
 from nightbench_web.wording import VERDICTS, case_module
 
 T = TypeVar("T")
+Other = TypeVar("Other")
 Rows = NDArray[np.int64]
 ROWS = 100
 COLUMNS = (
@@ -54,6 +55,10 @@ class TablePage(Generic[T]):
         start = (min(number, pages) - 1) * ROWS
         return cls(list(rows[start : start + ROWS]), min(number, pages), pages, start + 1, len(rows))
 
+    def with_rows(self, rows: Iterable[Other]) -> "TablePage[Other]":
+        """The same page, with what its rows stand for."""
+        return TablePage(list(rows), self.number, self.pages, self.first, self.total)
+
 
 class CaseTable:
     def __init__(self, cases: CaseList, query: CaseQuery, *, significant: bool = False) -> None:
@@ -76,7 +81,7 @@ class CaseTable:
         self._searched, self._order = searched, _order(searched, sections, query.sort)
         page = TablePage.of(range(len(searched)), query.page)
         shown = self._order[page.rows]
-        self.table_page = TablePage(list(searched.take(shown)), page.number, page.pages, page.first, page.total)
+        self.table_page = page.with_rows(searched.take(shown))
         self._sizes, self._sections_shown = np.bincount(sections).tolist(), sections[shown].tolist()
         self.has_rivals = bool(cases.columns.rival.any())
 

@@ -14,10 +14,12 @@ from sqlalchemy import ColumnElement, select
 
 from nightbench_publish.gate import post_status
 from nightbench_publish.github import GitHub
+from nightbench_publish.highlights import NOTABLE
 from nightbench_publish.markdown import gate_markdown
 from nightbench_publish.rest import GitHubError
 from nightbench_publish.text import code, link
 from nightbench_schemas.api import Gate
+from nightbench_schemas.report import Report
 from nightbench_schemas.units import short_hash
 from nightbench_service.db.rows import first_row, not_null
 from nightbench_service.db.tables import JobRow, RunRow, TriageRow, UploadRow
@@ -26,7 +28,7 @@ from nightbench_service.events import PullRequestJobChanged, UpdatePullRequest
 from nightbench_service.notifications.pull_gate import pull_gate
 from nightbench_service.outbox import enqueue
 from nightbench_service.projects import StoredProject
-from nightbench_service.reporting.reports import get_report
+from nightbench_service.reporting.reports import CompactReport, get_compact
 from nightbench_service.service import Service
 
 # A new baseline or a decision changes the verdict of old pull requests too, which nobody is waiting for.
@@ -149,6 +151,12 @@ def _write(service: Service, project: StoredProject, github: GitHub, pr: int, ga
         # Without a public address a run's link is a bare path, which GitHub refuses.
         post_status(github, project.name, gate if page else gate.model_copy(update={"runs": []}), page)
     if settings.comment and comment:
-        reports = [get_report(service, project, run.id) for run in gate.runs]
+        reports = [_with_notable_cases(get_compact(service, project, run.id)) for run in gate.runs]
         footer = f"\n{link('Results', page)}\n" if page and not gate.runs else ""
         github.put_comment(pr, project.name, gate_markdown(project.name, gate, reports) + footer)
+
+
+def _with_notable_cases(report: CompactReport) -> Report:
+    """A comment names no others."""
+    columns = report.cases.columns
+    return report.with_cases(report.cases.take(columns.has_verdict(NOTABLE) | columns.watched)).whole()

@@ -1,5 +1,7 @@
 """A run's readings in every metric."""
 
+import numpy as np
+
 from nightbench_schemas.api import Page
 from nightbench_schemas.base import Model, Name, Text
 from nightbench_schemas.metrics import Metric
@@ -9,7 +11,8 @@ from nightbench_service.history.reading_tables import require_metric
 from nightbench_service.projects import StoredProject
 from nightbench_service.reporting.reports import get_compact, get_table
 from nightbench_service.service import Service
-from nightbench_verdicts.reading_table import TIME
+from nightbench_verdicts.columns import Ints
+from nightbench_verdicts.reading_table import TIME, ReadingTable
 
 
 class ReadingFilter(Model):
@@ -23,28 +26,34 @@ def list_readings(
 ) -> Page[Reading]:
     table = get_table(service, project, run_id)
     require_metric([table], wanted.metric)
-    chosen = None if wanted.op is None else table.cases.op == wanted.op
     metrics: dict[str | None, Metric] = dict([(None, TIME), *table.metrics.items()])
-    found = [
-        (case, name, metric, value)
-        for metric in ([wanted.metric] if wanted.metric else metrics)
-        for case, readings in table.by_case(metric, chosen).items()
-        for name, value in readings.items()
-    ]
-    rows, following = paging.slice(found)
-    ops = dict(zip(table.cases.id, table.cases.op, strict=True))
-    shown = get_compact(service, project, run_id).cases.with_ids(case for case, *_ in rows)
+    names = [wanted.metric] if wanted.metric else list(metrics)
+    values = np.column_stack([table.column(metric) for metric in names])
+    read = ~np.isnan(values) & (True if wanted.op is None else (table.cases.op == wanted.op)[table.rows.case, None])
+    found = np.concatenate(
+        [_by_case(table, np.flatnonzero(one)) + place * len(one) for place, one in enumerate(read.T)]
+    )
+    page, following = paging.slice(range(len(found)))
+    places, rows = np.divmod(found[page], len(table.rows) or 1)
+    cases = table.cases.take(table.rows.case[rows])
+    shown = get_compact(service, project, run_id).cases.with_ids(cases.id)
     params = {case.id: case.params for case in shown}
     items = [
         Reading(
             case=case,
-            op=ops[case],
+            op=op,
             params=params[case],
-            rival=name or None,
-            metric=metric,
-            unit=metrics[metric].unit,
-            value=value,
+            rival=table.rows.name[row] or None,
+            metric=names[place],
+            unit=metrics[names[place]].unit,
+            value=values[row, place],
         )
-        for case, name, metric, value in rows
+        for case, op, row, place in zip(cases.id, cases.op, rows.tolist(), places.tolist(), strict=True)
     ]
     return Page(items=items, next=following)
+
+
+def _by_case(table: ReadingTable, rows: Ints) -> Ints:
+    """These rows with those of each case together, where its first one stands."""
+    _, first, case = np.unique(table.rows.case[rows], return_index=True, return_inverse=True)
+    return rows[np.argsort(first[case], kind="stable")]

@@ -2,7 +2,6 @@
 
 import threading
 from collections.abc import Iterable
-from contextlib import AbstractContextManager
 
 from nightbench_service.db.tables import RunRow
 
@@ -13,6 +12,6 @@ LARGE_CASES = 10_000
 _LARGE, _SMALL = threading.Semaphore(1), threading.Semaphore(4)
 
 
-def turn_for(runs: Iterable[RunRow]) -> AbstractContextManager[object]:
+def turn_for(runs: Iterable[RunRow]) -> threading.Semaphore:
     """To be taken before a connection is, and never inside another turn."""
     return _LARGE if any(sum(run.verdict_counts.values()) > LARGE_CASES for run in runs) else _SMALL

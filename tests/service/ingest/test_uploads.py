@@ -6,7 +6,8 @@ from sqlalchemy import func, select
 
 from nightbench_service.db import tables
 from nightbench_service.history import replay
-from tests.support.nights import OPS, commit, night, sha
+from nightbench_service.ingest import uploads
+from tests.support.nights import OPS, bench_id, commit, night, sha
 from tests.support.service import make_token, parts_of
 
 JUNIT = b'<testsuite><testcase classname="a" name="b"/></testsuite>'
@@ -126,6 +127,19 @@ def test_shards_form_one_run_that_is_incomplete_until_all_arrive(api):
     assert (waiting["status"], waiting["awaited_shards"], waiting["tests"]["total"]) == ("inconclusive", 1, 4)
     assert (whole["status"], whole["awaited_shards"], whole["tests"]["total"]) == ("pass", 0, 8)
     assert api.get("/projects/kernels/findings", state="all")["items"] == []
+    for op in (OPS[0], OPS[-1]):
+        detail = api.get(f"/runs/{whole['id']}/case", case=bench_id(op))
+        assert (detail["properties"]["op"], bool(detail["readings"])) == (op, True)
+
+
+def test_a_large_upload_is_judged_as_a_small_one(api, monkeypatch):
+    def report(project):
+        api.upload(night(1), project)
+        return api.get(f"/runs/{api.upload(night(2, failing=['relu']), project, testbed='named')}/report")
+
+    usual = report("small")
+    monkeypatch.setattr(uploads, "_LARGE_CASES", 0)
+    assert report("large") == usual
 
 
 @pytest.mark.parametrize("shares", [(OPS, ()), ((), OPS)])

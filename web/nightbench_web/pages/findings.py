@@ -1,5 +1,6 @@
 """The list of findings, and one finding."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Annotated
 
@@ -15,6 +16,7 @@ from nightbench_service.findings import assignments, issues, tracking
 from nightbench_service.findings.tracking import FindingFilter
 from nightbench_service.projects import StoredProject
 from nightbench_service.reporting import reports
+from nightbench_service.reporting.reports import CaseList
 from nightbench_service.reporting.testbeds import HistoryChoice, case_histories
 from nightbench_service.service import Service
 from nightbench_web.case_table import TablePage
@@ -28,6 +30,8 @@ from nightbench_web.view import View, ViewDep
 
 router = APIRouter()
 
+_EXPORTED_AT_ONCE = 2000
+
 
 @dataclass(frozen=True)
 class FindingCase:
@@ -36,6 +40,27 @@ class FindingCase:
     id: str
     first: CaseReport | None
     latest: CaseReport | None
+
+
+@dataclass(frozen=True)
+class FindingCases:
+    """A shift has every case of its run, so only those that are shown become objects."""
+
+    ids: list[str]
+    first: CaseList
+    latest: CaseList
+
+    def page(self, number: int) -> TablePage[FindingCase]:
+        ids = TablePage.of(self.ids, number)
+        return ids.with_rows(self.of(ids.rows))
+
+    def of(self, ids: list[str]) -> list[FindingCase]:
+        then, now = ({case.id: case for case in cases.with_ids(ids)} for cases in (self.first, self.latest))
+        return [FindingCase(case, then.get(case), now.get(case)) for case in ids]
+
+    def __iter__(self) -> Iterator[FindingCase]:
+        for start in range(0, len(self.ids), _EXPORTED_AT_ONCE):
+            yield from self.of(self.ids[start : start + _EXPORTED_AT_ONCE])
 
 
 @router.get("/{p}/findings")
@@ -70,10 +95,10 @@ def finding_page(view: ViewDep, project: ReadProject, finding: Name, page: Annot
         finding=tracked,
         issue=issues.draft_issue(service, project, tracked),
         assignees=assignments.possible_assignees(service, project, view.caller) if may_assign else [],
-        members=TablePage.of(members, page),
+        members=members.page(page),
         points=points,
         chart=errors or history_chart(points, subject, tracked.opened_run_id, url),
-        failure=_first_failure(service, project, tracked, members),
+        failure=_first_failure(service, project, tracked, members.of(members.ids[:1])),
     )
 
 
@@ -108,10 +133,9 @@ def _rows(view: View, project: StoredProject, listed: list[TrackedFinding]) -> l
     return [FindingRow(finding, url.finding(finding.id), lines.get(finding.id)) for finding in listed]
 
 
-def _members(service: Service, project: StoredProject, finding: TrackedFinding) -> tuple[list[FindingCase], str | None]:
+def _members(service: Service, project: StoredProject, finding: TrackedFinding) -> tuple[FindingCases, str | None]:
     """The finding's cases, and the name of the subject."""
     if not finding.cases or finding.opened_run_id is None or finding.last_run_id is None:
-        return [], None
+        return FindingCases([], CaseList(), CaseList()), None
     first, latest = (reports.get_compact(service, project, run) for run in (finding.opened_run_id, finding.last_run_id))
-    then, now = ({case.id: case for case in report.cases.with_ids(finding.cases)} for report in (first, latest))
-    return [FindingCase(case, then.get(case), now.get(case)) for case in finding.cases], latest.overview.subject
+    return FindingCases(finding.cases, first.cases, latest.cases), latest.overview.subject
