@@ -150,10 +150,9 @@ def compare(title, *options, repo, base, slowdowns, out, release=None):
             found = f"{case.verdict}, {case.change or 0:+.2%} after {plural(case.rounds, 'round')}"
             print(f"  {name}: planted {planted.get(name, 0):+.2%}; {found}; same kernels: {case.same_kernels}")
     sys.stdout.flush()
-    flagged = [case for case in cases if case.verdict not in ("unchanged", "inconclusive")]
-    return seconds, {case.id.partition("::")[2]: case.verdict for case in flagged} == dict.fromkeys(
-        planted, "regressed"
-    )
+    quiet = ("unchanged", "inconclusive")
+    flagged = {case.id.partition("::")[2]: case.verdict for case in cases if case.verdict not in quiet}
+    return seconds, flagged == dict.fromkeys(planted, "regressed")
 
 
 def main():
