@@ -11,11 +11,11 @@ from nightbench_service.db.database import Database
 from nightbench_service.errors import UnavailableError
 from nightbench_service.history.replay import BUSY_PAUSE_SECONDS, Prepared, advance, prepare_step
 from nightbench_service.history.replay_process import ReplayProcess
-from nightbench_service.history.staleness import projects_behind
+from nightbench_service.history.staleness import count_to_judge, projects_behind
 from nightbench_service.service import Replay
 
-# Most replays are over sooner than a process starts. Until they have used this much CPU time, a thread does them.
-THREAD_SECONDS = 1.0
+# Starting a process takes over a second of CPU time. Replays that look like taking less than this stay in a thread.
+THREAD_SECONDS = 3.0
 _PROCESS_IDLE_SECONDS = 60
 _RETRY_SECONDS = 60
 _STOP_WAIT_SECONDS = 5
@@ -38,7 +38,8 @@ class Replayer:
         self._queues: dict[int, _Queue] = {}
         self._retry_at: dict[int, float] = {}
         self._stopping = True
-        self._thread_seconds = 0.0
+        self._spent = self._expected = 0.0
+        """CPU seconds in this thread since it was last idle: so far, and by the end of the latest step's replay."""
 
     def request(self, project_id: int, run_id: int | None) -> Replay:
         with self._changed:
@@ -94,7 +95,7 @@ class Replayer:
                 if self._queues:
                     self._changed.wait(BUSY_PAUSE_SECONDS)
                 else:
-                    self._thread_seconds = 0
+                    self._spent = self._expected = 0
                     if not self._changed.wait(_PROCESS_IDLE_SECONDS):
                         self._process.stop()
         return None
@@ -113,13 +114,16 @@ class Replayer:
             self._queues[project_id].not_before = time.monotonic() + BUSY_PAUSE_SECONDS
 
     def _prepare_step(self, database: Database, project_id: int, run_id: int | None) -> Prepared:
-        if self._process.running or self._thread_seconds >= THREAD_SECONDS:
+        if self._process.running or self._expected >= THREAD_SECONDS:
             return self._process.prepare_step(database, project_id, run_id)
         start = time.thread_time()
-        try:
-            return prepare_step(database, project_id, run_id)
-        finally:
-            self._thread_seconds += time.thread_time() - start
+        prepared = prepare_step(database, project_id, run_id)
+        seconds = time.thread_time() - start
+        with database.read() as connection:
+            steps_left = count_to_judge(connection, project_id) + len(self._queues[project_id].replays) - 1
+        self._spent += seconds
+        self._expected = self._spent + seconds * steps_left
+        return prepared
 
     def _take_out(self, project_id: int, run_id: int | None) -> Replay:
         with self._changed:

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Mapping
 
-from sqlalchemy import ColumnElement, Connection, Update, bindparam, exists, select, update
+from sqlalchemy import ColumnElement, Connection, Update, bindparam, exists, func, select, update
 
 from nightbench_service.db.rows import PreparedQuery, not_null
 from nightbench_service.db.tables import HistoryRow, RunRow
@@ -61,6 +61,12 @@ def pass_on_drops(
 def projects_behind(connection: Connection) -> list[int]:
     """Those with a history that is not up to date. A run outside history is judged only when it is asked for."""
     return list(connection.scalars(select(HistoryRow.project_id).where(_IS_BEHIND).distinct()))
+
+
+def count_to_judge(connection: Connection, project_id: int) -> int:
+    """How many runs of the project's histories are known to need judging."""
+    known = (RunRow.stale, RunRow.findings_to_drop.is_(None), RunRow.history_id.is_not(None))
+    return connection.execute(select(func.count()).where(RunRow.project_id == project_id, *known)).scalar_one()
 
 
 def next_work(connection: Connection, project_id: int, run_id: int | None) -> RunRow | HistoryRow | None:
