@@ -16,8 +16,11 @@ def log_change(value: Floats, base: Floats) -> Floats:
     for small changes and stays finite. It is rounded, so that changes which tie in one unit of time tie in any.
     """
     with np.errstate(all="ignore"):
-        bounded = np.where(value == base, 0.0, 2 * (value - base) / (np.abs(value) + np.abs(base)))
-        return np.where((value > 0) & (base > 0), np.log(value) - np.log(base), bounded).round(12)
+        change: Floats = np.log(value) - np.log(base)
+        if (signed := (value <= 0) | (base <= 0)).any():
+            bounded = np.where(value == base, 0.0, 2 * (value - base) / (np.abs(value) + np.abs(base)))
+            change = np.where(signed, bounded, change)
+        return change.round(12)
 
 
 def row_medians(window: Floats) -> Floats:

@@ -88,4 +88,4 @@ def _enter_errors(series: Series, judged: Judged, entered: Flags, stepped: Flags
 
 
 def _push(window: NDArray[np.generic], rows: Flags, values: NDArray[np.generic]) -> None:
-    window[rows] = np.column_stack([values[rows].astype(window.dtype), window[rows, :-1]])
+    np.copyto(window, np.column_stack([values.astype(window.dtype), window[:, :-1]]), where=rows[:, None])

@@ -86,17 +86,17 @@ def judge_timing(
     elif passed or restart or number >= shifted_in + parameters.shift_patience:
         before = Series()
 
-    metrics = np.unique(now.metric[now.metric >= len(TIME_METRICS)])
+    metrics = np.flatnonzero(np.bincount(now.metric[now.metric >= len(TIME_METRICS)]))
     others = [judge(run.profiles[metric], now.take(now.metric == metric), history) for metric in metrics]
     times = advance(time)
     updated = _spare(timed, time.question.now, times, number).join(times, *map(advance, others))
     updated = updated.keep(updated.seen > 0)
     # A rival's series ends when its case passes and is timed without it.
     whole = timed.ours & (run.after.outcome[timed.case] == PASSED)
-    left = (history.name != "") & np.isin(history.serial, timed.serial[whole]) & ~np.isin(history.key, timed.key)
+    left = (history.name != "") & np.isin(history.serial, timed.serial[whole]) & (locate(timed.key, history.key) < 0)
     lost = lost_rivals(time.question, time.calls, history, left)
     given_up = (history.seen <= number - PATIENCE) & np.isin(history.serial, updated.serial)
-    untouched = history.take(~np.isin(history.key, updated.key) & ~left & ~given_up)
+    untouched = history.take((locate(updated.key, history.key) < 0) & ~left & ~given_up)
     if restart:
         untouched.count[:], untouched.pending[:], untouched.recent[:], untouched.level[:] = 0, 0, np.nan, np.nan
     return Timing(time, others, updated.join(untouched), before, shifted_in, passed, lost)

@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterable
 from dataclasses import dataclass
 from decimal import Decimal, InvalidOperation
+from functools import cache
 
 import numpy as np
 from scipy.special import ndtri
@@ -59,12 +60,12 @@ def measure(run: Run, live: Flags, impossible: Flags) -> Measurements:
     """`live` is by case, and `impossible` by reading. Rivals have times and rates; other metrics are the subject's."""
     readings, has_time, parts = run.snapshot.readings, np.zeros(len(run.after), bool), []
     has_time[readings.case[run.ours & is_timed(readings)]] = True
+    untimed = [row for row in run.ownership.untimed if not has_time[row]]
     for index, profile in enumerate(run.profiles):
         found = [_from_readings(run, profile, has_time, impossible)] if profile.name in readings.numbers else []
-        if profile.is_rate:
-            found.append(_from_properties(run, profile, [row for row in run.ownership.untimed if not has_time[row]]))
-        elif profile.role in ("declared", "error"):
-            found.append(_from_properties(run, profile, range(len(run.after))))
+        cases = untimed if profile.is_rate else range(len(run.after))
+        if cases and profile.role in ("declared", "error"):
+            found.append(_from_properties(run, profile, cases))
         for part in filter(len, found):
             labels = {name: label_of(name, profile.name) for name in set(part.name)}
             part.key = run.after.serial[part.case] << 32 | np.fromiter(map(labels.get, part.name), np.int64)
@@ -119,14 +120,14 @@ def _by_wall_clock(methods: Texts) -> Flags:
 def _from_properties(run: Run, profile: Profile, cases: Iterable[int]) -> Measurements:
     metric, properties, names = profile.name, run.snapshot.cases.properties, run.ownership.own.tolist()
     own, unnamed = {name: f"{name or run.subject}_{metric}" for name in set(names)}, f"{UNNAMED}_{metric}"
-    found = []
+    found, parse = [], cache(_parse)
     for row in cases:
         given = properties[row]
         if given and (text := given.get(own[names[row]]) or given.get(metric) or given.get(unnamed)):
-            found.append((row, "", *_parse(text)))
+            found.append((row, "", *parse(text)))
             for rival in run.ownership.untimed[row] if profile.is_rate else ():
                 if rival not in (names[row], UNNAMED) and (text := given.get(f"{rival}_{metric}")):
-                    found.append((row, rival, *_parse(text)))
+                    found.append((row, rival, *parse(text)))
     part = Measurements.blank(len(found))
     if found:
         part.case[:], part.name[:], part.value[:], part.resolution[:] = zip(*found, strict=True)
