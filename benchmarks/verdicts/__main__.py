@@ -3,8 +3,9 @@
 import argparse
 from pathlib import Path
 
-from benchmarks.verdicts.ablation import ablations, held_out
+from benchmarks.verdicts.ablation import FITTED, ablations, held_out
 from benchmarks.verdicts.accuracy import scores
+from benchmarks.verdicts.data import read_nights
 from benchmarks.verdicts.histories import (
     GOALS,
     LongHistory,
@@ -56,14 +57,14 @@ def print_held_out(histories: list[LongHistory]) -> None:
     print_header("held out", *GOALS, "fitted on the others")
     rows = list(held_out(histories))
     for name, parameters, shares in rows:
-        print_shares(name, shares, f"moderate {parameters.moderate:.2f}, range_quantile {parameters.range_quantile}")
+        print_shares(name, shares, ", ".join(f"{one} {getattr(parameters, one):.2g}" for one in FITTED))
     print_shares("mean", mean_of(shares for _, _, shares in rows), "")
 
 
-def print_ablations(histories: list[LongHistory]) -> None:
-    print_header("without", *GOALS, "failed nights of 150")
-    for rule, shares, failed in ablations(histories):
-        print_shares(rule, shares, str(failed))
+def print_ablations(histories: list[LongHistory], folder: Path) -> None:
+    print_header("without", *GOALS, "failed nights of 150", "false alarms on TileOPs")
+    for rule, shares, *counts in ablations(histories, read_nights(folder)):
+        print_shares(rule, shares, *map(str, counts))
 
 
 def main() -> int:
@@ -83,7 +84,7 @@ def main() -> int:
     if arguments.held_out:
         print_held_out(histories)
     if arguments.ablate:
-        print_ablations(histories)
+        print_ablations(histories, folder)
     if arguments.held_out or arguments.ablate:
         return 0
     rules, missed = [NIGHTBENCH, *SIMPLE_RULES], print_histories(histories)

@@ -3,35 +3,42 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import product
 
-from benchmarks.verdicts.histories import GOALS, LongHistory, Shares, heavy_tailed_failures, mean_of
+from benchmarks.verdicts.data import UNCHANGED_NIGHTS
+from benchmarks.verdicts.histories import GOALS, LongHistory, Shares, fold, heavy_tailed_failures, mean_of, regressed
+from nightbench_schemas.snapshot import Snapshot
 from nightbench_verdicts.timing.parameters import PARAMETERS, Parameters
 
 WITHOUT = {
+    "nothing": PARAMETERS,
     "watching": replace(PARAMETERS, trust=0),
     "failing at once where alarms last": replace(PARAMETERS, trust=2),
     "failing at once on an unheard-of move": replace(PARAMETERS, unheard_of=math.inf),
-    "three moderate readings": replace(PARAMETERS, moderate=1),
-    "the recent range": replace(PARAMETERS, range_window=0),
+    "a third reading for a small move": replace(PARAMETERS, large=1),
+    "a lower bar for three readings": replace(PARAMETERS, moderate=1),
+    "the recent range": replace(PARAMETERS, range_quantile=0),
     "drift": replace(PARAMETERS, drift_bars=math.inf),
     "a case's proof that it is quiet": replace(PARAMETERS, proof=0),
+    "borrowing noise from the run itself": replace(PARAMETERS, most_borrowed=0),
+    "shifts": replace(PARAMETERS, shift_sigmas=math.inf, shift_share=1),
     "picking up history after a shift": replace(PARAMETERS, shift_patience=0),
     "unsteady runs": replace(PARAMETERS, scattered_share=1),
 }
 """Each rule, and the parameters that switch it off."""
 
-CANDIDATES = [
-    replace(PARAMETERS, moderate=moderate, range_quantile=quantile)
-    for moderate in (1 / 4, 1 / 3)
-    for quantile in (0.9, 0.95, 1)
-]
-"""The two constants that trade false alarms against missed steps, which no argument settles."""
+FITTED = {"moderate": (1 / 4, 1 / 3, 1 / 2), "range_quantile": (0.9, 1), "large": (1, 3)}
+"""The constants that trade false alarms against missed steps, which no argument settles, and the values to try."""
+CANDIDATES = [replace(PARAMETERS, **dict(zip(FITTED, values, strict=True))) for values in product(*FITTED.values())]
 
 
-def ablations(histories: Sequence[LongHistory]) -> Iterator[tuple[str, Shares, int]]:
-    """Without each rule: the mean shares, and the failed nights under heavy-tailed noise."""
+def ablations(histories: Sequence[LongHistory], nights: dict[str, Snapshot]) -> Iterator[tuple[str, Shares, int, int]]:
+    """Without each rule: the mean shares, the failed nights under heavy-tailed noise, and TileOPs' false alarms."""
+    nights = {date: night for date, night in nights.items() if len(night.cases) and date <= max(UNCHANGED_NIGHTS)}
     for rule, parameters in WITHOUT.items():
-        yield rule, mean_of(one.shares(parameters) for one in histories), heavy_tailed_failures(0, parameters)
+        judgements = dict(zip(nights, fold(nights.values(), parameters), strict=True))
+        flagged = sum(len(regressed(judgements[date])) for date in UNCHANGED_NIGHTS)
+        yield rule, mean_of(one.shares(parameters) for one in histories), heavy_tailed_failures(0, parameters), flagged
 
 
 def margin(shares: Shares) -> float:
