@@ -23,7 +23,7 @@ import uvicorn
 from nightbench_service.throttle import SECONDS_A_FAILURE, Throttle
 from nightbench_web.app import create_app
 from tests.service.seed import UNDATED, opened, seed_runs, seed_triage, seed_work
-from tests.support.nights import bench_id, sha
+from tests.support.nights import bench_id, night, sha
 from tests.support.servers import running_postgres, wait_until
 from tests.support.service import ADMIN_TOKEN, Api, clean_environment
 
@@ -70,12 +70,24 @@ def _seed(api):
     }
 
 
-def _configuration(known):
+def _spares(api):
+    """By operation, what it may delete, since all other operations need what `_seed` stored."""
+    api.upload(night(1), "spare")
+    run = api.upload(night(1), "other")
+    return {"delete_project": {"path.p": "spare"}, "delete_branch": {"path.p": "other"}, "delete_run": {"path.id": run}}
+
+
+def _configuration(known, spares):
     names = {parameter: f"known{number}" for number, parameter in enumerate(known)}
     return "\n".join(
         [
             *(f"dictionaries.{names[parameter]}.values = {json.dumps(values)}" for parameter, values in known.items()),
             *(f'parameters."{key}" = {{dictionary = "{name}", probability = 0.9}}' for key, name in names.items()),
+            *(
+                f'[[operations]]\ninclude-operation-id = "{operation}"\nparameters."{key}" = {json.dumps(value)}'
+                for operation, parameters in spares.items()
+                for key, value in parameters.items()
+            ),
         ]
     )
 
@@ -84,7 +96,7 @@ def check_api(folder, database_url, *options, **process):
     """The finished `schemathesis run`."""
     with opened(database_url) as service, _serving(service) as url:
         with httpx.Client(base_url=url, timeout=120, trust_env=False) as http:
-            (folder / "schemathesis.toml").write_text(_configuration(_seed(Api(http))))
+            (folder / "schemathesis.toml").write_text(_configuration(_seed(Api(http)), _spares(Api(http))))
         command = [sys.executable, "-m", "schemathesis.cli", "run", f"{url}/openapi.json", "--no-color"]
         command += [
             "--header",

@@ -8,7 +8,7 @@ import argparse
 import tempfile
 from pathlib import Path
 
-from benchmarks.service import growth, load, memory, pages, peer, replaying, startup, waiting
+from benchmarks.service import deletion, growth, load, memory, pages, peer, replaying, startup, waiting
 from benchmarks.service.nights import Nights
 
 
@@ -32,6 +32,7 @@ def main() -> None:
         "accept": lambda folder: replaying.accepting(folder, options.release.absolute()),
         "late": lambda folder: replaying.late_night(folder, options.release.absolute()),
         "idle": lambda folder: replaying.idling(folder, options.release.absolute()),
+        "deletion": lambda folder: deletion.of_runs(folder, nights),
         "startup": startup.of_commands,
     }
     parser.add_argument("--only", action="append", choices=parts)

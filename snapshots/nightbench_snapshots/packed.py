@@ -72,6 +72,12 @@ def unpack_snapshot(data: bytes) -> Snapshot:
         )
 
 
+def unpack_commits(data: bytes) -> list[Commit]:
+    """The snapshot's commits, without the cost of its cases."""
+    with _opened(data) as packed:
+        return _COMMITS.validate_json(packed.header["commits"])
+
+
 def unpack_cases(data: bytes, ids: Collection[str], *, failed: bool = False) -> Snapshot:
     """A snapshot that has the cases with these ids, and their readings. `failed` adds those that failed.
 

@@ -16,7 +16,7 @@ def test_no_request_gets_a_5xx_or_an_answer_that_the_document_does_not_describe(
 
 
 def test_a_wrong_method_is_told_all_the_right_ones(api):
-    assert api.request("PUT", "/projects/kernels/runs").headers["allow"] == "GET, POST"
+    assert api.request("PUT", "/projects/kernels/runs").headers["allow"] == "GET, POST, DELETE"
 
 
 @pytest.mark.parametrize("number", ["20260403", "2026", "-1.5"])

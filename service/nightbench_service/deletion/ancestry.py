@@ -76,13 +76,21 @@ class Withdrawal:
         return {row.sha: row for row in all_rows(self._connection, query)}
 
     def _doubted(self, graph: dict[str, CommitRow]) -> dict[str, CommitRow]:
-        """The commits that these uploads listed, or that one of their dates may have placed."""
+        """The commits that these uploads listed or that their dates may have placed, and all that those push back."""
 
         def is_placed(row: CommitRow) -> bool:
             following = bisect_left(self._dates, row.position, key=position_of)
             return following < len(self._dates) and pushed_back_by(self._dates[following])(row)
 
-        return {sha: row for sha, row in graph.items() if sha in self._told or is_placed(row)}
+        doubted = {sha: row for sha, row in graph.items() if sha in self._told or is_placed(row)}
+        pending = list(doubted.values())
+        while pending:
+            child = pending.pop()
+            for sha in (child.description or {}).get("parents", ()):
+                if sha not in doubted and graph[sha].position == child.position - 1:
+                    doubted[sha] = graph[sha]
+                    pending.append(graph[sha])
+        return doubted
 
     def _retold(self, doubted: dict[str, CommitRow]) -> tuple[dict[str, Commit], dict[str, datetime]]:
         """What the remaining uploads say of these commits and their children, and the first date of each."""

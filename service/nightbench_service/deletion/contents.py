@@ -1,6 +1,7 @@
 """What uploads hold that the service copies elsewhere: case ids, messages and commits."""
 
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 
 from sqlalchemy import Connection, select
@@ -11,6 +12,7 @@ from nightbench_schemas.snapshot import Snapshot
 from nightbench_service.db.rows import one_row
 from nightbench_service.db.tables import UploadRow
 from nightbench_service.history.originals import snapshot_of_upload
+from nightbench_snapshots.packed import PACK_VERSION, unpack_commits
 from nightbench_verdicts.failures import FailedCase, diagnose, failure_mode, summarise
 
 
@@ -49,7 +51,7 @@ class Contents:
 
     def commits(self, connection: Connection, upload_id: int) -> list[Commit]:
         if upload_id not in self._commits:
-            commits = _read(connection, upload_id).commits
+            commits = _read_commits(connection, upload_id)
             self._latest |= {commit.sha: commit for commit in commits if self._latest.get(commit.sha) != commit}
             self._commits[upload_id] = [known if (known := self._latest[one.sha]) == one else one for one in commits]
         return self._commits[upload_id]
@@ -70,6 +72,14 @@ def _read(connection: Connection, upload_id: int) -> Snapshot:
         return snapshot_of_upload(connection, one_row(connection, select(UploadRow).where(UploadRow.id == upload_id)))
     except NightbenchError:
         return Snapshot()
+
+
+def _read_commits(connection: Connection, upload_id: int) -> list[Commit]:
+    query = select(UploadRow.packed).where(UploadRow.id == upload_id, UploadRow.pack_version == PACK_VERSION)
+    with suppress(NightbenchError):
+        if packed := connection.scalar(query):
+            return unpack_commits(packed)
+    return _read(connection, upload_id).commits
 
 
 def _messages(snapshot: Snapshot) -> Iterator[str]:

@@ -23,7 +23,7 @@ from nightbench_service.db.tables import (
     TriageRow,
     UploadRow,
 )
-from nightbench_service.deletion.contents import Contents
+from nightbench_service.deletion.contents import Contents, Words
 from nightbench_service.history.decisions import Scope
 from nightbench_verdicts.failures import failure_mode
 
@@ -43,6 +43,8 @@ class Copies:
         arrivals = (select(func.min(UploadRow.received_at)).where(UploadRow.run_id == run.id) for run in runs)
         self.since: datetime = min(not_null(connection.scalar(query)) for query in arrivals)
         """No copy that is older can quote these uploads."""
+        # What `cut` finds: the words of the runs near, the runs that are gone, and the histories that are left.
+        self._known, self._gone, self._places = Words(), set[int](), set[tuple[str, str | None]]()
 
     def read_ahead(self) -> None:
         self._contents.words(self._connection, self._near - self._run_ids)
@@ -59,7 +61,7 @@ class Copies:
         self._cut_decisions()
         self._cut_announcements()
 
-    def remaining_cases(self, cases: list[str], testbed: str | None, run_ids: Iterable[int | None]) -> list[str]:
+    def _remaining_cases(self, cases: list[str], testbed: str | None, run_ids: Iterable[int | None]) -> list[str]:
         """Without those that only deleted uploads had. `run_ids` are the runs that the copy itself is about."""
         lost = (self._words.cases.intersection(cases) - self._known.cases) if testbed in self._testbeds else set()
         lost = lost and lost - self._contents.words(self._connection, run_ids).cases
@@ -67,7 +69,7 @@ class Copies:
 
     def _reduced(self, finding: Finding, testbed: str | None, run_ids: Sequence[int | None]) -> tuple[Finding, bool]:
         """What may stay of a finding, and whether a remaining run could show that."""
-        cases, mode = self.remaining_cases(finding.cases, testbed, run_ids), failure_mode(finding.message)
+        cases, mode = self._remaining_cases(finding.cases, testbed, run_ids), failure_mode(finding.message)
         message: str | None = finding.message
         if message and testbed in self._testbeds and mode in self._words.messages:
             message = self._known.messages.get(mode) or self._contents.words(self._connection, run_ids).messages.get(
@@ -120,7 +122,7 @@ class Copies:
             return None if decision.run_id in self._gone else {}
         if not decision.scopes:
             at_commit = select(RunRow.id).where(self._ours(RunRow), RunRow.commit == decision.first_bad).limit(10)
-            cases = self.remaining_cases(decision.cases, decision.testbed, self._connection.scalars(at_commit).all())
+            cases = self._remaining_cases(decision.cases, decision.testbed, self._connection.scalars(at_commit).all())
             return {"cases": cases} if cases or not decision.cases else None
         scopes = []
         for scope in map(Scope.model_validate, decision.scopes):
@@ -146,7 +148,7 @@ class Copies:
         query = select(AnnouncementRow).where(self._ours(AnnouncementRow), AnnouncementRow.kind != MISSED_NIGHT)
         for row in all_rows(self._connection, query):
             this = self._ours(AnnouncementRow) & (AnnouncementRow.finding_id == row.finding_id)
-            cases = self.remaining_cases(row.cases, row.testbed, [row.run_id])
+            cases = self._remaining_cases(row.cases, row.testbed, [row.run_id])
             if (row.testbed, row.branch) not in self._places or (row.cases and not cases):
                 self._connection.execute(delete(AnnouncementRow).where(this))
             elif cases != row.cases:

@@ -27,15 +27,12 @@ def drop_investigations(
 
 
 def clear_jobs(connection: Connection, run: RunRow) -> None:
-    """The jobs that made the run, or failed to at its commit, lose their logs. One that names its cases goes."""
-    failed = JobRow.run_id.is_(None) & JobRow.ended_at.is_not(None) & JobRow.investigation_id.is_(None)
+    """The jobs that made the run, or that ended at its commit without one, lose their logs and errors."""
     there = (JobRow.testbed == run.testbed) & (JobRow.commit == (run.commit or "")) & (JobRow.pr == run.pr)
-    query = select(JobRow).where(JobRow.project_id == run.project_id, (JobRow.run_id == run.id) | (failed & there))
+    failed = there & JobRow.run_id.is_(None) & JobRow.ended_at.is_not(None) & JobRow.investigation_id.is_(None)
+    query = select(JobRow).where(JobRow.project_id == run.project_id, (JobRow.run_id == run.id) | failed)
     note = "Its cause went with a deleted upload."
     for job in all_rows(connection, query):
-        if job.cases:
-            connection.execute(delete(JobRow).where(JobRow.id == job.id))
-            continue
         this = update(JobRow).where(JobRow.id == job.id)
         connection.execute(this.values(log="", progress=None, error=job.error and note))
         attempts = update(AttemptRow).where(AttemptRow.job_id == job.id, AttemptRow.error.is_not(None))

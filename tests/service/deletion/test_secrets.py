@@ -24,6 +24,9 @@ LEAKY_TESTS = f"""<testsuite name="tests">
   <testcase classname="login" name="skipping"><skipped message="no access with {SECRET}"/></testcase>
   <testcase classname="login" name="varying"><failure message="TimeoutError: key {SECRET}7 is late"/></testcase>
 </testsuite>"""
+LEAKY_RIVAL = f"""<testsuite name="benchmarks"><testcase classname="bench" name="rival"><properties>
+  <property name="ours_latency_ms" value="1"/><property name="torch_error" value="OSError: no {SECRET}"/>
+</properties></testcase></testsuite>"""
 CLEAN_TESTS = """<testsuite name="tests">
   <testcase classname="login" name="steady"/><testcase classname="login" name="skipping"/>
   <testcase classname="login" name="varying">{}</testcase>
@@ -41,7 +44,8 @@ def _deleted_rows_stay_in_the_file(service):
 def send(api, number, tests=None, more=(), fields=None, **meta):
     late = '<failure message="TimeoutError: key other8 is late"/>' if number > 4 else ""
     snapshot = night(number, ops=OPS, slow={"gemm": 2} if number >= 4 else {}, kinds=["benchmark"], **meta)
-    extra = [("login.xml", tests or CLEAN_TESTS.format(late)), *more]
+    working_rival = LEAKY_RIVAL.replace(f'error" value="OSError: no {SECRET}', 'latency_ms" value="2')
+    extra = {"login.xml": tests or CLEAN_TESTS.format(late), "bench_rival.xml": working_rival, **dict(more)}.items()
     files = [*parts_of(snapshot), *(("files", (name, text.encode())) for name, text in extra)]
     return api.call("POST", "/projects/kernels/runs", files=files, data=fields)["id"]
 
@@ -62,7 +66,8 @@ def leak(api, service, *, in_meta):
         told = commit(4, 3, paths=["gemm.py"]).model_copy(update={"subject": f"Use {SECRET}"})
         meta = {"commits": [told], "note": SECRET, "packages": {"private": SECRET}}
         meta["environment"] = {"gpu": "NVIDIA H200", "driver": SECRET}
-    run = send(api, 4, LEAKY_TESTS, [("build.log", f"TOKEN={SECRET}")] if in_meta else (), **meta)
+    more = [("build.log", f"TOKEN={SECRET}"), ("bench_rival.xml", LEAKY_RIVAL)] if in_meta else []
+    run = send(api, 4, LEAKY_TESTS, more, **meta)
     with service.database.write() as connection:
         connection.execute(update(JobRow).where(JobRow.id == job).values(run_id=run, log=f"TOKEN={SECRET}"))
     investigate(service)

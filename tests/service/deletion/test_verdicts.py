@@ -14,7 +14,8 @@ from tests.support.service import parts_of
 
 pytestmark = pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)
 OPS = ("gemm", "relu", "conv")
-SEEDS = range(int(os.environ.get("NIGHTBENCH_TEST_SEEDS", "3")))
+# In 7 a run's commit leaves the graph, and in 28 a wrong date reaches older commits only through a deleted upload.
+SEEDS = [7, 28, *range(int(os.environ.get("NIGHTBENCH_TEST_SEEDS", "0")))]
 
 
 def generated(seed):
