@@ -52,12 +52,20 @@ class Table:
         return type(self)(*(values.copy() for values in vars(self).values()))
 
     def aligned(self, rows: Ints) -> Self:
-        """These rows, with a blank one for each -1."""
+        """These rows, with a blank one for each -1, to be read only. A steady suite's are all, and are not copied."""
+        if len(rows) == len(self) and (rows == np.arange(len(rows))).all():
+            same = self.view(slice(None))
+            for values in vars(same).values():
+                values.flags.writeable = False
+            return same
         return (self.join(self.blank(1)) if (rows < 0).any() else self).take(rows)
 
     def join(self, *others: Self) -> Self:
-        tables = (vars(table).values() for table in (self, *others))
-        return type(self)(*map(np.concatenate, zip(*tables, strict=True)))
+        """Where only one of the tables has rows, they are not copied."""
+        tables = [table for table in (self, *others) if len(table)] or [self]
+        if len(tables) == 1:
+            return tables[0].view(slice(None))
+        return type(self)(*map(np.concatenate, zip(*(vars(table).values() for table in tables), strict=True)))
 
     def encode(self) -> tuple[dict[str, Any], list[NDArray[Any]]]:
         """This table's part of a codec header, and its arrays.

@@ -249,7 +249,7 @@ def examine(
     lost = find_lost_metrics(run, now, outcomes.timed, unjudged.read, restart=restart)
     opened += findings_of_lost_metrics(run, lost)
     remember_times(run, timing)
-    ledger = run.after.join(run.absent)
+    ledger = run.after.copy().join(run.absent)
     absences = find_absences(run, ledger, unjudged.read, restart=restart)
     opened += of_outcomes.missing(run, ledger, absences)
     follower = Follower(run, ledger, timing, absences, any(tracked.watch == "shift" for tracked in shifts))

@@ -167,6 +167,8 @@ def _match(
     past: Ledger, present: Ledger, decisions: Decisions, setups: tuple[variants.Setup, variants.Setup], *, whole: bool
 ) -> tuple[Ledger, Ledger]:
     """The history's row for each present case, and the rows that are left. Only a `whole` run shows what has gone."""
+    if len(past) == len(present) and (past.id == present.id).all() and (past.kind == present.kind).all():
+        return past.aligned(np.arange(len(past))), Ledger()
     index = {key: row for row, key in enumerate(zip(past.kind.tolist(), past.id.tolist(), strict=True))}
     keys = zip(present.kind.tolist(), present.id.tolist(), strict=True)
     rows = np.array([index.get(key, -1) for key in keys], np.int64)
