@@ -5,15 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from nightbench_verdicts.columns import Flags, where
-from nightbench_verdicts.stats import sigmas_needed
+from nightbench_verdicts.stats import log_change, sigmas_needed
 from nightbench_verdicts.timing import controls, noise, rivals, shifts, steps
 from nightbench_verdicts.timing.calls import Call, Calls
 from nightbench_verdicts.timing.question import Question
 from nightbench_verdicts.timing.record import Evidence, Record
 from nightbench_verdicts.timing.shifts import Movement
-
-_FROM_ZERO = 2
-"""What `log_change` gives for any change from zero."""
 
 
 @dataclass(frozen=True)
@@ -81,7 +78,7 @@ def _compare(question: Question) -> Calls:
     calls.subjects, calls.rivals = compared & now.ours, compared & ~now.ours
     calls.call[compared], calls.call[unlike & (past.count > 0)] = Call.SAME, Call.UNLIKE
     step, size = parameters.least_ticks * np.maximum(now.resolution, past.resolution), np.abs(calls.base)
-    rounding = np.where(size > 0, np.log1p(step / size), np.where(np.abs(now.value) > step, 0, _FROM_ZERO))
+    rounding = log_change(size + step, size) * ((size > 0) | (np.abs(now.value) <= step))
     calls.least = np.maximum(np.log1p(question.min_change), rounding) + 1e-10
     return calls
 
@@ -120,8 +117,8 @@ def _decide(question: Question, calls: Calls, movement: Movement, record: Record
     calls.base[calls.gradual] = past.anchor[calls.gradual]
     calls.change[calls.gradual] = question.change(now.value[calls.gradual], calls.base[calls.gradual])
     moved |= calls.gradual
-    waiting = np.where(scattered, Call.SCATTERED, Call.WATCHED)
-    calls.call[beyond] = np.where(credible & (calls.evidence != Evidence.REFUTED), waiting, Call.UNSURE)[beyond]
+    doubts = [~credible, calls.evidence == Evidence.REFUTED, scattered]
+    calls.call[beyond] = np.select(doubts, [Call.FAMILIAR, Call.UNSURE, Call.SCATTERED], Call.WATCHED)[beyond]
     calls.call[moved] = np.where(calls.change > 0, Call.WORSE, Call.BETTER)[moved]
     excused = controls.excuse(question, calls, moved | beyond, movement)
     # A return to the earlier, better level is a fix and no lucky night, so it is the level at once.

@@ -14,7 +14,8 @@ class Call(IntEnum):
     """Taken in another way than its history, so it starts a new one."""
     SAME = auto()
     UNSURE = auto()
-    """Unusual but within the bar; or beyond it, but no further than the case has been lately."""
+    FAMILIAR = auto()
+    """Beyond the bar, but no further than the case has been lately."""
     WATCHED = auto()
     """Beyond the bar for the first time, where one reading is not enough."""
     WORSE = auto()

@@ -61,10 +61,10 @@ class Explainer:
                 return f"{went}, beyond {noise}{control}."
             case Call.WATCHED:
                 return f"{went}, beyond {noise}; it is watched, as {self._why_watched(row)}."
+            case Call.FAMILIAR:
+                return f"{went}, beyond {noise}, but it has been there on other recent runs."
             case Call.UNSURE if calls.evidence[row] == Evidence.REFUTED:
                 return f"{went}, which another measurement of this commit did not show."
-            case Call.UNSURE if abs(calls.change[row]) > calls.threshold[row] and calls.runs[row]:
-                return f"{went}, beyond {noise}, but it has been about there on other recent runs."
             case Call.UNSURE if calls.runs[row] < self.question.parameters.few:
                 return f"{went}, which its short history cannot yet tell from noise."
             case Call.UNSURE:
