@@ -1,6 +1,5 @@
 """What every operation of the service works with."""
 
-import time
 from concurrent.futures import Future
 from dataclasses import dataclass, field, replace
 from typing import Literal, Protocol
@@ -16,9 +15,10 @@ from nightbench_service.throttle import Throttle
 class Replay(Future[None]):
     """Done when what it was asked for is up to date. Many wait for it, so none of them can cancel it."""
 
-    def __init__(self) -> None:
+    def __init__(self, started: float) -> None:
         super().__init__()
-        self.started = time.monotonic()
+        self.started = started
+        """When work on its project began, by `time.monotonic`."""
         self.set_running_or_notify_cancel()
 
 

@@ -28,7 +28,9 @@ class _Queue:
     """What is wanted of one project: by run, and under None all of its histories."""
 
     replays: dict[int | None, Replay] = field(default_factory=dict)
+    started: float = field(default_factory=time.monotonic)
     not_before: float = 0
+    """Set while another process is at the project."""
 
 
 class Replayer:
@@ -46,7 +48,8 @@ class Replayer:
             if self._stopping:
                 raise _stopped()
             self._changed.notify()
-            return self._queues.setdefault(project_id, _Queue()).replays.setdefault(run_id, Replay())
+            queue = self._queues.setdefault(project_id, _Queue())
+            return queue.replays.setdefault(run_id, Replay(queue.started))
 
     def request_all(self) -> None:
         """For what nobody is waiting for. A project whose replay has failed is left alone for a while."""
