@@ -10,6 +10,7 @@ from nightbench_runners.measured.calls import bind, synchronize, tensors
 from nightbench_runners.measured.clocks import queue_wait_ms
 from nightbench_runners.measured.kernels import describe_kernels
 from nightbench_runners.measured.plan import Plan
+from nightbench_runners.measured.probes.amd.card import THROTTLED
 from nightbench_runners.measured.probes.device import Device
 from nightbench_runners.measured.probes.discover import find_device
 from nightbench_runners.measured.probes.load import LoadWatcher
@@ -111,7 +112,8 @@ class Bench:
         """Waits for the clock to recover after a case hit the power cap, so that the next case is not slowed."""
         deadline = time.monotonic() + LONGEST_REST_S
         while self._card and self._card.cheap and time.monotonic() < deadline:
-            if not any("power" in reason for reason in self._card.sample(brief=True).throttle_reasons or ()):
+            reasons = self._card.sample(brief=True).throttle_reasons or ()
+            if not any("power" in reason or reason == THROTTLED for reason in reasons):
                 return
             time.sleep(REST_STEP_S)
 

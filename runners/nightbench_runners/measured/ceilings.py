@@ -16,7 +16,7 @@ GEMM_TYPES = {
     "tf32": torch.float32,
     "fp16": torch.float16,
     "bf16": torch.bfloat16,
-    "fp8": torch.float8_e4m3fnuz if torch.version.hip else torch.float8_e4m3fn,
+    "fp8": torch.float8_e4m3fn,
     "int8": torch.int8,
 }
 GEMM_SIZES = (2048, 4096, 8192)
@@ -43,12 +43,19 @@ def measure_ceilings(device: torch.device) -> dict[str, object]:
         for key in ("fp64", "fp32") if on_cpu else GEMM_TYPES:
             torch.set_float32_matmul_precision("high" if key == "tf32" else "highest")
             try:
-                tflops[key] = best_rate(_products(GEMM_TYPES[key], CPU_GEMM_SIZES if on_cpu else GEMM_SIZES))
+                tflops[key] = best_rate(_products(gemm_type(key), CPU_GEMM_SIZES if on_cpu else GEMM_SIZES))
             except RuntimeError as error:
                 print(f"{key} is left out: {error}", file=sys.stderr)
         bandwidth = best_rate(_streams(_stream_bytes(device)))
     cache = torch.cuda.get_device_properties().L2_cache_size if device.type == "cuda" else None
     return {"source": "measured", "bandwidth_tbs": bandwidth, "tflops": tflops, "cache_bytes": cache}
+
+
+def gemm_type(key: str) -> torch.dtype:
+    """The MI300 series (gfx94) has an fp8 format of its own. Later AMD cards have the standard one."""
+    if key == "fp8" and getattr(torch.cuda.get_device_properties(), "gcnArchName", "").startswith("gfx94"):
+        return torch.float8_e4m3fnuz
+    return GEMM_TYPES[key]
 
 
 def _products(dtype: torch.dtype, sizes: tuple[int, ...]) -> Iterator[tuple[float, Callable[[], object]]]:

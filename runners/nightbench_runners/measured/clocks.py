@@ -2,7 +2,7 @@
 
 import json
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,6 +14,7 @@ from torch.autograd.profiler import profile
 from nightbench_runners.measured.attribution import AttributionError, Call, Launch, Record, attribute
 from nightbench_runners.measured.calls import synchronize
 from nightbench_runners.measured.cupti import CuptiError
+from nightbench_runners.measured.rocm import name_transfers
 from nightbench_runners.measured.tracer import Tracer
 
 FLUSH_MULTIPLE = 2
@@ -134,11 +135,13 @@ class ActivityRecords:
             time.sleep(margin_s)
             self._call(target, count)
             time.sleep(margin_s)
-        return [
+        events = trace.kineto_results.events()
+        records = [
             Record(event.correlation_id(), event.start_ns(), event.end_ns(), event.name(), _settings(event))
-            for event in trace.kineto_results.events()
+            for event in events
             if event.device_type() == DeviceType.CUDA and not event.is_user_annotation()
         ]
+        return name_transfers(records, _copy_kinds(events)) if torch.version.hip else records
 
     def _call(self, target: Target, count: int) -> None:
         for _ in range(count):
@@ -149,14 +152,27 @@ class ActivityRecords:
 
 
 def _settings(event: Any) -> Launch | None:
-    """What the profiler says of a kernel's launch. It gives the members of a JSON object, without the braces."""
-    try:
-        said = json.loads(f"{{{event.metadata_json()}}}")
-        return Launch(
-            tuple(said["grid"]), tuple(said["block"]), said.get("shared memory"), said.get("registers per thread")
-        )
-    except (AttributeError, KeyError, ValueError):
+    """What the profiler says of a kernel's launch."""
+    said = _metadata(event)
+    if "grid" not in said or "block" not in said:
         return None
+    return Launch(
+        tuple(said["grid"]), tuple(said["block"]), said.get("shared memory"), said.get("registers per thread")
+    )
+
+
+def _copy_kinds(events: Iterable[Any]) -> dict[int, str]:
+    """The direction that the host gave each of its requests to HIP for a copy, by launch."""
+    requests = (event for event in events if event.name().startswith("hipMemcpy"))
+    return {event.correlation_id(): str(_metadata(event).get("kind")) for event in requests}
+
+
+def _metadata(event: Any) -> dict[str, Any]:
+    """The profiler gives the members of a JSON object, without the braces."""
+    try:
+        return dict(json.loads(f"{{{event.metadata_json()}}}"))
+    except (AttributeError, ValueError):
+        return {}
 
 
 def queue_wait_ms() -> float:

@@ -10,6 +10,7 @@ import torch
 from nightbench_runners.measured.attribution import AttributionError, Call
 from nightbench_runners.measured.calls import synchronize
 from nightbench_runners.measured.clocks import ActivityRecords, ColdStart, DeviceEvents, Target, WallClock
+from nightbench_runners.measured.rocm import check_complete, may_lose_records
 from nightbench_runners.measured.samples import median, median_error, quantile
 from nightbench_runners.measured.tracer import Tracer
 
@@ -21,6 +22,7 @@ BUDGET_MS = 60.0
 MOST_CALLS = 500
 PRECISION = 0.001
 """Sampling stops at this standard error of the median: below it, what differs between processes dominates."""
+CROSS_CHECK_CALLS = 5
 
 Clock = ActivityRecords | DeviceEvents | WallClock
 
@@ -73,6 +75,7 @@ class Timer:
         self._clock: Clock = WallClock(device)
         self._fallback: Clock = self._clock
         self._fallback_reason = None if device.type in ("cpu", "cuda") else f"{device.type} has no activity records"
+        self._cross_checks = bool(torch.version.hip) and may_lose_records(getattr(torch.version, "rocm", None))
         if device.type == "cuda":
             cold_start = ColdStart()
             self._clock, self._fallback = ActivityRecords(cold_start, tracer or Tracer()), DeviceEvents(cold_start)
@@ -99,6 +102,8 @@ class Timer:
         clock, reason = self._clock, self._fallback_reason
         try:
             calls = _sample(clock, target)
+            if self._cross_checks and clock is not self._fallback:
+                check_complete(calls, self._fallback.batch(target, CROSS_CHECK_CALLS))
         except AttributionError as error:
             clock, reason = self._fallback, str(error)
             calls = _sample(clock, target)

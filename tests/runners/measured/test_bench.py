@@ -1,5 +1,6 @@
 from types import SimpleNamespace
 
+import pytest
 import torch
 
 from nightbench_runners.measured import bench as module
@@ -15,9 +16,10 @@ def readings(workload, card=None, **plan):
     return found
 
 
-def test_a_case_waits_for_a_capped_card_to_recover_and_records_its_own_clock(monkeypatch):
+@pytest.mark.parametrize("reason", ["sw_power_cap", "power_cap", "throttled"])
+def test_a_case_waits_for_a_capped_card_to_recover_and_records_its_own_clock(monkeypatch, reason):
     monkeypatch.setattr(module, "LONGEST_REST_S", 60)
-    capped = [Sample(sm_clock_mhz=1545, throttle_reasons=("sw_power_cap",))] * 3
+    capped = [Sample(sm_clock_mhz=1545, throttle_reasons=(reason,))] * 3
     card = SimpleNamespace(cheap=True, sample=lambda brief: capped.pop() if capped else Sample(sm_clock_mhz=1980))
     found = readings(Workload(inputs=[torch.ones(2)], subject=torch.neg, reference=torch.neg), card)
     assert (found["subject_sm_clock_mhz"], "subject_throttle_reasons" in found) == (1980, False)

@@ -56,7 +56,8 @@ def mi300(**answers):
         "gpu_activity": {"gfx_activity": 99},
         "gpu_vram_usage": {"vram_total": 196_592, "vram_used": 2048},
         "gpu_process_list": [
-            {"pid": 7, "memory_usage": {"vram_mem": 4096}},
+            {"pid": 7, "memory_usage": {"vram_mem": 300 * 2**20}},
+            {"pid": 9, "memory_usage": {"vram_mem": 48 * 1024}},
             {"pid": 8, "memory_usage": {"vram_mem": 0}},
         ],
         "gpu_metrics_info": {"throttle_status": "N/A", "ppt_residency_acc": 10, "hbm_thm_residency_acc": 3},
@@ -115,7 +116,7 @@ def test_throttling_before_mi300(amdsmi, brief, status, reasons):
     assert visible_devices()[0].sample(brief=brief).throttle_reasons == reasons
 
 
-@pytest.mark.parametrize(("fresh_s", "expected"), [(600, [None, (), ("power_cap",)]), (-1, [None, None, None])])
+@pytest.mark.parametrize(("fresh_s", "expected"), [(600, [(), (), ("power_cap",)]), (-1, [(), (), ()])])
 def test_under_load_throttling_comes_from_fresh_counters(amdsmi, monkeypatch, fresh_s, expected):
     monkeypatch.setattr(library, "_COUNTERS_FRESH_S", fresh_s)
     amdsmi.cards = [mi300()]
@@ -125,6 +126,15 @@ def test_under_load_throttling_comes_from_fresh_counters(amdsmi, monkeypatch, fr
         amdsmi.cards[0]["gpu_metrics_info"]["ppt_residency_acc"] = count
         seen.append(device.sample(brief=True).throttle_reasons)
     assert seen == expected
+
+
+def test_the_first_sample_after_a_pause_sees_a_cap_that_still_holds(amdsmi, monkeypatch):
+    amdsmi.cards = [mi300()]
+    [device] = visible_devices()
+    counters = amdsmi.cards[0]["gpu_metrics_info"]
+    clock = SimpleNamespace(monotonic=lambda: 0, sleep=lambda seconds: counters.update(ppt_residency_acc=20))
+    monkeypatch.setattr(library, "time", clock)
+    assert device.sample(brief=True).throttle_reasons == ("power_cap",)
 
 
 def test_cards_are_numbered_as_hip_numbers_them(amdsmi):

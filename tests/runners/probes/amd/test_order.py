@@ -3,6 +3,7 @@ import os
 import pytest
 
 from nightbench_runners.measured.probes.amd import order
+from nightbench_runners.worker.devices import Slot, lock_file, name_testbed
 
 
 @pytest.fixture(autouse=True)
@@ -75,3 +76,14 @@ def test_a_partition_that_the_tool_does_not_list_still_takes_a_number():
     add_node(3, 2)
     assert buses(HIP_VISIBLE_DEVICES="2") == [2]
     assert order.devices(os.environ)[1].environment() == {"pci_bus": "0000:01:00.1"}
+
+
+def test_partitions_that_share_a_unique_id_are_devices_of_one_model_with_a_lock_each(install_tool):
+    install_tool("rocm-smi", {"": {"card0": {"PCI Bus": "0000:01:00.0", "Card Series": "AMD Instinct MI300X"}}})
+    for partition in range(3):
+        add_node(1 + partition, 1, partition=partition, unique_id=0xABC)
+    facts = [device.environment() for device in order.devices(os.environ)]
+    slots = [Slot(str(index), each["gpu"], each["gpu_uuid"]) for index, each in enumerate(facts)]
+    assert (name_testbed(slots, None), len(set(map(lock_file, slots)))) == ("AMD Instinct MI300X", 3)
+    [last] = order.devices({**os.environ, "ROCR_VISIBLE_DEVICES": "2"})
+    assert last.environment()["gpu_uuid"] == slots[2].uuid == "GPU-0000000000000abc/2"

@@ -7,7 +7,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-from ..device import Environment, Sample, known, pci_address
+from ..device import MIB, Environment, Sample, known, pci_address
 from ..guard import attempt
 from ..rehearsal import survives
 from .card import THROTTLED, VIOLATIONS, Card
@@ -19,6 +19,10 @@ _MICROWATTS_FROM = 100_000
 """Caps come in watts before ROCm 6.1.2 and in microwatts since. No cap is near 100 kW or 0.1 W, so size tells which."""
 _COUNTERS_FRESH_S = 0.1
 """Older counters would charge this case with the throttling of the one before."""
+_COUNTERS_WAIT_S = 0.01
+"""How long counters get to grow, where no fresh ones are at hand to compare them with."""
+_LEAST_PROCESS_BYTES = 16 * MIB
+"""A process that has opened the runtime can be listed on every card, with a few pages on those that it does not use."""
 
 
 def cards(environ: Mapping[str, str]) -> list[Card]:
@@ -105,8 +109,8 @@ class _Reader:
         # ROCm 6.0 lists handles.
         if listed is None or not all(isinstance(process, Mapping) for process in listed):
             return None
-        # A process that has opened the runtime can be listed on every card; it is on those where it holds memory.
-        return tuple(process["pid"] for process in listed if positive(dig(process, "memory_usage", "vram_mem")))
+        held = {process["pid"]: number(dig(process, "memory_usage", "vram_mem")) or 0 for process in listed}
+        return tuple(pid for pid, size in held.items() if size >= _LEAST_PROCESS_BYTES)
 
     def _throttle_reasons(self, brief: bool) -> tuple[str, ...] | None:
         metrics = self._read("gpu_metrics_info")
@@ -125,10 +129,16 @@ class _Reader:
         return tuple(reason for reason, flag in flags.items() if flag == 1)
 
     def _counters_grown(self, metrics: object) -> tuple[str, ...] | None:
-        before, then = self._counters, self._counters_read_at
-        counts = {reason: number(dig(metrics, counter)) for reason, (_, counter, _) in VIOLATIONS.items()}
-        self._counters = {reason: count for reason, count in counts.items() if count is not None}
-        self._counters_read_at = time.monotonic()
-        if not before or self._counters_read_at - then > _COUNTERS_FRESH_S:
+        before, now = self._counters, _counters(metrics)
+        if not now:
             return None
-        return tuple(reason for reason, count in self._counters.items() if count > before.get(reason, count))
+        if not before or time.monotonic() - self._counters_read_at > _COUNTERS_FRESH_S:
+            time.sleep(_COUNTERS_WAIT_S)
+            before, now = now, _counters(self._read("gpu_metrics_info"))
+        self._counters, self._counters_read_at = now, time.monotonic()
+        return tuple(reason for reason, count in now.items() if count > before.get(reason, count))
+
+
+def _counters(metrics: object) -> dict[str, float]:
+    counts = {reason: number(dig(metrics, counter)) for reason, (_, counter, _) in VIOLATIONS.items()}
+    return {reason: count for reason, count in counts.items() if count is not None}

@@ -51,7 +51,7 @@ def devices(environ: Mapping[str, str]) -> list[AmdDevice]:
     if cards is None:
         return []
     rocm = installed_version(environ)
-    every = [AmdDevice(card, index, rocm) for index, card in enumerate(_in_runtime_order(cards))]
+    every = [AmdDevice(card, index, rocm) for index, card in enumerate(_told_apart(_in_runtime_order(cards)))]
     agents = select("rocr", environ.get("ROCR_VISIBLE_DEVICES"), every, partial(_named, every))
     listing = environ.get("HIP_VISIBLE_DEVICES", environ.get("CUDA_VISIBLE_DEVICES"))
     return select("hip", listing, agents, partial(_named, agents))
@@ -73,11 +73,29 @@ def _in_runtime_order(cards: list[Card]) -> list[Card]:
         card = next((card for card in left if card.facts.get("pci_bus") == node["pci_bus"]), None)
         if card is None:
             # A device that the source does not list still takes a number.
-            ordered.append(Card(node, lambda brief: Sample(), cheap=True))
+            ordered.append(Card(_model_at(node, cards) | node, lambda brief: Sample(), cheap=True))
         else:
             left.remove(card)
             ordered.append(replace(card, facts=card.facts | node))
     return ordered
+
+
+def _model_at(node: Environment, cards: Sequence[Card]) -> Environment:
+    """A partition is of its card's model. Their addresses differ only in the function, after the dot."""
+    slot = str(node["pci_bus"]).partition(".")[0]
+    facts = next((card.facts for card in cards if str(card.facts.get("pci_bus")).partition(".")[0] == slot), {})
+    return known({name: facts.get(name) for name in ("gpu", "gpu_arch", "driver")})
+
+
+def _told_apart(cards: list[Card]) -> list[Card]:
+    """Older drivers give all partitions of a card its UUID. Each then gets its number as well: `GPU-…/2`."""
+    uuids = [card.facts.get("gpu_uuid") for card in cards]
+    return [
+        replace(card, facts=card.facts | {"gpu_uuid": f"{uuid}/{uuids[:place].count(uuid)}"})
+        if uuid and uuids.count(uuid) > 1
+        else card
+        for place, (card, uuid) in enumerate(zip(cards, uuids, strict=True))
+    ]
 
 
 def _usable_nodes() -> list[Environment]:
