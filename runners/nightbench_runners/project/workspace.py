@@ -21,6 +21,12 @@ from nightbench_runners.project.process import ChildExit, Launch, public_variabl
 
 INVENTORY_TIMEOUT_S = 120
 SHOWN_LINES = 30
+IMAGE_VARIABLES = {
+    # The image has no account for the host's user id, and without a name `torch.compile` before 2.13 crashes.
+    "USER": "nightbench",
+    # Debian's and Ubuntu's pip refuses even `--user` (PEP 668), to protect a system that here lasts for one command.
+    "PIP_BREAK_SYSTEM_PACKAGES": "1",
+}
 # The copy of `nightbench` comes first on the path. With this, it does not hide the modules of an installed one.
 _EXTEND_PATH = "\nimport pkgutil\n\n__path__ = pkgutil.extend_path(__path__, __name__)\n"
 
@@ -63,7 +69,7 @@ class Workspace:
         own = {name: value for name, value in known.items() if name.startswith("NIGHTBENCH_")}
         own |= {"NIGHTBENCH_PYTHON": self.python, "PYTHONUNBUFFERED": "1"}
         if self.container:
-            own["HOME"] = str(self.scratch / "home")
+            own |= IMAGE_VARIABLES | {"HOME": str(self.scratch / "home")}
         for name, value in [*self.config.env.items(), *(variables or {}).items()]:
             own[name] = _expand(value, known | own)
         own |= card.variables

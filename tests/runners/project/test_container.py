@@ -47,11 +47,12 @@ def test_suites_run_in_the_image_whose_digest_is_recorded(tmp_path, monkeypatch)
     monkeypatch.setenv("NIGHTBENCH_IMAGE_DIGEST", "sha256:the-runners-own")
     monkeypatch.setenv("HOST_ONLY", "1")
     test = """
-        import os, nightbench_runners.measured
+        import getpass, os, nightbench_runners.measured
         def test_inside():
             assert "HOST_ONLY" not in os.environ
             assert nightbench_runners.measured.__file__.startswith(os.environ["NIGHTBENCH_SCRATCH"])
             assert os.path.exists(os.path.expanduser("~/built"))
+            assert (getpass.getuser(), os.environ["PIP_BREAK_SYSTEM_PACKAGES"]) == ("nightbench", "1")
     """
     config = engine(tmp_path, "example.org/kernels:1") + 'setup = "touch ~/built"\nengine_args = "--network=none"\n'
     snapshot = run(tmp_path, config + QUICK + '[suites.a]\npytest = ""', {"test_a.py": test})
