@@ -25,10 +25,12 @@ class _Template(Template):
     def make_module(
         self, vars: dict[str, Any] | None = None, shared: bool = False, locals: Mapping[str, Any] | None = None
     ) -> TemplateModule:
-        made: dict[Template, TemplateModule] = (vars or {}).get("_parts", {})
-        if self not in made:
-            made[self] = super().make_module(vars, shared, locals)
-        return made[self]
+        made: dict[tuple[Template, object], TemplateModule] = (vars or {}).get("_parts", {})
+        # A page that lists several projects imports the parts again with each one's addresses.
+        key = self, (locals or {}).get("url") or (vars or {}).get("url")
+        if key not in made:
+            made[key] = super().make_module(vars, shared, locals)
+        return made[key]
 
 
 templates = Environment(

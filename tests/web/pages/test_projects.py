@@ -9,8 +9,9 @@ from nightbench_service.fleet.absences import watch_nights
 from nightbench_service.fleet.schedules import fire_schedules
 from nightbench_service.reporting import recent
 from nightbench_web import finding_rows
-from tests.support.nights import bench_id, night, sha
-from tests.web.reading import read
+from tests.support.nights import bench_id, commit, night, sha
+from tests.support.service import ADMIN_TOKEN
+from tests.web.reading import read, sign_in
 from tests.web.showcase import H200, MARKUP, MI300X, SLOWING
 
 
@@ -105,3 +106,19 @@ def test_a_branch_is_shown_however_many_have_run_since(api, service):
     assert "282 more" in overview
     assert "test_relu" in api.http.get("/kernels/health?branch=old").text
     assert '<option value="old"' in api.http.get("/kernels/findings").text
+
+
+@pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)
+@pytest.mark.parametrize("path", ["/", "/-/mine"])
+def test_on_a_page_of_several_projects_each_link_leads_into_its_own(api, path):
+    for project in ("one", "two"):
+        for number, failing in ((1, []), (2, ["relu"])):
+            api.upload(night(number, failing=failing, commits=[commit(number, number - 1, paths=["relu.py"])]), project)
+        [finding] = api.get(f"/projects/{project}/findings")["items"]
+        api.call("PUT", f"/projects/{project}/findings/{finding['id']}/assignee", json={"assignee": "admin"})
+    sign_in(api.http, ADMIN_TOKEN)
+    page = read(api.http, path)
+    for project in ("one", "two"):
+        links = page.root.xpath(f"//section[@aria-label='{project}']//@href")
+        assert f"/{project}/commits/{sha(2)}" in links
+        assert {link.split("/")[1] for link in links} == {project}
