@@ -22,12 +22,13 @@ _PLAIN_LIST = re.compile(
     rb"""<(?:
         testcase\ [^<>]*+>%(space)s<properties>
         ((?:%(space)s<property\ name="%(text)s"\ value="%(text)s"\ ?/>){1,1000}+)%(space)s</properties>
-        # What looks like a list in a comment, a CDATA section or an instruction is none.
-        | !--.*?(?:-->|\Z) | !\[CDATA\[.*?(?:]]>|\Z) | \?.*?(?:\?>|\Z)
+        | !-- | !\[CDATA\[ | \?
     )"""
-    % {b"space": rb"[ \t\r\n]*+", b"text": rb'[^"]*+'},
-    re.DOTALL | re.VERBOSE,
+    % {b"space": rb"[ \t\r\n]*+", b"text": rb'[^"]{0,4000}+'},
+    re.VERBOSE,
 )
+_ENDS = {b"<!--": b"-->", b"<![CDATA[": b"]]>", b"<?": b"?>"}
+"""What looks like a list in a comment, a CDATA section or an instruction is none."""
 _ORDINARY = bytes(set(range(32, 127)) - set(b'"&<'))
 
 
@@ -49,9 +50,13 @@ def without_plain_lists(document: Document) -> Iterator[bytes]:
 
 
 def _plain_lists(document: Document) -> Iterator[tuple[int, int]]:
-    for match in _PLAIN_LIST.finditer(document.data, document.start):
+    position = document.start
+    while position >= 0 and (match := _PLAIN_LIST.search(document.data, position)):
+        position = match.end()
+        if (listed := match[1]) is None:
+            position = document.data.find(_ENDS[match[0]], position)
         # Without the ordinary characters, a property is its bracket and its quotes. One pass checks every value so.
-        if match[1] and not match[1].translate(None, _ORDINARY).replace(b'<""""', b"").strip():
+        elif not listed.translate(None, _ORDINARY).replace(b'<""""', b"").strip():
             yield match.span(1)
 
 
