@@ -68,10 +68,20 @@ runs:
         PYTHON: ${{ steps.python.outputs.python-path }}
       # An environment of its own leaves the packages that are being measured as they are.
       # With -I, Python imports nothing from the working directory, which may hold a pull request's files.
+      # Outside /opt/hostedtoolcache, as on most self-hosted runners, this Python finds its own library only through
+      # LD_LIBRARY_PATH. A launcher sets that for Nightbench alone, so the job's later steps keep theirs.
       run: |
-        "$PYTHON" -I -m venv "$RUNNER_TEMP/nightbench"
-        "$RUNNER_TEMP/nightbench/bin/python" -I -m pip install --quiet "$GITHUB_ACTION_PATH"
-        echo "command=$RUNNER_TEMP/nightbench/bin/nightbench" >> "$GITHUB_OUTPUT"
+        export LD_LIBRARY_PATH="${PYTHON%/bin/*}/lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}"
+        folder="$RUNNER_TEMP/nightbench"
+        "$PYTHON" -I -m venv "$folder"
+        install=("$folder/bin/python" -I -m pip install --quiet --disable-pip-version-check)
+        "${install[@]}" --requirement "$GITHUB_ACTION_PATH/client/requirements.txt" \
+          --constraint "$GITHUB_ACTION_PATH/constraints.txt"
+        "${install[@]}" --no-deps --no-build-isolation "$GITHUB_ACTION_PATH"
+        printf '#!/usr/bin/env bash\nLD_LIBRARY_PATH=%q exec %q "$@"\n' \
+          "$LD_LIBRARY_PATH" "$folder/bin/nightbench" > "$folder/launcher"
+        chmod +x "$folder/launcher"
+        echo "command=$folder/launcher" >> "$GITHUB_OUTPUT"
 
     # Inputs reach the scripts as variables, so that no input is ever read as shell code.
     - name: Upload the run
