@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from nightbench_schemas.errors import NightbenchError
+from nightbench_schemas.merge_queue import queue_entry
 
 Variables = Mapping[str, str]
 
@@ -39,12 +40,18 @@ class Job:
 def detect(variables: Variables = os.environ) -> Job:
     given = {name: value for name, value in variables.items() if value}
     if given.get("GITHUB_ACTIONS") == "true":
-        return _github(given)
+        return _in_merge_queue(_github(given))
     if "GITLAB_CI" in given:
         return _gitlab(given)
     if given.get("BUILDKITE") == "true":
-        return _buildkite(given)
+        return _in_merge_queue(_buildkite(given))
     return Job()
+
+
+def _in_merge_queue(job: Job) -> Job:
+    """A merge queue's commit may never be merged, so it counts as its pull request's, and enters no history."""
+    entry = None if job.pr else queue_entry(job.branch)
+    return replace(job, pr=entry.pr, base_branch=entry.base_branch) if entry else job
 
 
 def _github(variables: Variables) -> Job:
@@ -73,7 +80,6 @@ def _github(variables: Variables) -> Job:
         job,
         commit=_sha(variables.get("GITHUB_SHA")),
         branch=branch,
-        base_branch=(_at(event, "merge_group", "base_ref") or "").removeprefix("refs/heads/") or None,
         merge_base=_sha(_at(event, "merge_group", "base_sha")),
     )
 
@@ -138,6 +144,7 @@ def _buildkite(variables: Variables) -> Job:
         branch=_tag(variables.get("BUILDKITE_TAG")) or variables.get("BUILDKITE_BRANCH"),
         pr=pr,
         base_branch=variables.get("BUILDKITE_PULL_REQUEST_BASE_BRANCH") if pr else None,
+        merge_base=_sha(variables.get("BUILDKITE_MERGE_QUEUE_BASE_COMMIT")),
         run_url=variables.get("BUILDKITE_BUILD_URL"),
         deepen="take `--depth` out of BUILDKITE_GIT_CLONE_FLAGS and BUILDKITE_GIT_FETCH_FLAGS",
     )

@@ -19,6 +19,7 @@ from nightbench_publish.markdown import gate_markdown
 from nightbench_publish.rest import GitHubError
 from nightbench_schemas.api import Gate
 from nightbench_schemas.errors import NightbenchError
+from nightbench_schemas.merge_queue import queue_entry
 from nightbench_schemas.report import Report
 from nightbench_schemas.units import short_hash
 
@@ -100,6 +101,9 @@ def post_to_github(github: GitHub, project: str, gate: GateReport, pr: int | Non
         post_status(github, project, final)
     except GitHubError as error:
         warn(f"the commit status was not set: {error}")
+    # The comment is about the pull request's head, which a merge queue's commit never is.
+    if any(queue_entry(run.branch) for run in gate.runs):
+        return
     try:
         if pr and post_comment(github, project, pr, final, gate.reports) is None:
             warn(

@@ -85,6 +85,10 @@ class GitHub:
         pulls = map(_pull_request, self._rest.call("GET", f"{self._path}/pulls?{query}"))
         return [pull for pull in pulls if (pull.head_repository, pull.head_branch) == (source, branch)]
 
+    def branch_head(self, branch: str) -> str | None:
+        answer = self._find(f"/branches/{quote(branch, safe='')}")
+        return str(answer["commit"]["sha"]) if answer else None
+
     def merge_base(self, base: str, head: str) -> str | None:
         """Where two commits or branches parted; None when one is gone or they share no history."""
         answer = self._find(f"/compare/{quote(base, safe='')}...{quote(head, safe='')}?per_page=1")

@@ -60,10 +60,29 @@ def test_github_workflow_run_is_about_the_run_that_triggered_it(tmp_path):
     assert (job.branch, job.pr) == ("fix", 7)
 
 
-def test_github_merge_queue(tmp_path):
-    event = {"merge_group": {"base_ref": "refs/heads/main", "base_sha": BASE}}
-    job = detect(github_variables(tmp_path, "refs/heads/gh-readonly-queue/main/pr-7", HEAD, event))
-    assert (job.branch, job.base_branch, job.merge_base) == ("gh-readonly-queue/main/pr-7", "main", BASE)
+def test_a_merge_queues_commit_counts_as_its_pull_requests(tmp_path):
+    branch = f"gh-readonly-queue/release/2.0/pr-7-{BASE}"
+    event = {"merge_group": {"base_ref": "refs/heads/release/2.0", "base_sha": BASE}}
+    pushed = {
+        "BUILDKITE": "true",
+        "BUILDKITE_COMMIT": HEAD,
+        "BUILDKITE_BRANCH": branch,
+        "BUILDKITE_PULL_REQUEST": "false",
+    }
+    for variables, base in (
+        (github_variables(tmp_path, f"refs/heads/{branch}", HEAD, event), BASE),
+        (pushed | {"BUILDKITE_MERGE_QUEUE_BASE_COMMIT": BASE}, BASE),
+        (pushed, None),
+    ):
+        job = detect(variables)
+        assert (job.commit, job.pr, job.branch, job.base_branch, job.merge_base) == (
+            HEAD,
+            7,
+            branch,
+            "release/2.0",
+            base,
+        )
+    assert detect(pushed | {"BUILDKITE_PULL_REQUEST": "8"}).pr == 8
 
 
 def test_a_damaged_event_file_is_named(tmp_path):

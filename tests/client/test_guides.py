@@ -115,6 +115,11 @@ def test_workflows(ci, issuer, client, project, tmp_path, name):
     if is_pull_request := workflow[True] == "pull_request":
         variables = pull_request_variables(tmp_path, 7, ci.head, ci.base)
         variables |= issuer.job_variables("pull_request", "refs/pull/7/merge")
+    elif workflow[True] == "merge_group":
+        ref = f"refs/heads/gh-readonly-queue/main/pr-7-{ci.base}"
+        ci.origin.branch(ref.removeprefix("refs/heads/"))
+        variables = github_variables(tmp_path, ref, ci.head, {"merge_group": {"base_sha": ci.base}})
+        variables |= issuer.job_variables("merge_group", ref)
     else:
         ci.origin.git("checkout", "--quiet", "-B", "main")
         variables = github_variables(tmp_path, "refs/heads/main", ci.head) | issuer.job_variables(
@@ -122,7 +127,9 @@ def test_workflows(ci, issuer, client, project, tmp_path, name):
         )
     run_workflow(workflow, ci.context, ci.check_out, ci.variables | variables)
     (run,) = client.runs(project, commit=ci.head)
-    assert (run.status, run.pr, run.benchmarks.total) == ("pass", 7 if is_pull_request else None, 12)
+    pr = 7 if workflow[True] in ("pull_request", "merge_group") else None
+    assert (run.status, run.pr, run.benchmarks.total) == ("pass", pr, 12)
+    assert pr is None or ci.github.statuses[ci.head][-1]["state"] == "success"
     assert len(ci.github.comments[7]) == is_pull_request
 
 

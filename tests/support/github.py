@@ -165,6 +165,7 @@ class FakeGitHub:
         for method, pattern, handler in (
             ("GET", r"/pulls", self._list_pulls),
             ("GET", r"/pulls/(\d+)", self._get_pull),
+            ("GET", r"/branches/([^/]+)", self._get_branch),
             ("GET", r"/compare/([^/]+)\.\.\.([^/]+)", self._compare),
             ("GET", r"/collaborators/([^/]+)/permission", self._get_permission),
             ("GET", r"/issues/(\d+)/comments", self._list_comments),
@@ -186,6 +187,10 @@ class FakeGitHub:
 
     def _get_pull(self, request, number):
         return Answer(200, self.pulls[int(number)]) if int(number) in self.pulls else NOT_FOUND
+
+    def _get_branch(self, request, name):
+        head = self.git and self.git.git("for-each-ref", "--format=%(objectname)", f"refs/heads/{name}")
+        return Answer(200, {"name": name, "commit": {"sha": head}}) if head else NOT_FOUND
 
     def _compare(self, request, base, head):
         try:

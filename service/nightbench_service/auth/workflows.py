@@ -5,6 +5,7 @@ import re
 from pydantic import BaseModel, ValidationError
 
 from nightbench_schemas.access import GitHubId
+from nightbench_schemas.merge_queue import queue_entry
 from nightbench_service.auth.access import GRANTS, Destination, Permission, Principal
 from nightbench_service.auth.last_use import note_use
 from nightbench_service.auth.repositories import any_is_trusted, trusts_in
@@ -37,7 +38,10 @@ class Claims(BaseModel):
             return Destination(pr=int(pull[1]))
         # A branch can be called `refs/heads/main`, and its run would be read back as one of `main`.
         branch = re.fullmatch(r"refs/(?:heads/(?!refs/)|(?=tags/))(.{1,200})", self.ref)
-        return Destination(branch=branch[1]) if branch and self.event_name in BRANCH_EVENTS else None
+        if branch is None or self.event_name not in BRANCH_EVENTS:
+            return None
+        entry = queue_entry(branch[1])
+        return Destination(pr=entry.pr) if entry else Destination(branch=branch[1])
 
     def is_of_workflow(self, file: str | None) -> bool:
         return file is not None and self.workflow_ref.startswith(f"{self.repository}/.github/workflows/{file}@")

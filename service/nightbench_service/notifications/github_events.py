@@ -12,6 +12,7 @@ from pydantic import ValidationError
 from nightbench_schemas.github import WebhookReceipt
 from nightbench_service.errors import ForbiddenError, InvalidError, describe_faults
 from nightbench_service.notifications.github_requests import Request
+from nightbench_service.notifications.merge_groups import MergeGroup
 from nightbench_service.outbox import enqueue
 from nightbench_service.projects import all_projects
 from nightbench_service.service import Service
@@ -36,16 +37,18 @@ def receive(service: Service, event: str, signature: str, body: bytes) -> Webhoo
     if request is None:
         return WebhookReceipt(queued=0)
     # The signature covers the body and not the delivery's id, so only the body can tell a repeated delivery.
-    request.key = hashlib.sha256(body).hexdigest()
+    key, label = hashlib.sha256(body).hexdigest(), None
+    if isinstance(request, Request):
+        request.key, label = key, request.label if request.action == "label" else None
     with service.database.write() as connection:
         projects = [
             project
             for project in all_projects(connection)
             if (project.settings.github.repository or "").lower() == repository
-            and (request.action != "label" or request.label == project.settings.github.label.lower())
+            and label in (None, project.settings.github.label.lower())
         ]
         for project in projects:
-            enqueue(connection, project.id, request.key, request)
+            enqueue(connection, project.id, key, request)
     return WebhookReceipt(queued=len(projects))
 
 
@@ -58,7 +61,11 @@ def check_signature(service: Service, signature: str, body: bytes) -> None:
         raise ForbiddenError("X-Hub-Signature-256 is not this body's signature with the webhook's secret")
 
 
-def _read(event: str, payload: dict[str, Any]) -> Request | None:
+def _read(event: str, payload: dict[str, Any]) -> Request | MergeGroup | None:
+    if event == "merge_group":
+        group = payload["merge_group"]
+        branch, sender = group["head_ref"].removeprefix("refs/heads/"), payload["sender"]["login"]
+        return MergeGroup(branch=branch, commit=group["head_sha"], base=group["base_sha"], sender=sender)
     if event == "pull_request" and (action := _PULL_ACTIONS.get(payload["action"])):
         values = {"action": action, "pr": payload["number"], "commit": payload["pull_request"]["head"]["sha"]}
         values |= {"label": (payload.get("label") or {}).get("name", "").lower(), "before": payload.get("before")}

@@ -11,7 +11,7 @@ from nightbench_schemas.base import Moment, Name, Sha
 from nightbench_schemas.meta import MAX_NUMBER
 from nightbench_service.events import OutboxEvent
 from nightbench_service.fleet.jobs import cancel_pull_request, queue_pull_request
-from nightbench_service.notifications.pull_requests import how_to_run, on_github, show_not_run
+from nightbench_service.notifications.pull_requests import MERGE_GROUP_KEY, how_to_run, on_github, show_not_run
 from nightbench_service.projects import StoredProject
 from nightbench_service.reporting.measuring_jobs import unfinished_jobs
 from nightbench_service.service import Service
@@ -42,7 +42,11 @@ def carry_out(service: Service, project: StoredProject, request: Request) -> Non
 def _carry_out(service: Service, project: StoredProject, request: Request, github: GitHub) -> None:
     """Events come late, twice and out of order, so the pull request is asked for as it is now."""
     with service.database.read() as connection:
-        under_way = {job.commit for job in unfinished_jobs(connection, project.id, pr=request.pr)}
+        jobs = unfinished_jobs(connection, project.id, pr=request.pr)
+    # A label or a comment must not end the job that the merge queue waits for. A push takes it out of the queue.
+    if request.action in ("label", "comment") and any(job.key.startswith(MERGE_GROUP_KEY) for job in jobs):
+        return
+    under_way = {job.commit for job in jobs}
     pull = github.pull_request(request.pr)
     if pull.head == request.before != request.commit:
         raise GitHubError(f"GitHub does not show the push to pull request {pull.number} yet", retry_after=1)

@@ -19,6 +19,7 @@ from nightbench_publish.markdown import gate_markdown
 from nightbench_publish.rest import GitHubError
 from nightbench_publish.text import code, link
 from nightbench_schemas.api import Gate
+from nightbench_schemas.merge_queue import QUEUE_PREFIX, queue_entry
 from nightbench_schemas.report import Report
 from nightbench_schemas.units import short_hash
 from nightbench_service.db.rows import first_row, not_null
@@ -31,9 +32,14 @@ from nightbench_service.projects import StoredProject
 from nightbench_service.reporting.reports import CompactReport, get_compact
 from nightbench_service.service import Service
 
+MERGE_GROUP_KEY = "merge group "
+"""The keys of a merge queue's jobs start with this."""
+
 # A new baseline or a decision changes the verdict of old pull requests too, which nobody is waiting for.
 _RECENT = timedelta(days=7)
 _MOST_WRITES = 5
+# The queue makes a group anew when one ahead of it fails, and the results of a destroyed one can still arrive last.
+_MOST_MERGE_GROUPS = 3
 
 _log = logging.getLogger(__name__)
 
@@ -57,6 +63,22 @@ def follow_decision(service: Service, project: StoredProject, decision: TriageRo
 
 def update(service: Service, project: StoredProject, event: UpdatePullRequest) -> None:
     on_github(service, project, lambda github: _show(service, project, github, event.pr))
+    on_github(service, project, partial(_show_merge_group, service, project, event.pr))
+
+
+def _show_merge_group(service: Service, project: StoredProject, pr: int, github: GitHub) -> None:
+    """Sets the status of the commit that the merge queue has made of the pull request, if a run of it was uploaded."""
+    queued = select(RunRow.branch).where(
+        RunRow.project_id == project.id, RunRow.pr == pr, RunRow.branch.startswith(QUEUE_PREFIX)
+    )
+    with service.database.read() as connection:
+        branches = dict.fromkeys(connection.scalars(queued.order_by(RunRow.id.desc())))
+    for branch in list(branches)[:_MOST_MERGE_GROUPS]:
+        entry = queue_entry(branch)
+        # GitHub names the commit, since an upload could name any, such as another pull request's head.
+        commit = github.branch_head(not_null(branch)) if entry and entry.pr == pr else None
+        if commit and (gate := pull_gate(service, project, pr, commit)):
+            _write(service, project, github, pr, gate, comment=False)
 
 
 def update_for_job(service: Service, project: StoredProject, event: PullRequestJobChanged) -> None:
@@ -72,7 +94,7 @@ def _show_job(service: Service, project: StoredProject, job: JobRow, github: Git
     # The status of a head that was pushed over would otherwise stay pending for ever.
     if head != commit and (gate := pull_gate(service, project, pr, commit)):
         _write(service, project, github, pr, gate, comment=False)
-        if job.state == "cancelled":
+        if job.state == "cancelled" and not job.key.startswith(MERGE_GROUP_KEY):
             show_not_run(
                 service,
                 project,

@@ -3,7 +3,7 @@
 from typing import Any
 
 from nightbench_service.events import PullRequestJobChanged, UpdatePullRequest
-from nightbench_service.notifications import github_requests, news, pull_requests
+from nightbench_service.notifications import github_requests, merge_groups, news, pull_requests
 from nightbench_service.notifications.delivery import EmailDelivery, WebhookDelivery, deliver
 from nightbench_service.outbox import Handler, delivery_task
 
@@ -11,6 +11,7 @@ _WEBHOOKS = [Handler(WebhookDelivery, deliver)]
 _MAIL = [Handler(EmailDelivery, deliver)]
 _GITHUB: list[Handler[Any]] = [
     Handler(github_requests.Request, github_requests.carry_out),
+    Handler(merge_groups.MergeGroup, merge_groups.follow),
     Handler(UpdatePullRequest, pull_requests.update),
     Handler(PullRequestJobChanged, pull_requests.update_for_job),
 ]

@@ -71,7 +71,7 @@ def read(api, project, token):
         ("schedule", MAIN, ("main", None)),
         ("push", "refs/heads/dependabot/pip/torch-3", ("dependabot/pip/torch-3", None)),
         ("push", "refs/tags/main", ("tags/main", None)),
-        ("merge_group", "refs/heads/gh-readonly-queue/main/pr-7-ab", ("gh-readonly-queue/main/pr-7-ab", None)),
+        ("merge_group", "refs/heads/gh-readonly-queue/main/pr-7-ab", (None, 7)),
         ("pull_request", PULL, (None, 7)),
     ],
 )

@@ -308,3 +308,40 @@ def test_a_private_project_shows_only_its_verdict_unless_told_otherwise(api, git
     upload(api, repo, repo.first, note="once more")
     send()
     assert github.requests == []
+
+
+@pytest.fixture
+def queue_branch(repo):
+    """The merge queue has made `second` of pull request 7, whose own head is `first`."""
+    branch = f"gh-readonly-queue/main/pr-7-{repo.base}"
+    repo.git("branch", "--force", branch, repo.second)
+    return branch
+
+
+def merge_group(action, branch, repo):
+    group = {"head_sha": repo.second, "head_ref": f"refs/heads/{branch}", "base_sha": repo.base}
+    return "merge_group", event("maintainer", action=action, merge_group=group)
+
+
+@sqlite_only
+def test_a_merge_group_is_measured_and_gets_its_status(api, service, github, repo, send, queue_branch):
+    assert send(merge_group("checks_requested", queue_branch, repo)) == [repo.second]
+    assert send(comment(), on_pull("labeled", repo.first)) == [repo.second]
+    work(api, H200, night(1, commits=[]))
+    deliver(service)
+    assert (states(github, repo.second), github.comments[7]) == (["pending", "success"], [])
+
+
+@sqlite_only
+def test_a_destroyed_merge_group_loses_its_job(github, repo, send, queue_branch):
+    assert send(merge_group("checks_requested", queue_branch, repo)) == [repo.second]
+    repo.git("branch", "--delete", "--force", queue_branch)
+    assert (send(merge_group("destroyed", queue_branch, repo)), github.comments[7]) == ([], [])
+
+
+@sqlite_only
+def test_an_upload_sets_the_status_of_its_merge_group_and_of_no_other_commit(api, service, github, repo, queue_branch):
+    for commit in (repo.tip, repo.second):
+        upload(api, repo, commit, branch=queue_branch)
+        deliver(service)
+    assert (list(github.statuses), states(github, repo.second)) == ([repo.second], ["success"])
