@@ -50,6 +50,8 @@ def print_histories(histories: list[LongHistory]) -> bool:
     red, failed = by_history["cuda_jl"]["red for nothing"], [heavy_tailed_failures(seed) for seed in range(3)]
     print(f"\nRed for nothing on cuda_jl: {red:.1%} (goal ≤ {MOST_RED_ON_CUDA_JL:.0%}).")
     print(f"Failed nights of 150 under heavy-tailed noise, by seed: {failed} (goal ≤ {MOST_FAILED_NIGHTS}).")
+    noisier = {f"{scale:.0%}": heavy_tailed_failures(0, scale=scale) for scale in (0.03, 0.05)}
+    print(f"The same with more noise: {noisier}.")
     return not all(met.values()) or red > MOST_RED_ON_CUDA_JL or max(failed) > MOST_FAILED_NIGHTS
 
 
@@ -62,8 +64,9 @@ def print_held_out(histories: list[LongHistory]) -> None:
 
 
 def print_ablations(histories: list[LongHistory], folder: Path) -> None:
-    print_header("without", *GOALS, "failed nights of 150", "false alarms on TileOPs")
-    for rule, shares, *counts in ablations(histories, read_nights(folder)):
+    print_header("without", *GOALS, "failed nights of 150", "flagged on TileOPs")
+    nights = [night for night in read_nights(folder).values() if len(night.cases)]
+    for rule, shares, *counts in ablations(histories, nights):
         print_shares(rule, shares, *map(str, counts))
 
 

@@ -5,7 +5,6 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import product
 
-from benchmarks.verdicts.data import UNCHANGED_NIGHTS
 from benchmarks.verdicts.histories import GOALS, LongHistory, Shares, fold, heavy_tailed_failures, mean_of, regressed
 from nightbench_schemas.snapshot import Snapshot
 from nightbench_verdicts.timing.parameters import PARAMETERS, Parameters
@@ -32,12 +31,10 @@ FITTED = {"moderate": (1 / 4, 1 / 3, 1 / 2), "range_quantile": (0.9, 1), "large"
 CANDIDATES = [replace(PARAMETERS, **dict(zip(FITTED, values, strict=True))) for values in product(*FITTED.values())]
 
 
-def ablations(histories: Sequence[LongHistory], nights: dict[str, Snapshot]) -> Iterator[tuple[str, Shares, int, int]]:
-    """Without each rule: the mean shares, the failed nights under heavy-tailed noise, and TileOPs' false alarms."""
-    nights = {date: night for date, night in nights.items() if len(night.cases) and date <= max(UNCHANGED_NIGHTS)}
+def ablations(histories: Sequence[LongHistory], nights: Sequence[Snapshot]) -> Iterator[tuple[str, Shares, int, int]]:
+    """Without each rule: the mean shares, the failed nights under heavy-tailed noise, and the alarms on `nights`."""
     for rule, parameters in WITHOUT.items():
-        judgements = dict(zip(nights, fold(nights.values(), parameters), strict=True))
-        flagged = sum(len(regressed(judgements[date])) for date in UNCHANGED_NIGHTS)
+        flagged = sum(len(regressed(judgement)) for judgement in fold(nights, parameters))
         yield rule, mean_of(one.shares(parameters) for one in histories), heavy_tailed_failures(0, parameters), flagged
 
 

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from benchmarks.verdicts.data import UNCHANGED_NIGHTS, read_nights, read_repeats, slowed
+from benchmarks.verdicts.data import read_nights, read_repeats, slowed
 from benchmarks.verdicts.rules import NIGHTBENCH, History
 from nightbench_snapshots.read import read_path
 
@@ -52,7 +52,7 @@ def scores(folder: Path) -> Iterator[Score]:
     by_date = read_nights(folder)
     nights = History(list(by_date.values()), "tileops")
     run = {date: nights.snapshots.index(snapshot) for date, snapshot in by_date.items() if len(snapshot.cases)}
-    unchanged = [run[date] for date in UNCHANGED_NIGHTS]
+    unchanged = [run[date] for date in ("03-29", "04-01", "04-02")]
     yield Score("flagged on 03-29, 04-01 and 04-02, when no kernel changed", false_alarms(nights, unchanged), at_most=5)
     earlier = [snapshot for date, snapshot in by_date.items() if date <= "04-03"]
     later = History([*earlier, read_path(folder / "more" / "tileops" / "2026-04-05")], "tileops")

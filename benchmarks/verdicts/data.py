@@ -13,8 +13,6 @@ from nightbench_snapshots.read import read_path
 from nightbench_verdicts.timing.measurements import preferred_times
 
 RATES = ("tflops", "bandwidth_tbs")
-UNCHANGED_NIGHTS = ("03-29", "04-01", "04-02")
-"""The TileOPs nights on which no kernel changed."""
 
 
 def read_nights(folder: Path) -> dict[str, Snapshot]:

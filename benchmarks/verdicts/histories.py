@@ -132,9 +132,10 @@ def over_last_run(costs: Costs) -> list[set[str]]:
     return flagged
 
 
-def heavy_tailed_failures(seed: int, parameters: Parameters = PARAMETERS, nights: int = 150, cases: int = 100) -> int:
-    """The nights that fail when nothing changes, and noise is 1% times Student's t with 4 degrees of freedom."""
-    noise = 0.01 * np.random.default_rng(seed).standard_t(4, (nights, cases))
+def heavy_tailed_failures(seed: int, parameters: Parameters = PARAMETERS, scale: float = 0.01) -> int:
+    """Of 150 nights, those that fail when nothing changes, and noise is `scale` times Student's t with 4 degrees."""
+    nights, cases = 150, 100
+    noise = scale * np.random.default_rng(seed).standard_t(4, (nights, cases))
     snapshots = (
         _snapshot_of(
             {f"suite::op{case // 5}[{case}]": {f"{SUBJECT}_latency_ms": time} for case, time in enumerate(times)},

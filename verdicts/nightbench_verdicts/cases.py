@@ -57,7 +57,7 @@ class CaseListBuilder:
                 self._say(row, verdict, reason)
 
     def _add_metric(self, judged: Judged) -> None:
-        now, explainer = judged.question.now, Explainer(self._run, judged)
+        now, explainer = judged.question.now, Explainer(judged)
         left = np.flatnonzero(now.ours & (now.live | (judged.question.profile.role == "time")))
         # A case can have two times, of which one has no prefix. They are taken one after the other.
         while len(left):

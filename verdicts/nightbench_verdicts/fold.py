@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -45,10 +46,11 @@ from nightbench_verdicts.timing.judge import Timing, judge_timing
 from nightbench_verdicts.timing.measurements import measure
 from nightbench_verdicts.timing.parameters import PARAMETERS, Parameters
 from nightbench_verdicts.timing.precision import precision_of
+from nightbench_verdicts.timing.question import Question
 from nightbench_verdicts.timing.record import Evidence
 from nightbench_verdicts.unjudged import Unjudged, find_unjudged
 
-ENGINE_VERSION = 10
+ENGINE_VERSION = 11
 """Raised whenever a state or a report could come out differently, so that cached ones are made again."""
 
 DEFAULT_SETTINGS = VerdictSettings()
@@ -136,13 +138,13 @@ class Judgement:
         runs = np.concatenate(
             [ledger.seen, ledger.decided_in, series.entered.ravel(), before_shift.entered.ravel(), starts]
         )
+        records = {judged.question.profile.name: judged.record for judged in (timing.time, *timing.others)}
         notes = {
             "log": run.log.bounded(set(np.unique(runs).tolist()), int(starts.min(initial=run.ref.number))),
             "findings": self.findings.open,
             "issued": self.findings.issued,
             "property_changes": self.explanations.differ.change_log,
-            "records": run.notes.records | timing.records,
-            "shifted_in": timing.shifted_in,
+            "records": run.notes.records | records,
         }
         versions = self.explanations.versions()
         versions = versions.keep(np.isin(versions.serial, ledger.serial))
@@ -188,7 +190,7 @@ class Judgement:
             findings=findings,
             leaps=leaps,
             watched=watched,
-            precision=precision_of(run, self.timing),
+            precision=precision_of(self.timing),
             closed=self.findings.closed,
             accepted=[tracked.shown() for tracked in self.findings.accepted],
             verdict_counts=dict(sorted(counts.items())),
@@ -229,9 +231,7 @@ def examine(
     now = measure(run, outcomes.live, roofs.impossible)
     known = {row: evidence[case] for row, case in enumerate(run.after.id) if case in evidence} if evidence else {}
     differ = Differ(run, state.versions, now)
-    timing = judge_timing(
-        run, state, now, restart=restart, evidence=known, code_evidence=differ.evidence, parameters=parameters
-    )
+    timing = judge_timing(run, state, now, partial(Question, run, parameters, known, differ.evidence), restart=restart)
     explanations = Explanations(differ, timing)
     ranks = standings(run, now)
     metrics = (timing.time, *timing.others)

@@ -41,8 +41,6 @@ class Notes(Model):
     """The ids that findings were given at the last run's commit and date."""
     records: dict[str, Record] = {}
     """How each metric's recent runs moved, and what became of their first alarms."""
-    shifted_in: int = 0
-    """The run that `State.before_shift` precedes."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,7 +51,7 @@ class State:
     ledger: Ledger = field(default_factory=Ledger)
     series: Series = field(default_factory=Series)
     before_shift: Series = field(default_factory=Series)
-    """The series as they were before a recent shift, in case it passes."""
+    """The series as they were before a recent shift, in case it passes. Their `seen` is the shift's run."""
     versions: Versions = field(default_factory=Versions)
 
     @property

@@ -72,7 +72,7 @@ def _findings(run: Run, judged: Judged, explanations: Explanations, chosen: Flag
     # One more small step of a case that is known to be drifting is part of that drift.
     drifting = [one.serial for tracked in run.notes.findings if tracked.gradual for one in tracked.members]
     gradual = calls.gradual | (np.isin(now.serial, drifting) & (calls.change < 2 * calls.threshold))
-    explainer = Explainer(run, judged)
+    explainer = Explainer(judged)
     for alike in grouped(worse, lambda row: (run.after.experimental[now.case[row]], gradual[row], spans[row][1])):
         if together or not judged.question.profile.gates:
             groups = [alike]

@@ -1,6 +1,6 @@
 """Every reading of a run against the history, metric by metric."""
 
-from collections.abc import Mapping
+from collections.abc import Callable
 from dataclasses import dataclass, fields
 
 import numpy as np
@@ -15,11 +15,12 @@ from nightbench_verdicts.state import State
 from nightbench_verdicts.timing.advance import advance
 from nightbench_verdicts.timing.assess import Judged, assess
 from nightbench_verdicts.timing.measurements import Measurements
-from nightbench_verdicts.timing.parameters import Parameters
 from nightbench_verdicts.timing.question import Question
-from nightbench_verdicts.timing.record import CodeEvidence, Evidence, Record
 from nightbench_verdicts.timing.rivals import follow_retags, lost_rivals
 from nightbench_verdicts.timing.series import Conditions, Series
+
+Ask = Callable[[bool, Profile, Measurements, Series], Question]
+"""Makes a metric's question from its last four fields; the others hold for the whole run."""
 
 
 @dataclass(frozen=True)
@@ -28,7 +29,6 @@ class Timing:
     others: list[Judged]
     series: Series
     before_shift: Series
-    shifted_in: int
     shift_passed: bool
     """Whether the run is back where it was before the last shift."""
     lost: dict[int, list[str]]
@@ -39,28 +39,14 @@ class Timing:
         """The metrics that can fail a run."""
         return [judged for judged in (self.time, *self.others) if judged.question.profile.gates]
 
-    @property
-    def records(self) -> dict[str, Record]:
-        return {judged.question.profile.name: judged.record for judged in (self.time, *self.others)}
 
-
-def judge_timing(
-    run: Run,
-    state: State,
-    now: Measurements,
-    *,
-    restart: bool,
-    evidence: Mapping[int, Evidence],
-    code_evidence: CodeEvidence,
-    parameters: Parameters,
-) -> Timing:
+def judge_timing(run: Run, state: State, now: Measurements, ask: Ask, *, restart: bool) -> Timing:
     # Another subject's readings continue nothing.
     restart = restart or (run.subject != state.notes.subject and run.subject in set(state.series.name))
     number, timed = run.ref.number, now.take(now.metric < len(TIME_METRICS))
 
     def judge(profile: Profile, rows: Measurements, history: Series) -> Judged:
-        past = history.aligned(locate(history.key, rows.key))
-        return assess(Question(run, parameters, restart, evidence, code_evidence, profile, rows, past))
+        return assess(ask(restart, profile, rows, history.aligned(locate(history.key, rows.key))))
 
     def judge_times(history: Series) -> tuple[Judged, Series]:
         """Each reading is judged on the preferred time of those that its last run had too."""
@@ -70,7 +56,7 @@ def judge_timing(
         return judge(run.profiles[0], timed.take(chosen), history), history
 
     time, history = judge_times(state.series)
-    before, shifted_in, passed = state.before_shift, state.notes.shifted_in, False
+    before, passed, since_shift = state.before_shift, False, number - state.before_shift.seen.max(initial=0)
     shift, disturbed = time.movement, time.question.disturbed
     # Without rivals, a suite that is slower again may have lost a real gain.
     if len(before) and shift.shifted and (shift.rivals or shift.centre < 0) and not disturbed:
@@ -81,9 +67,10 @@ def judge_timing(
             time, history, passed = again, resumed, True
     if time.movement.shifted and not disturbed:
         # A shift straight after another may be the same trouble, so the levels from before both are kept.
-        if not len(before) or number > shifted_in + 1:
-            before, shifted_in = history.take(np.isin(history.key, timed.key)), number
-    elif passed or restart or number >= shifted_in + parameters.shift_patience:
+        if not len(before) or since_shift > 1:
+            before = history.take(np.isin(history.key, timed.key))
+            before.seen[:] = number
+    elif passed or restart or since_shift >= time.question.parameters.shift_patience:
         before = Series()
 
     metrics = np.flatnonzero(np.bincount(now.metric[now.metric >= len(TIME_METRICS)]))
@@ -99,7 +86,7 @@ def judge_timing(
     untouched = history.take((locate(updated.key, history.key) < 0) & ~left & ~given_up)
     if restart:
         untouched.count[:], untouched.pending[:], untouched.recent[:], untouched.level[:] = 0, 0, np.nan, np.nan
-    return Timing(time, others, updated.join(untouched), before, shifted_in, passed, lost)
+    return Timing(time, others, updated.join(untouched), before, passed, lost)
 
 
 def _spare(timed: Measurements, judged: Measurements, advanced: Series, number: int) -> Series:

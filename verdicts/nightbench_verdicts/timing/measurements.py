@@ -113,8 +113,7 @@ def _from_readings(run: Run, profile: Profile, has_time: Flags, impossible: Flag
 
 
 def _by_wall_clock(methods: Texts) -> Flags:
-    wall_clocks = {method for method in set(methods) if method.lower().startswith(_WALL_CLOCKS)}
-    return np.fromiter(map(wall_clocks.__contains__, methods), bool, len(methods))
+    return np.isin(methods, [method for method in set(methods) if method.lower().startswith(_WALL_CLOCKS)])
 
 
 def _from_properties(run: Run, profile: Profile, cases: Iterable[int]) -> Measurements:

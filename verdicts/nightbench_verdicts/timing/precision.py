@@ -1,27 +1,26 @@
 """How good a testbed is at telling a change."""
 
+import heapq
 import math
 from statistics import fmean
 
 import numpy as np
 
 from nightbench_schemas.report import Precision
-from nightbench_verdicts.run import Run
 from nightbench_verdicts.timing.judge import Timing
 
 _MOST_LISTED = 10
 
 
-def precision_of(run: Run, timing: Timing) -> Precision | None:
+def precision_of(timing: Timing) -> Precision | None:
     """That of the metric on which most cases are judged; None if no reading has a baseline."""
     known = [(judged, judged.question.now.ours & np.isfinite(judged.calls.threshold)) for judged in timing.gating]
     judged, rows = max(known, key=lambda pair: int(pair[1].sum()))
     if not rows.any():
         return None
-    now, record, parameters = judged.question.now, judged.record, judged.question.parameters
+    run, now, parameters, record = judged.question.run, judged.question.now, judged.question.parameters, judged.record
     noise, ids = np.expm1(np.minimum(judged.calls.threshold[rows], 700)), run.after.id[now.case[rows]]
-    least = np.sort(noise)[-_MOST_LISTED:][0]
-    noisiest = sorted(zip((-noise[noise >= least]).tolist(), ids[noise >= least], strict=True))[:_MOST_LISTED]
+    noisiest = heapq.nsmallest(_MOST_LISTED, zip((-noise).tolist(), ids, strict=True))
     watches = not record.is_trusted(parameters)
     return Precision(
         metric=run.profiles[np.bincount(now.metric[rows]).argmax()].name,

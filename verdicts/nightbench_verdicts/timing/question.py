@@ -23,10 +23,10 @@ class Question:
 
     run: Run
     parameters: Parameters
-    restart: bool
     evidence: Mapping[int, Evidence]
     """What other measurements of this commit showed, by the case's row."""
     code_evidence: CodeEvidence
+    restart: bool
     profile: Profile
     now: Measurements
     past: Series

@@ -6,7 +6,6 @@ from statistics import fmean
 from nightbench_schemas.report import Verdict
 from nightbench_schemas.units import format_change, plural
 from nightbench_verdicts.environment import describe_changes, slowdowns
-from nightbench_verdicts.run import Run
 from nightbench_verdicts.timing.assess import Judged
 from nightbench_verdicts.timing.calls import Call
 from nightbench_verdicts.timing.record import Evidence
@@ -22,15 +21,15 @@ def percent(log_change: float) -> str:
 class Explainer:
     """Puts the calls of one metric into words."""
 
-    def __init__(self, run: Run, judged: Judged) -> None:
-        self.run, self.calls, self.movement, self.record = run, judged.calls, judged.movement, judged.record
+    def __init__(self, judged: Judged) -> None:
+        self.calls, self.movement, self.record = judged.calls, judged.movement, judged.record
         self.question = question = judged.question
         self.now, self.past, self.profile = question.now, question.past, question.profile
         self.verdicts: dict[int, Verdict] = dict.fromkeys(Call, "inconclusive")
         self.verdicts |= {Call.NEW: "new", Call.SAME: "unchanged", Call.WORSE: "regressed", Call.BETTER: "improved"}
         self.verdicts |= {Call.RIVALS: "environment", Call.CLOCKS: "environment", Call.LIMITS: "environment"}
         # Only rivals or metadata can say whose doing a shift is.
-        if self.movement.rivals or run.log.changes_since(int(self.past.entered_in.max(initial=0))):
+        if self.movement.rivals or question.run.log.changes_since(int(self.past.entered_in.max(initial=0))):
             self.verdicts[Call.SHIFTED] = "environment"
 
     def journey(self, row: int) -> str:
@@ -75,7 +74,7 @@ class Explainer:
                 clocks = f"{self.past.clock[row]:.0f} to {self.now.clock[row]:.0f} MHz"
                 return f"{went}, which the SM clock under load explains by going from {clocks}."
             case Call.LIMITS:
-                changes = self.run.log.changes_since(int(self.past.entered_in[row]))
+                changes = self.question.run.log.changes_since(int(self.past.entered_in[row]))
                 limits = [change for change in changes if slowdowns([change], sampled=True)]
                 return f"{went}, which the change of {describe_changes(limits)} can explain; it has no rival to tell."
             case Call.SCATTERED:

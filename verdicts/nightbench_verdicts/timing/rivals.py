@@ -52,8 +52,7 @@ def lost_rivals(question: Question, calls: Calls, history: Series, left: Flags) 
 
 def _rivals(table: Conditions, rows: Flags) -> defaultdict[int, set[str]]:
     """The names of the rivals among `rows`, by their case's serial number."""
-    names = defaultdict(set)
+    names, rows = defaultdict(set), rows & (table.name != "")
     for serial, name in zip(table.serial[rows].tolist(), table.name[rows], strict=True):
-        if name:
-            names[serial].add(name)
+        names[serial].add(name)
     return names
