@@ -248,4 +248,6 @@ class Report(Model):
     unverified: list[str] = []
     """Ops that are timed and have no passing correctness test."""
     ceilings: Ceilings | None = None
+    no_datasheet_for: str | None = None
+    """The card, or else the testbed, if its peaks are unknown. No reading is then found impossible."""
     cases: list[CaseReport] = []

@@ -31,15 +31,38 @@ def judged(cases, **options):
         ("AMD Instinct MI300X", 5.3, 1307.4),
         ("AMD Instinct MI325X", 6, 1307.4),
         ("AMD Instinct MI355X", 8, 2516.6),
+        ("AMD Instinct MI355 OAM", 8, 2516.6),
+        ("AMD Instinct MI350X", 8, 2309.6),
+        ("AMD Instinct MI250X/MI250", 1.6, 191.5),
+        ("NVIDIA A100-SXM4-40GB", 1.555, 312),
+        ("NVIDIA A100-PCIE-40GB", 1.555, 312),
+        ("NVIDIA A100 80GB PCIe", 1.935, 312),
+        ("NVIDIA A100-SXM4-80GB MIG 3g.40gb", 2.039, 312),
+        ("NVIDIA L40S", 0.864, 362.05),
+        ("NVIDIA GH200 480GB", 4, 989.5),
+        ("NVIDIA GH200 144G HBM3e", 4.9, 989.5),
+        ("NVIDIA H20", 4, 148),
+        ("NVIDIA H20-3e", 4.917, 148),
+        ("NVIDIA H800", 3.35, 989.5),
+        ("NVIDIA B300 SXM6 AC", 7.75, 2250),
     ],
 )
 def test_variants_of_a_card_are_told_apart(card, bandwidth, bf16):
     assert (datasheet(card).bandwidth_tbs, datasheet(card).tflops["bf16"]) == (bandwidth, bf16)
 
 
-@pytest.mark.parametrize("card", ["NVIDIA GH200 480GB", "NVIDIA H20", "AMD Instinct MI300A", "default"])
+@pytest.mark.parametrize("card", ["NVIDIA GB300", "NVIDIA H800 PCIe", "NVIDIA L40", "AMD Instinct MI300A", "default"])
 def test_a_card_that_is_not_listed_gets_no_other_cards_figures(card):
     assert datasheet(card) is None
+
+
+@pytest.mark.parametrize(
+    ("card", "source", "named"),
+    [("NVIDIA H200", "measured", None), ("NVIDIA T4", "measured", "NVIDIA T4"), ("NVIDIA T4", "datasheet", None)],
+)
+def test_a_report_names_a_card_without_a_datasheet_though_its_ceilings_were_measured(card, source, named):
+    settings = VerdictSettings(ceilings={card: Ceilings(source=source, bandwidth_tbs=0.3)})
+    assert judged(reading(bytes=1e6), environment={"gpu": card}, settings=settings).no_datasheet_for == named
 
 
 @pytest.mark.parametrize(

@@ -50,7 +50,7 @@ from nightbench_verdicts.timing.question import Question
 from nightbench_verdicts.timing.record import Evidence
 from nightbench_verdicts.unjudged import Unjudged, find_unjudged
 
-ENGINE_VERSION = 11
+ENGINE_VERSION = 12
 """Raised whenever a state or a report could come out differently, so that cached ones are made again."""
 
 DEFAULT_SETTINGS = VerdictSettings()
@@ -197,6 +197,7 @@ class Judgement:
             unverified=unverified_ops(run, self.ledger, self.outcomes),
             speed=speed_of_run(run, time),
             ceilings=self.roofs.ceilings,
+            no_datasheet_for=self.roofs.no_datasheet_for,
         )
         return Conclusion(overview, cases, run=run, roofs=self.roofs)
 

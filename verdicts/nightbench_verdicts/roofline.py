@@ -34,6 +34,7 @@ class Rooflines:
 
     ceilings: Ceilings | None
     """What efficiency is measured against."""
+    no_datasheet_for: str | None
     tflops: Floats
     bandwidth: Floats
     roof: Texts
@@ -65,7 +66,8 @@ def roof_key(text: str) -> str:
 
 def rooflines(run: Run) -> Rooflines:
     readings = run.snapshot.readings
-    peaks, ceilings = _ceilings(run)
+    card = str(run.notes.facts.values.get("gpu") or run.snapshot.meta.testbed_name)
+    peaks, ceilings = _ceilings(run, card)
     time, metric = preferred_times(readings)
     step = np.nan_to_num(
         np.choose(metric, [readings.resolution.get(name, np.zeros(len(time))) for name in TIME_METRICS])
@@ -93,13 +95,14 @@ def rooflines(run: Run) -> Rooflines:
         from_memory = np.where(moved > 1.5 * cache, 1, 1 - cache / moved)
         limit = peaks.bandwidth_tbs or np.nan
         over_memory = np.where(np.isfinite(bandwidth) & (bandwidth * lenient * from_memory > limit), limit, np.nan)
-    return Rooflines(ceilings, tflops, bandwidth, roof, of_compute, of_memory, over_compute, over_memory)
+    unlisted = None if peaks else card
+    return Rooflines(ceilings, unlisted, tflops, bandwidth, roof, of_compute, of_memory, over_compute, over_memory)
 
 
-def _ceilings(run: Run) -> tuple[Ceilings | None, Ceilings | None]:
+def _ceilings(run: Run, card: str) -> tuple[Ceilings | None, Ceilings | None]:
     """The peaks that no reading can exceed, and the ceilings for efficiency: measured ones, where there are any."""
     meta = run.snapshot.meta
-    peaks = datasheet(str(run.notes.facts.values.get("gpu") or meta.testbed_name))
+    peaks = datasheet(card)
     measured = None
     for given in (run.notes.ceilings, run.settings.ceilings.get(meta.testbed_name)):
         if given and given.source == "datasheet":

@@ -1,4 +1,4 @@
-from tests.support.nights import sha
+from tests.support.nights import night, sha
 from tests.web.reading import read, traces
 from tests.web.showcase import MI300X, RIVAL
 
@@ -21,6 +21,13 @@ def test_the_roofline_has_each_testbeds_own_roofs(http, ids):
 
     assert roofs() == ["fp16: 989.5 TFLOP/s", "4.8 TB/s"]
     assert roofs(testbed=MI300X)[1] == "5.3 TB/s"
+
+
+def test_the_roofline_says_when_a_card_has_no_datasheet(http, site, project):
+    for card in ("NVIDIA T4", "NVIDIA L40S"):
+        site.api.upload(night(1, gpu=card, ops=["gemm"]), project)
+        said = f"no datasheet for “{card}”" in read(http, f"/{project}/roofline", testbed=card).text
+        assert said == (card == "NVIDIA T4")
 
 
 def test_compile_time_is_compared_by_pass(http, ids):
