@@ -119,6 +119,6 @@ def test_on_a_page_of_several_projects_each_link_leads_into_its_own(api, path):
     sign_in(api.http, ADMIN_TOKEN)
     page = read(api.http, path)
     for project in ("one", "two"):
-        links = page.root.xpath(f"//section[@aria-label='{project}']//@href")
+        links = page.root.xpath(f"//section[@aria-label='{project}']//a/@href")
         assert f"/{project}/commits/{sha(2)}" in links
         assert {link.split("/")[1] for link in links} == {project}
