@@ -41,7 +41,7 @@ def _table(count: int) -> Chunks:
 def _padded(count: int) -> Chunks:
     """Nearly 16 values a row, which is the limit on values when that on cases is reached."""
     row = b'{"name":"BM/%d","real_time":1.5,"time_unit":"us","histogram":[%s]},'
-    return benchmarks(row % (each, b",".join([b"0.5"] * 10)) for each in range(count))
+    return benchmarks(row % (each, b",".join([b"0.5"] * 10)) for each in range(count - 1))
 
 
 def _log(count: int) -> Chunks:
@@ -54,14 +54,14 @@ def _log(count: int) -> Chunks:
 UPLOADS: dict[str, tuple[str, str, Callable[[int], Chunks]]] = {
     "tests": ("500,000 tests in JUnit XML", "tests.xml", _tests),
     "times": ("500,000 benchmarks in JUnit XML, each with a time", "bench.xml", _times),
-    "google": ("500,000 benchmarks in Google Benchmark's JSON", "bench.json", google_rows),
+    "google": ("500,000 benchmarks in Google Benchmark's JSON", "bench.json", lambda n: google_rows(n - 1)),
     "values": ("the same with nearly 8 million JSON values", "bench.json", _padded),
     "list": ("500,000 benchmarks in github-action-benchmark's JSON", "bench.json", _listed),
     "table": ("500,000 benchmarks in a CSV table", "bench.csv", _table),
     "log": ("one case with 250 MB of output", "tests.xml", _log),
     "rivals": ("500,000 benchmarks with a rival, and two times of each", "bench.xml", lambda n: report(timed_cases(n))),
 }
-"""What each is, its file's name, and its content with so many cases."""
+"""What each is, its file's name, and its content with so many cases. The empty row that ends `benchmarks` is one."""
 
 
 def of_uploads(folder: Path, nights: Nights, names: list[str] | None) -> Iterator[Figure]:
