@@ -23,7 +23,7 @@ from nightbench_service.history.commits import is_commit
 from nightbench_service.history.decisions import load_scopes
 from nightbench_service.history.former_findings import keep_former
 from nightbench_service.history.histories import move_run
-from nightbench_service.history.judgements import load_points, load_report
+from nightbench_service.history.judgements import load_overview, load_points
 from nightbench_service.history.replay import refresh_project
 from nightbench_service.history.runs import current_project, current_run, fetch_run
 from nightbench_service.history.series import series_part
@@ -55,7 +55,7 @@ def triage_report_finding(
     """`triage_finding` by the id within one run's report, which is the only one that a pull request's finding has."""
     _check(decision)
     with current_run(service, project, run_id) as (connection, run):
-        report = load_report(connection, run_id, cases=False)
+        report = load_overview(connection, run_id)
     finding = next((finding for finding in (*report.findings, *report.accepted) if finding.id == key), None)
     with _deciding(service, project) as connection:
         decisions = standing_decisions(connection, project.id)

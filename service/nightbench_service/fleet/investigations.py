@@ -23,7 +23,7 @@ from nightbench_service.fleet.queue import UNFINISHED_JOB, end_job, lock_jobs
 from nightbench_service.fleet.steps import methods_by_job, queue_step
 from nightbench_service.history.commits import Graph
 from nightbench_service.history.finding_log import finding_id
-from nightbench_service.history.judgements import load_cases, load_report
+from nightbench_service.history.judgements import load_cases, load_overview
 from nightbench_service.history.originals import snapshot_of_run
 from nightbench_service.history.runs import current_run
 from nightbench_service.history.second_readings import confirmed_by
@@ -49,7 +49,7 @@ def investigate_run(service: Service, project: StoredProject, event: Investigate
             wanted = project.settings.fleet.budget_minutes and run.history_id is not None and not run.dirty
             if not wanted or run.testbed not in served_testbeds(connection, project):
                 return
-            if not (findings := _to_investigate(load_report(connection, run.id, cases=False))):
+            if not (findings := _to_investigate(load_overview(connection, run.id))):
                 return
             cases, suites = load_cases(connection, run.id), _suites_by_case(connection, run)
     except NotFoundError:
@@ -197,7 +197,7 @@ def _rejudge_if_watched(connection: Connection, project: StoredProject, row: Inv
     """A worker's measurement is the reading that confirms a watched case, so its run now fails and is announced."""
     if row.run_id is None:
         return
-    watched = load_report(connection, row.run_id, cases=False).watched
+    watched = load_overview(connection, row.run_id).watched
     if any(cases.intersection(finding.cases) for finding in watched):
         mark_stale(connection, RunRow.id == row.run_id)
         enqueue(connection, project.id, f"confirmed {row.id} {len(cases)}", AnnounceRun(run_id=row.run_id))

@@ -5,7 +5,7 @@ from nightbench_service.errors import NotFoundError
 from nightbench_service.events import InvestigateRun
 from nightbench_service.fleet.jobs import queue_jobs
 from nightbench_service.fleet.presence import served_testbeds
-from nightbench_service.history.judgements import load_report
+from nightbench_service.history.judgements import load_overview
 from nightbench_service.history.pulls import newest_commit
 from nightbench_service.history.runs import current_run
 from nightbench_service.projects import StoredProject, lock_project
@@ -22,7 +22,7 @@ def measure_merge_base(service: Service, project: StoredProject, event: Investig
         with current_run(service, project, event.run_id) as (connection, run):
             if run.pr is None or run.dirty or run.status != "inconclusive":
                 return
-            report = load_report(connection, run.id, cases=False)
+            report = load_overview(connection, run.id)
     except NotFoundError:
         return
     ends = (run.commit, report.unmeasured_merge_base)

@@ -102,10 +102,8 @@ def find_part(connection: Connection, run_id: int, part: Part) -> bytes | None:
     return data and zstandard.decompress(data)
 
 
-def load_report(connection: Connection, run_id: int, *, cases: bool = True) -> Report:
-    """With its cases as objects, a large run's report is large. `load_compact` has them as columns."""
-    if cases:
-        return load_compact(connection, run_id).whole()
+def load_overview(connection: Connection, run_id: int) -> Report:
+    """The report without its cases. `load_compact` has them too."""
     return Report.model_validate_json(load_part(connection, run_id, "overview"))
 
 
@@ -129,7 +127,7 @@ class Overviews:
 
 
 def load_compact(connection: Connection, run_id: int) -> CompactReport:
-    return CompactReport(load_report(connection, run_id, cases=False), load_cases(connection, run_id))
+    return CompactReport(load_overview(connection, run_id), load_cases(connection, run_id))
 
 
 def load_cases(connection: Connection, run_id: int) -> CaseList:

@@ -11,7 +11,7 @@ from nightbench_service.db.tables.base import now
 from nightbench_service.events import AnnounceRun
 from nightbench_service.findings.tracking import describe_findings, read_findings, select_findings
 from nightbench_service.history.baselines import latest_run
-from nightbench_service.history.judgements import load_report
+from nightbench_service.history.judgements import load_overview
 from nightbench_service.history.replay import write_current
 from nightbench_service.notifications.addresses import addresses_of
 from nightbench_service.notifications.announcements import AnnouncementLog
@@ -92,7 +92,7 @@ class _RunNews:
         return first is not None and first < self._upload_id
 
     def _confirmed_on(self, run: RunRow | None) -> set[str]:
-        findings = load_report(self._connection, run.id, cases=False).findings if run else []
+        findings = load_overview(self._connection, run.id).findings if run else []
         return {finding.id for finding in findings if finding.certainty == "confirmed"}
 
     def _findings(self) -> list[tuple[TrackedFinding, tuple[int | None, int | None]]]:

@@ -8,7 +8,7 @@ from nightbench_publish.text import one_line, xml_text
 from nightbench_schemas.report import Status
 from nightbench_service.db.tables import RunRow
 from nightbench_service.db.tables.base import now
-from nightbench_service.history.judgements import load_report
+from nightbench_service.history.judgements import load_overview
 from nightbench_service.history.runs import current_project
 from nightbench_service.projects import StoredProject
 from nightbench_service.reporting.testbeds import HistoryChoice, latest_runs
@@ -28,7 +28,7 @@ def project_badge(service: Service, project: StoredProject, show: Show, wanted: 
         heads = latest_runs(connection, project, choice)
         newest = max((run.date for run in heads), default=now())
         heads = [run for run in heads if run.date > newest - _STALE]
-        findings = sum(len(load_report(connection, run.id, cases=False).findings) for run in heads)
+        findings = sum(len(load_overview(connection, run.id).findings) for run in heads)
     label = " ".join(filter(None, ("nightbench" if show == "status" else show, wanted.testbed)))
     if not heads:
         return draw_badge(label, "no runs", None)

@@ -11,7 +11,7 @@ from nightbench_schemas.report import Finding, Report, Status
 from nightbench_service.db.rows import all_rows
 from nightbench_service.db.tables import RunRow
 from nightbench_service.history.baselines import setup_of_run
-from nightbench_service.history.judgements import load_points, load_report
+from nightbench_service.history.judgements import load_overview, load_points
 from nightbench_service.history.runs import current_project, describe_run, refreshed
 from nightbench_service.history.series import RunPoints
 from nightbench_service.projects import StoredProject
@@ -42,7 +42,7 @@ def decide(connection: Connection, runs: list[RunRow]) -> Deciding:
         reruns = [later for later in runs[:place] if not leg_differences(setups[run.id], setups[later.id])]
         if reruns and run.status == "pass":
             continue
-        report = load_report(connection, run.id, cases=False) if place and run.status != "pass" else None
+        report = load_overview(connection, run.id) if place and run.status != "pass" else None
         if report and report.unmeasured_merge_base and all(one.kind == "regression" for one in _held(report)):
             # An A/B settles whose slowdown it is, on whichever machine it is made.
             reruns += [later for later in runs[:place] if _is_ab(connection, later)]
@@ -80,7 +80,7 @@ def _held(report: Report) -> list[Finding]:
 
 
 def _is_ab(connection: Connection, run: RunRow) -> bool:
-    return run.baseline_id is None and load_report(connection, run.id, cases=False).baseline is not None
+    return run.baseline_id is None and load_overview(connection, run.id).baseline is not None
 
 
 def _is_repeated(connection: Connection, run: RunRow, report: Report, reruns: list[RunRow]) -> bool:
@@ -113,7 +113,7 @@ def _left_open(connection: Connection, run: RunRow, report: Report, rerun: RunRo
     """What an earlier run of the commit found and still holds. A change is news once, so a rerun alone would pass."""
     if run.history_id is None or not (opened := [one for one in report.findings if one.gating or one.runs == 1]):
         return []
-    still_open = {finding.id: finding for finding in load_report(connection, rerun.id, cases=False).findings}
+    still_open = {finding.id: finding for finding in load_overview(connection, rerun.id).findings}
     [points] = load_points(connection, [rerun.id])
     objections: list[tuple[Status, str]] = []
     for finding in opened:

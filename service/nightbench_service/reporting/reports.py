@@ -13,7 +13,7 @@ from nightbench_schemas.snapshot import Readings, Snapshot
 from nightbench_service.db.paging import Paging
 from nightbench_service.errors import NotFoundError
 from nightbench_service.findings.investigations import inform_report
-from nightbench_service.history.judgements import load_cases, load_compact, load_report, load_results
+from nightbench_service.history.judgements import load_cases, load_compact, load_overview, load_results
 from nightbench_service.history.originals import snapshot_of_run
 from nightbench_service.history.reading_tables import load_tables, require_metric
 from nightbench_service.history.runs import current_run
@@ -50,9 +50,9 @@ class CaseFilter(Model):
         return cases if kept.all() else cases.take(kept)
 
 
-def get_report(service: Service, project: StoredProject, run_id: int, *, cases: bool = True) -> Report:
+def get_overview(service: Service, project: StoredProject, run_id: int) -> Report:
     with current_run(service, project, run_id) as (connection, _):
-        report = load_report(connection, run_id, cases=cases)
+        report = load_overview(connection, run_id)
         inform_report(connection, project.id, report)
         return report
 
@@ -90,7 +90,7 @@ def get_report_json(
     service: Service, project: StoredProject, run_id: int, wanted: CaseFilter, *, cases: bool, metric: str | None = None
 ) -> bytes:
     if not (cases or metric):
-        return CompactReport(get_report(service, project, run_id, cases=False)).to_json()
+        return CompactReport(get_overview(service, project, run_id)).to_json()
     report = restate(service, project, get_compact(service, project, run_id), metric, run_id)
     return filtered_json(report, wanted, cases=cases)
 

@@ -14,7 +14,7 @@ from nightbench_service.db.rows import all_rows
 from nightbench_service.db.tables import RunRow
 from nightbench_service.errors import InvalidError
 from nightbench_service.history.commits import Graph, is_commit
-from nightbench_service.history.judgements import load_cases, load_report
+from nightbench_service.history.judgements import load_cases, load_overview
 from nightbench_service.history.originals import snapshot_of_run
 from nightbench_service.history.runs import runs_of_commit
 from nightbench_service.projects import StoredProject
@@ -43,7 +43,7 @@ class Tested:
     @cached_property
     def report(self) -> Report:
         """Without its cases."""
-        return load_report(self.connection, self.run.id, cases=False)
+        return load_overview(self.connection, self.run.id)
 
     @cached_property
     def cases(self) -> CaseList:

@@ -53,7 +53,7 @@ def case_page(
         run = runs.get_run(service, project, run_id)
         points = _history_around(service, project, case_id, run, last, metric)
     case = reports.get_case(service, project, run.id, case_id)
-    report = reports.get_report(service, project, run.id, cases=False)
+    report = reports.get_overview(service, project, run.id)
     subject = case.report.implementation or report.subject
     in_history = run.pr is None and not run.invalid
     named = set(named_files(case.properties, {file.name for file in run.files}))
