@@ -27,3 +27,13 @@ class Links:
 
     def file(self, run_id: int, upload_id: int, name: str) -> str:
         return f"{self.root}{API}/runs/{run_id}/files/{upload_id}/{quote(name)}"
+
+
+def repository_page(url: str) -> str:
+    """A repository's address, without what a clone's adds to it."""
+    return url.rstrip("/").removesuffix(".git")
+
+
+def is_on_gitlab(repository: str) -> bool:
+    """Whether its host's name says so. Other hosts are taken to have GitHub's addresses."""
+    return "gitlab" in repository.split("/")[2]

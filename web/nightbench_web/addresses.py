@@ -4,7 +4,7 @@ from typing import Any
 from urllib.parse import quote, urlencode, urlsplit
 
 from nightbench_schemas.api import RunIdentity, StoredFile
-from nightbench_service.links import API, Links
+from nightbench_service.links import API, Links, is_on_gitlab, repository_page
 from nightbench_service.projects import StoredProject
 from nightbench_web.assets import versioned
 
@@ -33,7 +33,7 @@ class Addresses:
         self._origin = links.root.removesuffix(self._links.root)
         self._project = project.name if project else ""
         repository = project.settings.repository_url if project else None
-        self.repository = repository.rstrip("/").removesuffix(".git") if repository else None
+        self.repository = repository_page(repository) if repository else None
 
     def site(self, path: str = "/", **query: Any) -> str:
         return with_query(self._links.root + path, **query)
@@ -96,5 +96,4 @@ class Addresses:
     def pull_in_repository(self, pr: int) -> str | None:
         if self.repository is None:
             return None
-        on_gitlab = "gitlab" in self.repository.split("/")[2]
-        return f"{self.repository}/{'-/merge_requests' if on_gitlab else 'pull'}/{pr}"
+        return f"{self.repository}/{'-/merge_requests' if is_on_gitlab(self.repository) else 'pull'}/{pr}"

@@ -6,7 +6,7 @@ import math
 import secrets
 from dataclasses import replace
 
-from sqlalchemy import Connection, Select, delete, insert, or_, select, update
+from sqlalchemy import ColumnElement, Connection, Select, delete, insert, or_, select, update
 
 from nightbench_schemas.access import IssuedToken, NewToken, Role, Token
 from nightbench_schemas.api import Page
@@ -73,16 +73,16 @@ def delete_runner_tokens(service: Service, name: str) -> None:
         connection.execute(delete(TokenRow).where(TokenRow.name == name, TokenRow.role == "runner"))
 
 
+def is_in_force() -> ColumnElement[bool]:
+    """Selects the tokens that are neither revoked nor expired."""
+    return TokenRow.revoked_at.is_(None) & or_(TokenRow.expires_at.is_(None), TokenRow.expires_at > now())
+
+
 def ensure_admin_token(service: Service) -> str | None:
     """Makes the first admin token if none is set or stored, and returns its secret."""
     if service.config.admin_token:
         return None
-    admins = select(TokenRow.id).where(
-        TokenRow.role == "admin",
-        TokenRow.project_id.is_(None),
-        TokenRow.revoked_at.is_(None),
-        or_(TokenRow.expires_at.is_(None), TokenRow.expires_at > now()),
-    )
+    admins = select(TokenRow.id).where(TokenRow.role == "admin", TokenRow.project_id.is_(None), is_in_force())
     with service.database.write() as connection:
         return None if connection.execute(admins).first() else issue_token(connection, "admin", "admin", None)
 

@@ -6,6 +6,7 @@ from nightbench_schemas.api import Page, TrackedFinding
 from nightbench_schemas.triage import Assign
 from nightbench_service.auth.access import GRANTS, Principal
 from nightbench_service.auth.members import names_of_people_who_may
+from nightbench_service.auth.tokens import is_in_force
 from nightbench_service.auth.visibility import visible_projects
 from nightbench_service.db.database import upsert
 from nightbench_service.db.paging import Paging
@@ -44,8 +45,7 @@ def possible_assignees(service: Service, project: StoredProject, who: Principal)
         TokenRow.project_id.is_(None) | (TokenRow.project_id == project.id),
         TokenRow.role.in_([role for role, granted in GRANTS.items() if "triage" in granted]),
         TokenRow.person_id.is_(None),
-        TokenRow.revoked_at.is_(None),
-        TokenRow.expires_at.is_(None) | (TokenRow.expires_at > now()),
+        is_in_force(),
     )
     with service.database.read() as connection:
         names = sorted(connection.scalars(tokens))

@@ -6,6 +6,7 @@ from nightbench_publish.highlights import standing
 from nightbench_publish.text import code, link, one_line, prose
 from nightbench_schemas.api import IssueDraft, TrackedFinding
 from nightbench_schemas.units import format_change, format_value
+from nightbench_service.links import is_on_gitlab, repository_page
 from nightbench_service.projects import StoredProject
 from nightbench_service.service import Service
 
@@ -32,14 +33,14 @@ def draft_issue(service: Service, project: StoredProject, finding: TrackedFindin
 
 def _repository(service: Service, project: StoredProject) -> str | None:
     if project.settings.repository_url:
-        return project.settings.repository_url.rstrip("/").removesuffix(".git")
+        return repository_page(project.settings.repository_url)
     name = project.settings.github.repository
     return name and f"{service.config.github_url}/{name}"
 
 
 def _form_url(repository: str, title: str, body: str) -> str:
     """GitHub's form, which Gitea and Forgejo share; or GitLab's."""
-    if "gitlab" in repository.split("/")[2]:
+    if is_on_gitlab(repository):
         path, fields = "/-/issues/new", {"issue[title]": title, "issue[description]": body}
     else:
         path, fields = "/issues/new", {"title": title, "body": body}
