@@ -6,6 +6,7 @@ from importlib.metadata import entry_points
 import pytest
 
 from nightbench_schemas.settings import ProjectSettings
+from tests.support.servers import sqlite_only
 from tests.support.shared_data import ROOT
 
 PAGES = [*sorted(ROOT.glob("*.md")), *sorted((ROOT / "docs").glob("*.md")), ROOT / "samples" / "README.md"]
@@ -46,7 +47,7 @@ def test_every_command_is_described():
     ] == []
 
 
-@pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)
+@sqlite_only
 def test_every_route_and_project_setting_is_listed(api):
     page = (ROOT / "docs" / "api.md").read_text()
     routes = [path.removeprefix("/api/v1") for path in api.http.get("/openapi.json").json()["paths"]]

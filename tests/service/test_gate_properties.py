@@ -5,6 +5,7 @@ import os
 import pytest
 
 from tests.service.generated import Project
+from tests.support.servers import sqlite_only
 
 # By default: a matrix, two slowdowns that the noise model alone lets through, and a base that lacks a shard.
 SEEDS = range(int(count)) if (count := os.environ.get("NIGHTBENCH_TEST_SEEDS")) else (6, 12, 15, 40)
@@ -45,7 +46,7 @@ class Engineer:
         )
 
 
-@pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)
+@sqlite_only
 @pytest.mark.parametrize("seed", SEEDS)
 def test_no_pass_hides_a_regression_and_no_fail_blames_a_change_of_nothing(api, seed):
     project = Project(seed)

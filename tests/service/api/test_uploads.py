@@ -7,6 +7,7 @@ import pytest
 
 from nightbench_service.api import body_limit
 from tests.support.nights import night
+from tests.support.servers import sqlite_only
 from tests.support.service import ADMIN_TOKEN
 
 
@@ -49,7 +50,7 @@ def test_a_pull_request_without_ancestry_is_told_so(api):
     assert placed == []
 
 
-@pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)
+@sqlite_only
 @pytest.mark.parametrize(("ending", "status"), [([], 408), ([{"type": "http.disconnect"}], 400)])
 def test_an_upload_that_stalls_or_is_aborted_ends_quietly(api, monkeypatch, caplog, ending, status):
     monkeypatch.setattr(body_limit, "STALL_SECONDS", 0.01)

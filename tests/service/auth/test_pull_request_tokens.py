@@ -4,6 +4,7 @@ import pytest
 
 from tests.service.seed import all_runs
 from tests.support.nights import commit, night, sha
+from tests.support.servers import sqlite_only
 from tests.support.service import make_token
 
 
@@ -46,7 +47,7 @@ def test_it_cannot_choose_what_a_branchs_short_hash_stands_for(api, token):
     assert api.get(f"/runs/{run}")["commit"] == sha(2)[:8]
 
 
-@pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)
+@sqlite_only
 def test_a_bound_token_uploads_for_its_pull_request_alone(api):
     api.post("/projects", {"name": "kernels"})
     token = api.post("/projects/kernels/tokens", {"name": "fork", "role": "pull_request", "pr": 5})["secret"]

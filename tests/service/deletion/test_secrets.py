@@ -12,6 +12,7 @@ from nightbench_service.outbox import deliver_due
 from tests.service.deletion.searching import tables_holding, traces_in_files, traces_of
 from tests.service.seed import all_rows, all_runs, seed_work
 from tests.support.nights import commit, night, sha
+from tests.support.servers import sqlite_only
 from tests.support.service import parts_of
 
 SECRET = "hunter" + "Xyzzy"
@@ -31,7 +32,6 @@ CLEAN_TESTS = """<testsuite name="tests">
   <testcase classname="login" name="steady"/><testcase classname="login" name="skipping"/>
   <testcase classname="login" name="varying">{}</testcase>
 </testsuite>"""
-only_sqlite = pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)
 
 
 @pytest.fixture(autouse=True)
@@ -112,7 +112,7 @@ def test_a_run_takes_every_copy_with_it_and_leaves_what_was_decided_of_lasting_f
     assert api.get(f"{FINDINGS}/{before['regression']['id']}")["state"] == "accepted"
 
 
-@only_sqlite
+@sqlite_only
 def test_a_file_takes_what_was_read_from_it(api, service):
     run = leak(api, service, in_meta=False)
     traces, before = traces_of(service, SECRET), api.get(f"/runs/{run}")
@@ -127,7 +127,7 @@ def test_a_file_takes_what_was_read_from_it(api, service):
     assert after["files"] == [one for one in before["files"] if one != file]
 
 
-@only_sqlite
+@sqlite_only
 @pytest.mark.parametrize("path", ["/projects/kernels/runs?branch=main", "/projects/kernels"])
 def test_a_branch_or_a_project_takes_every_copy_with_it(api, service, path):
     leak(api, service, in_meta=True)
@@ -136,7 +136,7 @@ def test_a_branch_or_a_project_takes_every_copy_with_it(api, service, path):
     assert_gone(api, service, traces)
 
 
-@only_sqlite
+@sqlite_only
 def test_a_file_that_two_runs_have_goes_with_the_second(api, service):
     first, second = (send(api, number, more=[("build.log", SECRET)]) for number in (1, 2))
     api.request("DELETE", f"/runs/{first}")
@@ -148,7 +148,7 @@ def test_a_file_that_two_runs_have_goes_with_the_second(api, service):
     assert_gone(api, service, traces)
 
 
-@only_sqlite
+@sqlite_only
 def test_a_purge_that_a_long_reader_holds_up_is_made_later(api, service, monkeypatch):
     monkeypatch.setattr(database, "READER_WAIT_SECONDS", 0)
     run = send(api, 1, note=SECRET)

@@ -10,9 +10,10 @@ from sqlalchemy import select, update
 from nightbench_service.db.tables import BlobRow, CommitRow, ProjectRow, UploadRow
 from tests.service.seed import all_runs
 from tests.support.nights import FIRST_NIGHT, commit, night, sha
+from tests.support.servers import sqlite_only
 from tests.support.service import parts_of
 
-pytestmark = pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)
+pytestmark = sqlite_only
 OPS = ("gemm", "relu", "conv")
 # In 7 a run's commit leaves the graph, and in 28 a wrong date reaches older commits only through a deleted upload.
 SEEDS = [7, 28, *range(int(os.environ.get("NIGHTBENCH_TEST_SEEDS", "0")))]

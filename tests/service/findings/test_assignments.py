@@ -1,8 +1,7 @@
 """A finding's assignee, and the findings that are one's own."""
 
-import pytest
-
 from tests.support.nights import night
+from tests.support.servers import sqlite_only
 from tests.support.service import make_token
 
 FINDINGS = "/projects/kernels/findings"
@@ -39,7 +38,7 @@ def test_an_assignee_follows_the_finding_through_replays(api, service):
     assert api.get(FINDINGS, assignee="bo")["items"] == []
 
 
-@pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)
+@sqlite_only
 def test_mine_are_open_and_of_projects_that_one_can_see(api, service):
     for project in ("kernels", "other"):
         for number in (1, 2):

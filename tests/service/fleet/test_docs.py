@@ -10,7 +10,7 @@ from nightbench.commands.job import group
 from nightbench_runners.commands.worker import worker
 from nightbench_schemas.fleet_settings import FleetSettings, Schedule
 from nightbench_schemas.settings import ProjectSettings
-from tests.service.fleet.databases import on_sqlite
+from tests.support.servers import sqlite_only
 
 PAGE = (Path(__file__).parents[3] / "docs" / "fleet.md").read_text()
 
@@ -24,7 +24,7 @@ def test_every_setting_option_and_command_is_named():
     assert [name for name in wanted if f"`{name}" not in PAGE] == []
 
 
-@on_sqlite
+@sqlite_only
 def test_every_metric_is_named(fleet):
     names = re.findall(r"# TYPE nightbench_(\w+)", fleet.api.http.get("/metrics").text)
     assert (len(names) > 10, [name for name in names if f"`{name}`" not in PAGE]) == (True, [])

@@ -4,9 +4,9 @@ from sqlalchemy import select
 from nightbench_service.db.tables import OutboxRow
 from nightbench_service.fleet.tasks import investigate
 from nightbench_service.maintenance.reindex import reindex_project
-from tests.service.fleet.databases import on_sqlite
 from tests.service.fleet.world import World, line
 from tests.support.nights import bench_id, check_id, night, sha
+from tests.support.servers import sqlite_only
 
 GEMM = bench_id("gemm")
 
@@ -69,7 +69,7 @@ def test_new_findings_are_confirmed_then_pinned_and_that_survives_a_replay(fleet
     assert len(fleet.jobs()) == jobs
 
 
-@on_sqlite
+@sqlite_only
 def test_an_old_commit_that_is_now_slow_puts_it_down_to_the_environment(fleet, world):
     world.effects[GEMM] = {}
     bad_night(fleet, world)
@@ -82,7 +82,7 @@ def test_an_old_commit_that_is_now_slow_puts_it_down_to_the_environment(fleet, w
         assert "since the last good run, touched" not in " ".join(shown["evidence"])
 
 
-@on_sqlite
+@sqlite_only
 def test_bisection_stops_at_the_budget_with_the_narrowed_range(fleet, world):
     world.unbuildable = set()
     fleet.configure(budget_minutes=3)
@@ -113,7 +113,7 @@ def test_a_running_step_is_stopped_at_the_budget_and_can_be_retried_with_more(fl
     assert fleet.findings()[0]["investigation"]["commit"] == sha(11)
 
 
-@on_sqlite
+@sqlite_only
 def test_retrying_a_shared_step_resumes_all_of_its_investigations(fleet, world):
     world.effects[check_id("relu")] = {3: "breaks"}
     bad_night(fleet, world)
@@ -128,7 +128,7 @@ def test_retrying_a_shared_step_resumes_all_of_its_investigations(fleet, world):
     assert {each["investigation"]["commit"] for each in fleet.findings()} == {sha(3), sha(11)}
 
 
-@on_sqlite
+@sqlite_only
 @pytest.mark.parametrize("cause", ["imported", "pr", "dirty", "no budget", "no worker"])
 def test_nothing_is_queued(fleet, world, cause):
     if cause == "no budget":

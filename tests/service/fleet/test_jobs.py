@@ -4,13 +4,13 @@ from sqlalchemy import select
 from nightbench_service.db.tables import OutboxRow
 from nightbench_service.fleet.jobs import cancel_pull_request, queue_pull_request
 from nightbench_service.reporting.measuring_jobs import unfinished_jobs
-from tests.service.fleet.databases import on_sqlite
 from tests.support.nights import night, sha
+from tests.support.servers import sqlite_only
 
 JOBS = "/projects/kernels/jobs"
 
 
-@on_sqlite
+@sqlite_only
 def test_a_job_names_what_to_measure_and_never_how(fleet):
     refused = [
         {"command": "rm -rf /"},
@@ -43,7 +43,7 @@ def test_a_key_makes_queueing_safe_to_repeat_and_lists_filter(fleet):
     assert len(fleet.jobs(state="unfinished")) == 3
 
 
-@on_sqlite
+@sqlite_only
 def test_the_testbed_may_be_left_out_only_where_there_is_one(fleet):
     assert "no worker" in fleet.api.request("POST", JOBS, json={}).json()["detail"]
     fleet.announce()
@@ -52,7 +52,7 @@ def test_the_testbed_may_be_left_out_only_where_there_is_one(fleet):
     assert "MI300X and NVIDIA H200" in fleet.api.request("POST", JOBS, json={}).json()["detail"]
 
 
-@on_sqlite
+@sqlite_only
 def test_cancel_and_retry(fleet):
     (job,) = fleet.queue(commit=sha(1))
     assert fleet.api.request("POST", f"{JOBS}/{job}/retry").status_code == 409
@@ -87,7 +87,7 @@ def test_a_pull_request_replaces_its_older_jobs(fleet, service):
 
 
 @pytest.mark.parametrize("earlier_run", [False, True])
-@on_sqlite
+@sqlite_only
 def test_the_gate_waits_for_a_commits_jobs(fleet, earlier_run):
     def gate():
         answer = fleet.api.get(f"/projects/kernels/commits/{sha(2)[:10]}/gate")

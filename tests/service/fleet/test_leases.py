@@ -5,8 +5,8 @@ from dataclasses import replace
 from types import SimpleNamespace
 
 from nightbench_service.fleet import leases
-from tests.service.fleet.databases import on_sqlite
 from tests.support.nights import sha
+from tests.support.servers import sqlite_only
 from tests.support.service import make_token
 
 
@@ -29,7 +29,7 @@ def test_a_worker_gets_only_what_it_and_its_token_allow(fleet, service):
     assert fleet.claim(scoped).id == pull_request
 
 
-@on_sqlite
+@sqlite_only
 def test_a_claim_is_safe_to_repeat(fleet):
     fleet.queue(shards=2)
     lease = uuid.uuid4().hex
@@ -61,7 +61,7 @@ def test_a_heartbeat_keeps_the_job_and_shows_its_progress(fleet):
     assert held.post("heartbeat", lease=uuid.uuid4().hex).status_code == 409
 
 
-@on_sqlite
+@sqlite_only
 def test_silence_loses_the_job_until_its_attempts_are_spent(fleet):
     fleet.configure(attempts=2)
     (job,) = fleet.queue()
@@ -73,7 +73,7 @@ def test_silence_loses_the_job_until_its_attempts_are_spent(fleet):
     assert (fleet.job(job)["state"], fleet.job(job)["error"]) == ("failed", "The worker two fell silent.")
 
 
-@on_sqlite
+@sqlite_only
 def test_a_job_that_nobody_takes_fails(fleet):
     (job,) = fleet.queue()
     for hours, state in ((23, "queued"), (25, "failed")):
@@ -83,7 +83,7 @@ def test_a_job_that_nobody_takes_fails(fleet):
     assert fleet.job(job)["error"] == "No worker on NVIDIA H200 took the job within 24 hours."
 
 
-@on_sqlite
+@sqlite_only
 def test_workers_get_a_whole_lease_to_speak_after_an_outage(fleet, service, monkeypatch):
     clock = SimpleNamespace(now=time.monotonic())
     monkeypatch.setattr(leases, "time", SimpleNamespace(monotonic=lambda: clock.now))

@@ -4,9 +4,10 @@ from nightbench_schemas.leases import AB_FILE, AbRecord
 from nightbench_service.fleet.tasks import investigate
 from tests.service.fleet.world import World
 from tests.support.nights import bench_id, commit, night, sha
+from tests.support.servers import sqlite_only
 from tests.support.service import make_token, parts_of
 
-pytestmark = pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)
+pytestmark = sqlite_only
 
 COMMITS = [commit("p", "b"), commit("b", 2, paths=["kernels/gemm.py"])]
 

@@ -2,8 +2,8 @@
 
 from prometheus_client.parser import text_string_to_metric_families
 
-from tests.service.fleet.databases import on_sqlite
 from tests.support.nights import night, sha
+from tests.support.servers import sqlite_only
 from tests.support.service import bearer, make_token
 
 
@@ -33,7 +33,7 @@ def test_metrics_count_what_is_stored(fleet):
     assert value("worker_devices", state="online") == 2
 
 
-@on_sqlite
+@sqlite_only
 def test_outsiders_see_nothing_of_a_private_project(fleet, service):
     fleet.api.post("/projects", {"name": "secret", "private": True})
     fleet.announce(projects=["kernels", "secret"])

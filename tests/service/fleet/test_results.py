@@ -6,8 +6,8 @@ import pytest
 from nightbench_schemas.ab import AbCase, AbResult
 from nightbench_schemas.leases import AB_FILE, AbRecord
 from nightbench_service.maintenance.reindex import reindex_project
-from tests.service.fleet.databases import on_sqlite
 from tests.support.nights import OPS, bench_id, night, sha
+from tests.support.servers import sqlite_only
 from tests.support.service import parts_of
 
 
@@ -15,7 +15,7 @@ def uploads_of(fleet, run):
     return {file["upload"] for file in fleet.api.get(f"/runs/{run['id']}")["files"]}
 
 
-@on_sqlite
+@sqlite_only
 def test_the_job_places_its_run_whatever_the_files_say(fleet):
     fleet.queue(commit=sha(1), branch="release", testbed="rig")
     held = fleet.claim(testbed="rig")
@@ -26,7 +26,7 @@ def test_the_job_places_its_run_whatever_the_files_say(fleet):
     assert (run["commit"], run["branch"], run["testbed"]) == (sha(1), "release", "rig")
 
 
-@on_sqlite
+@sqlite_only
 def test_late_results_of_a_lost_lease_win_if_they_come_first(fleet):
     (job,) = fleet.queue(commit=sha(1))
     first = fleet.claim()
@@ -67,7 +67,7 @@ def test_a_machines_fault_is_retried_and_a_failure_is_not(fleet):
     assert fleet.claim().send(night(1, failing=OPS)).json()["state"] == "done"
 
 
-@on_sqlite
+@sqlite_only
 def test_files_without_results_leave_the_job_open(fleet):
     (job,) = fleet.queue(commit=sha(1))
     held = fleet.claim()

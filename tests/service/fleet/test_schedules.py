@@ -9,8 +9,8 @@ from nightbench_service.db.tables import OutboxRow
 from nightbench_service.fleet.absences import watch_nights
 from nightbench_service.fleet.schedules import fire_schedules, next_due
 from nightbench_service.reporting.missed_nights import missed_nights
-from tests.service.fleet.databases import on_sqlite
 from tests.support.nights import night, sha
+from tests.support.servers import sqlite_only
 
 HOUR, DAY = timedelta(hours=1), timedelta(days=1)
 
@@ -90,7 +90,7 @@ def test_nights_that_did_not_report_are_one_finding_until_a_run_arrives(fleet, s
 
 
 @pytest.mark.parametrize("reports", [True, False])
-@on_sqlite
+@sqlite_only
 def test_a_schedule_can_just_watch_the_projects_own_ci(fleet, service, reports):
     due = schedule(fleet, queue=False)
     fire_schedules(service)

@@ -4,10 +4,10 @@ from sqlalchemy import select
 
 from nightbench_service.db.tables import OutboxRow
 from nightbench_service.fleet.tasks import investigate
-from tests.service.fleet.databases import on_sqlite
 from tests.service.fleet.test_investigations import GEMM, work
 from tests.service.fleet.world import World, line
 from tests.support.nights import OPS, commit, night, sha
+from tests.support.servers import sqlite_only
 
 
 def spiky_nights(api):
@@ -17,7 +17,7 @@ def spiky_nights(api):
         api.upload(night(number, slow={spikes[number]: 1.4} if number in spikes else None))
 
 
-@on_sqlite
+@sqlite_only
 def test_a_second_run_of_the_head_decides_and_pages_show_why(api):
     spiky_nights(api)
     for pr, second, status in ((1, {"gemm": 1.2}, "fail"), (2, None, "pass")):
@@ -31,7 +31,7 @@ def test_a_second_run_of_the_head_decides_and_pages_show_why(api):
     assert "Is watched" in api.http.get("/kernels/health").text
 
 
-@on_sqlite
+@sqlite_only
 def test_a_worker_confirms_a_watched_case(fleet, service):
     fleet.announce()
     world = World(line(16), {GEMM: {11: 1.3}}, [8])

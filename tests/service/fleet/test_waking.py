@@ -11,8 +11,7 @@ from pydantic import SecretStr
 from nightbench_schemas.broker import celery_settings, queue_name
 from nightbench_schemas.errors import NightbenchError
 from nightbench_service.fleet.waking import Waker, broker_url
-from tests.service.fleet.databases import on_sqlite
-from tests.support.servers import Redis, require
+from tests.support.servers import Redis, require, sqlite_only
 
 
 def test_any_testbed_has_a_plain_queue_of_its_own():
@@ -56,7 +55,7 @@ def test_messages_are_sent_again_and_never_pile_up(fleet, service):
     assert take_all() == 3
 
 
-@on_sqlite
+@sqlite_only
 def test_a_broker_that_is_down_is_logged_once_and_waited_for(fleet, service, redis_server, caplog):
     service = replace(service, config=service.config.model_copy(update={"broker_url": SecretStr(redis_server.url)}))
     waker = Waker()

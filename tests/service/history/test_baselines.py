@@ -10,8 +10,8 @@ from nightbench_snapshots.read import read_path
 from nightbench_snapshots.write import write_snapshot
 from nightbench_verdicts.compare import judge_last
 from tests.support.nights import FIRST_NIGHT, OPS, commit, night, sha
+from tests.support.servers import sqlite_only
 
-one_database = pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)
 FAST, SLOW = {"gemm": 0.5}, {"gemm": 1.4}
 GEMM, DOCS, OTHER = ["kernels/gemm.py"], ["docs/usage.md"], ["kernels/util.py"]
 
@@ -63,7 +63,7 @@ def test_commits_that_were_forced_off_a_branch_are_no_baseline(api, judged):
     assert outcome(judged(late, at("b", 7, commit("b", "a")))) == ("pass", sha("a"))
 
 
-@one_database
+@sqlite_only
 def test_a_slowdown_that_was_dropped_and_comes_back_is_news_again(judged):
     slow = {"gemm": 10}
     rebased = at("again", 4, commit("again", "other"), commit("other", 2), slow=slow)
@@ -71,17 +71,17 @@ def test_a_slowdown_that_was_dropped_and_comes_back_is_news_again(judged):
     assert outcome(judged(*map(night, range(3)), night(3, slow=slow), rebased)) == ("fail", sha(2))
 
 
-@one_database
+@sqlite_only
 def test_a_force_push_past_every_measured_commit_leaves_no_baseline(judged):
     assert outcome(judged(night(1), night(2), at("a", 3, commit("a", 0), slow=SLOW))) == ("inconclusive", None)
 
 
-@one_database
+@sqlite_only
 def test_a_gap_in_the_graph_is_no_force_push(judged):
     assert outcome(judged(night(1), night(2), night(5, slow=SLOW))) == ("fail", sha(2))
 
 
-@one_database
+@sqlite_only
 def test_a_branch_that_is_rebased_forks_again(judged):
     judged(night(1), night(2), at("t", 3, commit("t", 2), branch="topic"))
     judged(at(3, 4, commit(3, 2), slow=SLOW))
@@ -89,7 +89,7 @@ def test_a_branch_that_is_rebased_forks_again(judged):
     assert outcome(judged(at("u", 5, commit("u", 3), branch="topic", slow=SLOW))) == ("pass", sha(3))
 
 
-@one_database
+@sqlite_only
 def test_a_pull_request_is_not_judged_against_a_dropped_commit(judged):
     judged(night(1), night(2, slow=FAST), at("a", 4, commit("a", "unmeasured"), commit("unmeasured", 0)))
     pull = at("p", 5, commit("p", "unmeasured"), pr=7, merge_base=sha("unmeasured"))
@@ -97,14 +97,14 @@ def test_a_pull_request_is_not_judged_against_a_dropped_commit(judged):
     assert outcome(judged(pull)) == ("inconclusive", None)
 
 
-@one_database
+@sqlite_only
 def test_diff_takes_the_forms_of_a_hash_for_one_commit(judged):
     short = night(2, commit=sha(2)[:7], commits=[])
 
     assert outcome(judged(night(1), short, night(3, slow=FAST), at("a", 4, commit("a", 2)))) == ("pass", sha(2))
 
 
-@one_database
+@sqlite_only
 @pytest.mark.parametrize(
     ("theirs", "ours", "trouble", "status"),
     [
@@ -138,7 +138,7 @@ def test_a_base_older_than_the_merge_base_fails_only_what_points_to_the_pull_req
     assert "judged against the merge base" in api.http.get("/kernels/pull/7").text
 
 
-@one_database
+@sqlite_only
 def test_the_targets_next_run_shows_a_merge_base_that_was_not_named(judged):
     b = commit("b", 2, paths=GEMM)
     judged(night(1), night(2), at("c", 3, commit("c", "b"), b, slow=SLOW))
@@ -159,12 +159,12 @@ def test_each_matrix_leg_is_judged_against_itself(api, judged):
     assert outcome(judged(leg(5, "new", pr=7, merge_base=sha(3), slow={"gemm": 3}))) == ("fail", sha(3))
 
 
-@one_database
+@sqlite_only
 def test_a_new_version_of_a_dependency_is_no_matrix_leg(judged):
     assert outcome(judged(leg(1, "old"), leg(2, "new"), leg(3, "old", slow=SLOW))) == ("fail", sha(2))
 
 
-@one_database
+@sqlite_only
 def test_a_matrix_keeps_few_states(api, service):
     for number in range(8):
         for version in ("old", "new"):
@@ -174,7 +174,7 @@ def test_a_matrix_keeps_few_states(api, service):
         assert len(connection.scalars(select(JudgementRow.run_id).filter_by(part="state")).all()) == 1 + 2 * 4
 
 
-@one_database
+@sqlite_only
 @pytest.mark.parametrize(
     ("rerun", "status"),
     [
@@ -195,7 +195,7 @@ def test_a_pull_requests_failure_stands_until_that_case_runs_again_in_that_envir
         assert ("gemm is wrong" in api.http.get(path).text.partition("All runs of")[0]) == (status == "fail")
 
 
-@one_database
+@sqlite_only
 def test_a_rerun_does_not_clear_a_slowdown_of_everything(api):
     for number in range(4):
         api.upload(night(number))
@@ -205,7 +205,7 @@ def test_a_rerun_does_not_clear_a_slowdown_of_everything(api):
     assert gate(api, 4)["status"] != "pass"
 
 
-@one_database
+@sqlite_only
 @pytest.mark.parametrize(("paths", "status"), [(DOCS, "inconclusive"), (["requirements.txt"], "fail")])
 def test_another_environment_fails_no_pull_request_that_changes_no_code(judged, paths, status):
     pull = at("p", 3, commit("p", 1, paths=paths), pr=7, slow=SLOW, packages={"torch": "new"})
@@ -213,7 +213,7 @@ def test_another_environment_fails_no_pull_request_that_changes_no_code(judged, 
     assert judged(leg(1, "old"), pull)["status"] == status
 
 
-@one_database
+@sqlite_only
 def test_a_base_that_left_a_case_out_passes_no_pull_request_that_has_it(judged):
     ops = [f"op{number}" for number in range(20)]
     judged(night(1, ops=ops), night(2, ops=ops[1:], subset=True))
@@ -221,7 +221,7 @@ def test_a_base_that_left_a_case_out_passes_no_pull_request_that_has_it(judged):
     assert judged(night(3, ops=ops, slow={"op0": 10}, pr=7))["status"] == "inconclusive"
 
 
-@one_database
+@sqlite_only
 def test_a_run_of_the_commit_on_another_branch_clears_nothing(api):
     api.upload(night(1))
     api.upload(night(2, slow=SLOW))
@@ -230,7 +230,7 @@ def test_a_run_of_the_commit_on_another_branch_clears_nothing(api):
     assert gate(api, 2)["status"] == "fail"
 
 
-@one_database
+@sqlite_only
 @pytest.mark.parametrize(("paths", "status"), [(DOCS, "inconclusive"), (GEMM, "fail")])
 def test_a_failure_that_the_base_left_out_needs_a_path_to_be_the_pull_requests(judged, paths, status):
     pull = at("p", 3, commit("p", 2, paths=paths), pr=7, failing=["gemm"])

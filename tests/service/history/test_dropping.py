@@ -5,8 +5,8 @@ import pytest
 from nightbench_service.history import replay
 from tests.service.history.folding import assert_equals_a_full_fold
 from tests.support.nights import bench_id, check_id, commit, night, sha
+from tests.support.servers import sqlite_only
 
-sqlite_only = pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)
 SMALL = {"ops": ("gemm", "softmax", "relu", "topk")}
 
 

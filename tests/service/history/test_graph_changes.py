@@ -1,10 +1,10 @@
 from datetime import timedelta
 
-import pytest
 from sqlalchemy import event
 
 from tests.service.history.folding import assert_equals_a_full_fold, stale_runs
 from tests.support.nights import FIRST_NIGHT, commit, night, sha
+from tests.support.servers import sqlite_only
 
 
 def tell(api, days, *commits):
@@ -28,7 +28,7 @@ def test_old_commits_mark_only_the_runs_that_they_bear_on(api, service):
     assert_equals_a_full_fold(api, service)
 
 
-@pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)
+@sqlite_only
 def test_a_commit_that_reorders_runs_has_them_judged_again(api, service):
     runs = [api.upload(night(number, commits=[])) for number in range(4)]
 
@@ -38,7 +38,7 @@ def test_a_commit_that_reorders_runs_has_them_judged_again(api, service):
     assert [run["id"] for run in api.get("/projects/kernels/runs")["items"]] == [runs[2], runs[3], runs[1], runs[0]]
 
 
-@pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)
+@sqlite_only
 def test_a_late_night_makes_no_query_for_each_ancestor(api, service):
     tell(api, 10, *(commit(number, number - 1) for number in range(1000, 0, -1)))
     queries = []

@@ -3,8 +3,9 @@ from datetime import timedelta
 import pytest
 
 from tests.support.nights import FIRST_NIGHT, commit, night, sha
+from tests.support.servers import sqlite_only
 
-pytestmark = pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)
+pytestmark = sqlite_only
 
 
 def made(one, day):

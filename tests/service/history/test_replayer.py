@@ -19,10 +19,9 @@ from nightbench_service.projects import lock_project
 from nightbench_web.app import create_app
 from tests.service.seed import opened
 from tests.support.nights import bench_id, night, sha
-from tests.support.servers import wait_until
+from tests.support.servers import sqlite_only, wait_until
 from tests.support.service import Api
 
-sqlite_only = pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)
 NOTICE = "Being updated."
 
 

@@ -1,9 +1,8 @@
-import pytest
-
 from tests.support.nights import sha
+from tests.support.servers import sqlite_only
 from tests.verdicts.lab import failing, snapshot_of
 
-pytestmark = pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)
+pytestmark = sqlite_only
 
 
 def history(api, case):

@@ -9,8 +9,7 @@ from nightbench_service.db.tables import RunRow
 from nightbench_service.ingest import indexing
 from tests.service.seed import api_of
 from tests.support.nights import FIRST_NIGHT, commit, night, sha
-
-one_database = pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)
+from tests.support.servers import sqlite_only
 
 
 def order(api, **params):
@@ -30,7 +29,7 @@ def as_stored_by_an_earlier_version(service):
         connection.execute(update(RunRow).values(engine=1, stale=False))
 
 
-@one_database
+@sqlite_only
 def test_a_date_well_in_the_future_is_refused_in_words(api):
     run_id = api.upload(night(1))
     undated = b'<testsuite timestamp="2099-01-01T00:00:00"><testcase classname="a" name="b"/></testsuite>'
@@ -44,7 +43,7 @@ def test_a_date_well_in_the_future_is_refused_in_words(api):
     assert [(answer.status_code, "in the future" in answer.text) for answer in answers] == [(422, True)] * 4
 
 
-@one_database
+@sqlite_only
 @pytest.mark.parametrize("place", [{}, {"pr": 7}])
 def test_a_clock_that_is_hours_fast_outranks_no_later_run(api, place):
     api.upload(night(1))
@@ -88,7 +87,7 @@ def test_a_wrong_early_date_is_repaired_with_the_commits_that_it_moved(api):
     assert order(api)[0] == sha(0)
 
 
-@one_database
+@sqlite_only
 @pytest.mark.parametrize(
     "wrong",
     [
@@ -115,7 +114,7 @@ def test_wrong_parents_refuse_no_results_and_the_next_checkout_mends_them(api, w
     ]
 
 
-@one_database
+@sqlite_only
 def test_a_reversed_list_is_named_and_leaves_a_right_graph_alone(api):
     for number in (1, 2, 3):
         api.upload(night(number))
@@ -165,7 +164,7 @@ def test_a_short_hash_becomes_its_full_form_wherever_it_is_stored(api, service, 
         assert gate(api, 2) == "pass", "the acceptance still holds"
 
 
-@one_database
+@sqlite_only
 def test_shards_that_give_two_forms_of_a_hash_are_one_run(api):
     run_id = api.upload(night(1, kinds=["test"], commit=sha(1)[:7], commits=[]), run_key="ci")
 

@@ -1,6 +1,5 @@
 """Running the notification tasks by hand."""
 
-import pytest
 from sqlalchemy import select, update
 
 from nightbench_service.db.tables import OutboxRow
@@ -10,8 +9,6 @@ from nightbench_service.outbox import deliver_due
 
 PROJECT = "/projects/kernels"
 TOPICS_OF_OTHERS = ["investigate"]
-sqlite_only = pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)
-"""For a test whose queries another test already makes on both databases."""
 
 
 def deliver(service):

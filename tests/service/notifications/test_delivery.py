@@ -10,10 +10,10 @@ from nightbench_service.db.tables.base import now
 from nightbench_service.notifications.notices import Item, Notice, notice_of
 from nightbench_service.notifications.slack import slack_text
 from nightbench_service.notifications.tasks import PERIODIC_TASKS
-from tests.service.notifications.helpers import PROJECT, deliver, deliver_waiting, sqlite_only, waiting
+from tests.service.notifications.helpers import PROJECT, deliver, deliver_waiting, waiting
 from tests.support.nights import night
 from tests.support.receivers import running_smtp, running_webhook
-from tests.support.servers import free_port, wait_until
+from tests.support.servers import free_port, sqlite_only, wait_until
 from tests.support.service import make_token
 
 ADDRESSES = f"{PROJECT}/addresses"

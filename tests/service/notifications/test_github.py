@@ -12,10 +12,11 @@ from urllib.parse import urlencode
 import pytest
 
 from nightbench_service.db.tables.base import now
-from tests.service.notifications.helpers import PROJECT, deliver, deliver_waiting, settle, sqlite_only, waiting
+from tests.service.notifications.helpers import PROJECT, deliver, deliver_waiting, settle, waiting
 from tests.support.git import Repository
 from tests.support.github import primary_limit, refusal
 from tests.support.nights import night, sha
+from tests.support.servers import sqlite_only
 from tests.support.service import make_token, parts_of
 
 SECRET = b"It's a Secret to Everybody"

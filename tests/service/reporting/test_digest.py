@@ -9,8 +9,9 @@ from nightbench_publish.digest import digest_markdown
 from nightbench_schemas.digest import Digest
 from nightbench_service.db.tables.base import now
 from nightbench_service.reporting.missed_nights import overdue_nights
-from tests.service.notifications.helpers import PROJECT, settle, sqlite_only
+from tests.service.notifications.helpers import PROJECT, settle
 from tests.support.nights import FIRST_NIGHT, OPS, bench_id, check_id, night, sha
+from tests.support.servers import sqlite_only
 from tests.support.service import make_token
 
 ATOM = {"": "http://www.w3.org/2005/Atom"}

@@ -1,6 +1,7 @@
 import pytest
 
 from tests.support.nights import OPS, night, sha
+from tests.support.servers import sqlite_only
 
 
 def gate(api, number, **params):
@@ -50,7 +51,7 @@ def test_a_rerun_does_not_clear_a_leap_that_is_still_there(api):
     assert gate(api, 3)[0] == "pass"
 
 
-@pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)
+@sqlite_only
 @pytest.mark.parametrize(
     "runs",
     [[{"ops": OPS[:-1]}] * 2, [{"failing": ["relu"]}, {}, {"failing": ["relu"]}]],

@@ -2,6 +2,7 @@ import pytest
 
 from nightbench_service.reporting import scorecards
 from tests.support.nights import sha
+from tests.support.servers import sqlite_only
 from tests.support.sweeps import sweep_id, sweep_night
 
 LARGEST = sweep_id(4096)
@@ -45,7 +46,7 @@ def test_the_scorecard_and_the_digest(api, runs, monkeypatch):
     assert speed["speedup"] == pytest.approx(card["overall"]["against_base"]["speedup"]) == pytest.approx(0.5)
 
 
-@pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)
+@sqlite_only
 def test_every_metric_has_a_history_a_comparison_and_rivals(api, runs):
     points = api.get("/projects/kernels/history", case=LARGEST, metric="memory")["items"]
     assert [(point["value"], point["verdict"]) for point in points[1:3]] == [(2048, "improved"), (4096, "unchanged")]

@@ -3,8 +3,9 @@ from datetime import timedelta
 import pytest
 
 from nightbench_service.signoff.evidence import is_toolkit
-from tests.service.notifications.helpers import PROJECT, settle, sqlite_only
+from tests.service.notifications.helpers import PROJECT, settle
 from tests.support.nights import FIRST_NIGHT, OPS, bench_id, check_id, commit, night, sha
+from tests.support.servers import sqlite_only
 from tests.support.service import make_token
 
 H200, MI300X = "NVIDIA H200", "AMD Instinct MI300X"

@@ -10,6 +10,7 @@ from nightbench_service.fleet.schedules import fire_schedules
 from nightbench_service.reporting import recent
 from nightbench_web import finding_rows
 from tests.support.nights import bench_id, commit, night, sha
+from tests.support.servers import sqlite_only
 from tests.support.service import ADMIN_TOKEN
 from tests.web.reading import read, sign_in
 from tests.web.showcase import H200, MARKUP, MI300X, SLOWING
@@ -88,7 +89,7 @@ def test_more_history_costs_no_more_queries_or_html(api, service, monkeypatch):
     assert cost_after(range(1, 9)) == cost_after(range(9, 14))
 
 
-@pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)
+@sqlite_only
 def test_a_branch_is_shown_however_many_have_run_since(api, service):
     api.upload(night(1))
     api.upload(night(2, failing=["relu"]), branch="old")
@@ -108,7 +109,7 @@ def test_a_branch_is_shown_however_many_have_run_since(api, service):
     assert '<option value="old"' in api.http.get("/kernels/findings").text
 
 
-@pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)
+@sqlite_only
 @pytest.mark.parametrize("path", ["/", "/-/mine"])
 def test_on_a_page_of_several_projects_each_link_leads_into_its_own(api, path):
     for project in ("one", "two"):
