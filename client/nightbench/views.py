@@ -9,6 +9,7 @@ from rich.text import Text
 
 from nightbench.terminal import printable
 from nightbench_publish.highlights import (
+    fact,
     further_evidence,
     further_reasons,
     is_news,
@@ -104,7 +105,7 @@ def print_report(report: Report, *, rows: int | None = ROWS) -> None:
         ]
         screen.print("", table(["verdict", "case", "base", "now", "change"], cells, numbers=(2, 3, 4)))
         _print_rest(screen, len(cases), rows)
-    if changes := [(change.key, change.before, change.after) for change in report.environment_changes]:
+    if changes := [(change.key, fact(change.before), fact(change.after)) for change in report.environment_changes]:
         screen.print("", table(["environment", "before", "after"], changes[:rows]))
         _print_rest(screen, len(changes), rows)
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime, time, timedelta
 
-from nightbench_publish.highlights import speedups
+from nightbench_publish.highlights import fact, speedups
 from nightbench_publish.text import link, one_line, prose
 from nightbench_schemas.api import TrackedFinding
 from nightbench_schemas.digest import Digest, TestbedDigest
@@ -122,7 +122,7 @@ def _environment(part: TestbedDigest) -> list[str]:
     for difference in part.environment_changes:
         for change in difference.changes:
             values.setdefault(change.key, [change.before]).append(change.after)
-    return [f"{key} {' → '.join(one_line(str(value), 24) for value in taken)}" for key, taken in values.items()]
+    return [f"{key} {' → '.join(one_line(fact(value), 24) for value in taken)}" for key, taken in values.items()]
 
 
 def _named(things: Sequence[str]) -> str:

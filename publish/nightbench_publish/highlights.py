@@ -88,3 +88,8 @@ def further_reasons(report: Report) -> list[str]:
     """The causes of the status that neither the headline nor a finding's title gives."""
     said = [report.headline.lower(), *(finding.title.lower() for finding in report.findings)]
     return [reason for reason in report.reasons if not any(reason.lower().rstrip(".") in text for text in said)]
+
+
+def fact(value: object) -> str:
+    """One side of a change of the environment, which an added or a removed package lacks."""
+    return "absent" if value is None else str(value)

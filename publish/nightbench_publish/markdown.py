@@ -5,6 +5,7 @@ from typing import TypeVar
 
 from nightbench_publish.highlights import (
     best_improvements,
+    fact,
     further_reasons,
     is_news,
     notable_cases,
@@ -96,7 +97,7 @@ def _report(report: Report, url: str | None, rows: int) -> list[str]:
     blocks.append(_folded(plural(len(others), "other changed case"), _listed(others, rows, _cases)))
     older = [finding for finding in report.findings if not is_news(finding)]
     blocks.append(_folded(plural(len(older), "older open finding"), _listed(older, few, _findings)))
-    changes = [[code(c.key, 80), code(str(c.before), 80), code(str(c.after), 80)] for c in report.environment_changes]
+    changes = [[code(c.key, 80), code(fact(c.before), 80), code(fact(c.after), 80)] for c in report.environment_changes]
     environment = _listed(changes, rows, lambda shown: table(["", "before", "after"], shown))
     blocks.append(_folded(plural(len(changes), "environment change"), environment))
     return blocks

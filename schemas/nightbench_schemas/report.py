@@ -44,7 +44,9 @@ class EnvironmentChange(Model):
     key: str
     """An environment key, or `packages.<name>`."""
     before: Scalar | None
+    """Null for a package that was added."""
     after: Scalar | None
+    """Null for a package that was removed."""
 
 
 class Difference(Model):
@@ -144,6 +146,9 @@ class Roofline(Model):
     bound: Literal["compute", "memory"] | None = None
     efficiency: float | None = None
     """The least time that the ceilings allow, over the time taken."""
+    above_roof: Literal["impossible", "cache", "measured_ceiling", "rounding"] | None = None
+    """Why `efficiency` is above 1: the reading is `impossible`, its data can have stayed in the `cache`, it beats a
+    `measured_ceiling` and no datasheet peak, or it is within the `rounding` of its time and of the peak."""
 
 
 class MetricChange(Model):

@@ -81,6 +81,28 @@ def test_only_the_two_runs_environments_are_compared():
     assert [change.key for change in report.environment_changes] == ["driver"]
 
 
+def test_added_and_removed_packages_are_listed_unless_a_side_recorded_none():
+    lab = Lab(packages={"torch": "2", "old": "1"})
+    head = lab.snapshot(packages={"torch": "2", "new": "3"})
+    for report in (against_last(lab, head), across(lab.snapshots[-1], head)):
+        listed = [(change.key, change.before, change.after) for change in report.environment_changes]
+        assert listed == [("packages.new", None, "3"), ("packages.old", "1", None)]
+    assert against_last(lab, packages={}).environment_changes == []
+    lab.night(packages={})
+    assert against_last(lab, head).environment_changes == []
+
+
+@pytest.mark.parametrize("subset", [False, True])
+def test_a_case_that_the_base_lacks_is_not_unchanged_though_earlier_runs_had_it(subset):
+    lab, lacked = Lab(tests=4), [check_id(0), bench_id(0)]
+    lab.night(without=lacked, subset=subset)
+    report = against_last(lab)
+    assert {(case(report, one).verdict, case(report, one).reason) for one in lacked} == {
+        ("new", "The base has no result for it.")
+    }
+    assert report.verdict_counts == {"new": 2, "unchanged": 18}
+
+
 def test_a_comparison_leaves_the_state_alone():
     lab = Lab()
     before = lab.state.to_bytes()

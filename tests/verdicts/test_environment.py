@@ -35,9 +35,29 @@ def test_what_counts_as_a_change(key, before, after, listed):
 
 
 def test_what_one_side_lacks_is_unknown_and_is_remembered():
-    known, other = {"environment": {"cuda": "12"}, "packages": {"a": "1"}}, {"packages": {"b": "1"}}
+    known, other = {"environment": {"cuda": "12"}, "packages": {"a": "1"}}, {}
     assert changes(known, other) == changes(other, known) == {}
     assert changes(known, other, {"packages": {"a": "2"}}) == {"packages.a": ("1", "2")}
+
+
+def test_packages_come_and_go_between_runs_that_both_list_them_and_are_news_once():
+    first, second = {"packages": {"a": "1", "b": "1", "z": "1"}}, {"packages": {"a": "1", "c": "3", "z": "2"}}
+    expected = [("packages.z", ("1", "2")), ("packages.b", ("1", None)), ("packages.c", (None, "3"))]
+    assert list(changes(first, second).items()) == list(changes(first, {}, second).items()) == expected
+    assert changes(first, second, second) == {}
+
+
+def test_a_package_whose_name_is_spelt_anew_has_stayed():
+    before, after = {"Jinja2": "3", "typing_extensions": "4"}, {"jinja2": "3", "typing-extensions": "5"}
+    assert changes({"packages": before}, {"packages": after}) == {"packages.typing-extensions": ("4", "5")}
+
+
+@pytest.mark.parametrize(
+    ("packages", "words"), [({"a": "1"}, "the removal of b 1"), ({"a": "1", "b": "1", "c": "2"}, "the addition of c 2")]
+)
+def test_a_package_that_came_or_went_is_a_suspect(packages, words):
+    report = Lab(packages={"a": "1", "b": "1"}).night(slow={2: 1.2}, packages=packages)
+    assert report.findings[0].title.endswith(f"after {words}")
 
 
 def test_clocks_and_throttling_under_load_are_stated():

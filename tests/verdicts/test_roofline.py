@@ -100,6 +100,21 @@ def test_what_is_impossible(cases, impossible):
     assert bool(findings(judged(cases), "impossible")) == impossible
 
 
+@pytest.mark.parametrize(
+    ("cases", "ceilings", "cause"),
+    [
+        (reading(bytes=4.7e9), None, None),
+        (reading(bytes=5.8e9), None, "impossible"),
+        (reading(0.005, bytes=2.9e7), None, "cache"),
+        (reading(bytes=4.82e9), None, "rounding"),
+        (reading(bytes=4.4e9), Ceilings(source="measured", bandwidth_tbs=4), "measured_ceiling"),
+    ],
+)
+def test_a_reading_above_its_roof_says_why(cases, ceilings, cause):
+    roofline = judged(cases, ceilings=ceilings).cases[0].roofline
+    assert (roofline.above_roof, roofline.efficiency > 1) == (cause, cause is not None)
+
+
 def test_a_rivals_impossible_reading_is_its_own_and_beats_nobody():
     cases = reading(bytes=2e9)
     cases["one"]["properties"] |= {"fast_latency_ms": 0.1, "fast_bytes": 2e9, "fast_ratio": 0.1}

@@ -66,6 +66,7 @@ class CaseColumns(Table):
     roof_key: Texts = column(object, None)
     bound: Texts = column(object, None)
     efficiency: Floats = column(np.float64, np.nan)
+    above_roof: Texts = column(object, None)
 
     metrics: Ints = column(np.int32, 0, 2)
     """Where its rows in the `MetricColumns` start and stop."""

@@ -103,6 +103,11 @@ class CaseListBuilder:
             if self.rows.verdict[row] in ("new", "unchanged"):
                 self._say(row, "inconclusive", reason)
 
+    def mark_absent_from_base(self) -> None:
+        """In a comparison, a case that the base lacks has no verdict against it, whatever earlier runs had."""
+        absent = self._run.before.seen != self._run.ref.number - 1
+        self._say(absent & self.rows.has_verdict(("new", "unchanged")), "new", "The base has no result for it.")
+
     def add_lost_metrics(self, lost: Sequence[LostMetric]) -> None:
         for metric in lost:
             cases = np.array(metric.rows, np.int64)
@@ -128,7 +133,7 @@ class CaseListBuilder:
         efficiency = np.where(unknown, np.nan, np.fmax(compute, memory))
         rows.has_roofline[cases], rows.roof_key[cases] = True, _or_none(roofs.roof[ours])
         rows.tflops[cases], rows.bandwidth_tbs[cases], rows.intensity[cases] = tflops, bandwidth, tflops / bandwidth
-        rows.efficiency[cases] = efficiency
+        rows.efficiency[cases], rows.above_roof[cases] = efficiency, _or_none(roofs.above_roof[ours])
         rows.bound[cases[efficiency == compute]] = "compute"
         rows.bound[cases[efficiency == memory]] = "memory"
 

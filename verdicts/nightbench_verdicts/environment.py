@@ -1,8 +1,9 @@
 """What a run says about its environment, and how that differs from what was known."""
 
 import math
+import re
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 import numpy as np
 
@@ -15,6 +16,7 @@ from nightbench_verdicts.wording import listed, shorten
 
 LOAD_CLOCK = "sm_clock_under_load_mhz"
 MOST_FACTS = 2000
+PACKAGE = "packages."
 
 _CPU_KEYS = ("cpu", "cpu_model", "cpu_name", "cpu.model", "cpu.name", "cpu.brand_raw", "processor", "cpu_caches")
 _SAMPLED_CLOCKS = ("sm_clock_mhz", "memory_clock_mhz", "mhz_per_cpu", LOAD_CLOCK)
@@ -33,8 +35,14 @@ class Facts(Model):
     values: dict[str, Scalar] = {}
 
     def updated(self, newer: "Facts") -> "Facts":
-        older = [(key, value) for key, value in self.values.items() if key not in newer.values]
+        """A run that lists packages lists all of them, so its list replaces the one that was known."""
+        replaced = {*newer.values, *(self.package_keys if newer.package_keys else ())}
+        older = [(key, value) for key, value in self.values.items() if key not in replaced]
         return Facts(values=dict(older[-MOST_FACTS:]) | newer.values)
+
+    @property
+    def package_keys(self) -> set[str]:
+        return {key for key in self.values if key.startswith(PACKAGE)}
 
 
 def facts_of(snapshot: Snapshot, ours: Flags) -> Facts:
@@ -56,11 +64,14 @@ def facts_of(snapshot: Snapshot, ours: Flags) -> Facts:
             counts := Counter(filter(None, np.array(readings.texts[method], object)[ours]))
         ):
             values[method] = max(sorted(counts), key=counts.__getitem__)
-    return Facts(values=values | {f"packages.{name}": version for name, version in meta.packages.items()})
+    return Facts(values=values | {PACKAGE + name: version for name, version in meta.packages.items()})
 
 
 def changes_between(before: Facts, after: Facts) -> list[EnvironmentChange]:
-    """The keys whose values differ. A key that one side lacks is unknown, and not a change."""
+    """The keys whose values differ, and the packages that were added or removed.
+
+    Any other key that one side lacks is unknown, and not a change. So are all packages, if one side recorded none.
+    """
     old, new = before.values, after.values
     keys = {key for key in old.keys() & new.keys() if old[key] != new[key] and _differs(key, old[key], new[key])}
     if LOAD_CLOCK in old and LOAD_CLOCK in new:
@@ -69,7 +80,30 @@ def changes_between(before: Facts, after: Facts) -> list[EnvironmentChange]:
             keys.discard("sm_clock_mhz")
         elif "sm_clock_mhz" in keys:
             keys.discard(LOAD_CLOCK)
-    return [EnvironmentChange(key=key, before=old[key], after=new[key]) for key in sorted(keys)]
+    changes = [EnvironmentChange(key=key, before=old[key], after=new[key]) for key in keys]
+    return in_order([*changes, *_added_and_removed(before, after)])
+
+
+def _added_and_removed(before: Facts, after: Facts) -> list[EnvironmentChange]:
+    """A package whose name is only spelt anew, as `Jinja2` and `jinja2` are, has stayed."""
+    old, new = before.package_keys, after.package_keys
+    if not (old and new):
+        return []
+    gone, come = ({re.sub(r"[-_.]+", "-", key).lower(): key for key in keys} for keys in (old - new, new - old))
+    changes = (
+        EnvironmentChange(
+            key=key,
+            before=before.values[gone[name]] if name in gone else None,
+            after=after.values[key] if name in come else None,
+        )
+        for name, key in (gone | come).items()
+    )
+    return [change for change in changes if change.before != change.after]
+
+
+def in_order(changes: Iterable[EnvironmentChange]) -> list[EnvironmentChange]:
+    """The likeliest causes first: the machine and its software, packages' versions, then those that came or went."""
+    return sorted(changes, key=lambda one: (one.key.startswith(PACKAGE), None in (one.before, one.after), one.key))
 
 
 def cpu_model(facts: Facts) -> str:
@@ -88,11 +122,15 @@ def different_legs(first: Mapping[str, Scalar], second: Mapping[str, Scalar]) ->
 
 def describe_changes(changes: list[EnvironmentChange], most: int = 3) -> str:
     """The changes in words, such as `torch 2.9.1 to 2.10.0 and driver 575.57 to 595.71`."""
-    texts = (
-        f"{change.key.removeprefix('packages.')} {shorten(str(change.before), 24)} to {shorten(str(change.after), 24)}"
-        for change in changes
-    )
-    return listed(list(dict.fromkeys(texts)), most)
+    return listed(list(dict.fromkeys(map(_describe, changes))), most)
+
+
+def _describe(change: EnvironmentChange) -> str:
+    name = change.key.removeprefix(PACKAGE)
+    before, after = (shorten(str(value), 24) for value in (change.before, change.after))
+    if change.before is None:
+        return f"the addition of {name} {after}"
+    return f"the removal of {name} {before}" if change.after is None else f"{name} {before} to {after}"
 
 
 def slowdowns(changes: list[EnvironmentChange], *, sampled: bool) -> dict[str, float]:

@@ -50,7 +50,7 @@ from nightbench_verdicts.timing.question import Question
 from nightbench_verdicts.timing.record import Evidence
 from nightbench_verdicts.unjudged import Unjudged, find_unjudged
 
-ENGINE_VERSION = 12
+ENGINE_VERSION = 13
 """Raised whenever a state or a report could come out differently, so that cached ones are made again."""
 
 DEFAULT_SETTINGS = VerdictSettings()
@@ -159,7 +159,7 @@ class Judgement:
 
         No later run settles what is watched in a pull request or when `comparing`, so that is a doubt too.
         """
-        run, time, cases = self.run, self.timing.time, self._cases()
+        run, time, cases = self.run, self.timing.time, self._cases(comparing=comparing)
         findings = [tracked.shown() for tracked in self.findings.open]
         watched = watched_findings(run, self.timing, self.explanations)
         counts = Counter(cases.columns.verdict.tolist())
@@ -201,10 +201,12 @@ class Judgement:
         )
         return Conclusion(overview, cases, run=run, roofs=self.roofs)
 
-    def _cases(self) -> CaseList:
+    def _cases(self, *, comparing: bool) -> CaseList:
         builder = CaseListBuilder(self.run)
         builder.add_verdicts(self.outcomes, self.timing)
         builder.add_ownership(self.unjudged)
+        if comparing:
+            builder.mark_absent_from_base()
         builder.add_lost_metrics(self.lost)
         self.explanations.add_to(builder.rows)
         builder.add_standings(self.standings)

@@ -44,10 +44,13 @@ class Rooflines:
     over_compute: Floats
     """The datasheet peak that it exceeds, where it does."""
     over_memory: Floats
+    above_roof: Texts
+    """Why it beats its ceiling, as in `Roofline`; "" where it does not."""
 
     @property
     def impossible(self) -> Flags:
-        return ~np.isnan(self.over_compute) | ~np.isnan(self.over_memory)
+        impossible: Flags = self.above_roof == "impossible"
+        return impossible
 
     def excess(self, row: int) -> tuple[float, str]:
         """By what factor an impossible reading exceeds its peak, and that in words."""
@@ -85,18 +88,29 @@ def rooflines(run: Run) -> Rooflines:
     of_memory = bandwidth / (ceilings.bandwidth_tbs if ceilings and ceilings.bandwidth_tbs else np.nan)
 
     over_compute = over_memory = np.full(len(time), np.nan)
+    # The reading gets the benefit of its rounding, and of the fastest roof when its own is unknown.
+    lenient = time / (time + step / 2) / TOLERANCE
+    # Data a little larger than the cache can still have partly stayed there.
+    moved, cache = bandwidth * time * 1e9, (known.cache_bytes if (known := peaks or ceilings) else None) or 0
+    cached = moved <= 1.5 * cache
     if peaks:
-        # The reading gets the benefit of its rounding, and of the fastest roof when its own is unknown.
-        lenient = time / (time + step / 2) / TOLERANCE
         peak = _by_roof(roof, peaks, max(peaks.tflops.values(), default=np.nan))
         over_compute = np.where(np.isfinite(tflops) & (tflops * lenient > peak), peak, np.nan)
-        # Data a little larger than the cache can still have partly stayed there.
-        moved, cache = bandwidth * time * 1e9, peaks.cache_bytes or 0
-        from_memory = np.where(moved > 1.5 * cache, 1, 1 - cache / moved)
+        from_memory = np.where(cached, 1 - cache / moved, 1)
         limit = peaks.bandwidth_tbs or np.nan
         over_memory = np.where(np.isfinite(bandwidth) & (bandwidth * lenient * from_memory > limit), limit, np.nan)
+    efficiency = np.fmax(of_compute, of_memory)
+    causes = {
+        "impossible": ~np.isnan(over_compute) | ~np.isnan(over_memory),
+        "cache": cached & (of_memory * lenient > 1),
+        "measured_ceiling": efficiency * lenient > 1,
+        "rounding": efficiency > 1,
+    }
+    above = np.array(["", *causes], object)[np.select(list(causes.values()), range(1, len(causes) + 1))]
     unlisted = None if peaks else card
-    return Rooflines(ceilings, unlisted, tflops, bandwidth, roof, of_compute, of_memory, over_compute, over_memory)
+    return Rooflines(
+        ceilings, unlisted, tflops, bandwidth, roof, of_compute, of_memory, over_compute, over_memory, above
+    )
 
 
 def _ceilings(run: Run, card: str) -> tuple[Ceilings | None, Ceilings | None]:

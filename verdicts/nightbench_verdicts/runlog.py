@@ -4,6 +4,7 @@ from nightbench_schemas.base import Model
 from nightbench_schemas.meta import Commit
 from nightbench_schemas.report import EnvironmentChange, RunRef
 from nightbench_verdicts.ancestry import same_commit
+from nightbench_verdicts.environment import in_order
 
 MOST_COMMITS = 600
 MOST_PATHS = 60
@@ -45,8 +46,7 @@ class RunLog:
         for entry in self.entries:
             for change in entry.changes if entry.ref.number > number else ():
                 net[change.key] = net.get(change.key, change).model_copy(update={"after": change.after})
-        changes = [change for change in net.values() if change.before != change.after]
-        return sorted(changes, key=lambda change: (change.key.startswith("packages."), change.key))
+        return in_order(change for change in net.values() if change.before != change.after)
 
     def same_tree(self, number: int) -> bool:
         """Whether that run and this one had the same source tree."""

@@ -88,7 +88,9 @@ def _failed_in_another_leg(run: Run) -> list[str]:
     changes = [
         one
         for one in run.log.changes_since(previous)
-        if different_legs({one.key: str(one.before)}, {one.key: str(one.after)})
+        if one.before is not None
+        and one.after is not None
+        and different_legs({one.key: one.before}, {one.key: one.after})
     ]
     if not changes:
         return []

@@ -34,7 +34,7 @@ from nightbench_verdicts.compare import across
 
 class TestbedChoice(Model):
     testbed: Name | None = None
-    """By default, of the testbeds that both sides ran on, the one with the newest run."""
+    """By default, of the testbeds that both sides ran on, the one with the newest run; two runs come before one."""
     base_testbed: Name | None = None
     """The base's testbed, for a view across two."""
 
@@ -45,7 +45,11 @@ class Comparison:
     head: Run
     report: CompactReport
     testbeds: list[str]
-    """Those that both sides ran on."""
+    """Those on which the sides name two different runs."""
+
+    @property
+    def is_of_one_run(self) -> bool:
+        return self.base.id == self.head.id
 
 
 def compare_refs(
@@ -54,7 +58,9 @@ def compare_refs(
     with service.database.read() as connection:
         bases, heads = (_newest_by_testbed(connection, project, ref) for ref in (base_ref, head_ref))
     shared = [testbed for testbed in heads if testbed in bases]
-    head = _pick(heads, head_ref, on.testbed or next(iter(shared), None))
+    # Sides that name one run on a testbed have nothing to show there.
+    telling = [name for name in shared if heads[name].id != bases.get(on.base_testbed or name, bases[name]).id]
+    head = _pick(heads, head_ref, on.testbed or next(iter(telling or shared), None))
     base = _pick(bases, base_ref, on.base_testbed or (head.testbed if on.testbed or shared else None))
     [head] = refreshed(service, project, [head])
     with turn_for([base, head]), current_run(service, project, base.id) as (connection, base):
@@ -65,8 +71,13 @@ def compare_refs(
             inform_report(connection, project.id, report.overview)
         else:
             report = CompactReport.of(across(snapshot_of_run(connection, base.id), snapshot, project.settings.verdicts))
+    if base.id == head.id:
+        report.overview.headline = (
+            f"Both sides are run {head.id}, so it is compared with itself and nothing can differ."
+        )
     report = restate(service, project, report, metric, head.id, base.id)
-    return Comparison(describe_run(service, project, base), describe_run(service, project, head), report, shared)
+    distinct = [name for name in shared if heads[name].id != bases[name].id]
+    return Comparison(describe_run(service, project, base), describe_run(service, project, head), report, distinct)
 
 
 def run_named(connection: Connection, project: StoredProject, ref: str, testbed: str | None) -> RunRow:

@@ -1,4 +1,4 @@
-"""Compile time by kernel and pass, on two runs."""
+"""Compile time by kernel and pass, against a base."""
 
 import math
 from dataclasses import dataclass
@@ -31,7 +31,11 @@ class PassTime:
 def pass_times(
     service: Service, project: StoredProject, cases: CaseList, base_id: int | None, head_id: int
 ) -> list[PassTime]:
-    """The passes of the report between these runs: those whose own time moved most first, then the longest."""
+    """The passes of a report: those whose own time moved most first, then the longest.
+
+    `base_id` is for a comparison. Without it the report is the head's own, whose base is no single run but each pass's
+    level, and only own times have one.
+    """
     cases = cases.take(cases.columns.kind == "compile")
     if not cases:
         return []
@@ -39,7 +43,7 @@ def pass_times(
     rows = []
     for case in cases:
         kernel, _, name = case.id.removeprefix("compile.").partition("::")
-        rows.append(PassTime(kernel, name, base.get(case.id, Times()), head.get(case.id, Times()), case))
+        rows.append(PassTime(kernel, name, base.get(case.id, Times(case.base)), head.get(case.id, Times()), case))
     return sorted(rows, key=lambda row: (-abs((row.head.own or 0) - (row.base.own or 0)), -(row.head.own or 0)))
 
 

@@ -43,6 +43,16 @@ def test_the_testbed_is_one_that_both_sides_ran_on_unless_it_is_named(api, runs)
     assert (across["testbed"], across["base_testbed"], across["findings"]) == ("MI300X", "NVIDIA H200", [])
 
 
+def test_a_run_against_itself_says_so_and_is_not_chosen_where_another_testbed_has_two(api, runs):
+    itself = api.get(f"/projects/kernels/compare/{sha(4)}...main")
+    assert itself["headline"].startswith(f"Both sides are run {runs[4]},")
+    api.upload(night(3, gpu="MI300X"), date="2026-01-09")
+
+    assert api.get(f"/projects/kernels/compare/{sha(3)}...main")["testbed"] == "NVIDIA H200"
+    across = api.get("/projects/kernels/compare/main...main", base_testbed="NVIDIA H200")
+    assert (across["base_testbed"], across["testbed"]) == ("NVIDIA H200", "MI300X")
+
+
 def test_cases_can_be_filtered_or_left_out(api, runs):
     assert list(changed(api, f"{sha(3)}...main", verdict=["broke", "fixed"])) == [check_id("relu")]
     assert api.get(f"/projects/kernels/compare/{sha(3)}...main", cases=False)["cases"] == []
