@@ -21,7 +21,8 @@ _FIRST_ROWS = 40
 _NUMERAL = re.compile(r"[-+−]?[.,]?\d[\d.,\s'’]*(?:[eE][-+]?\d+)?")
 _WORD = re.compile(r"\w\S*")
 _SIZE = re.compile(r"[kKMGT]i?B|bytes|%")
-_SUMMARIES = ("total", "totals", "subtotal", "grand total", "sum", "average", "mean", "geomean")
+_TOTALS = ("total", "totals", "subtotal", "grand total", "average", "geomean")
+_TOTALS_OR_OPS = ("sum", "mean")
 
 
 @lru_cache(maxsize=4096)
@@ -112,6 +113,7 @@ def read_table(
     """The rows below a header. With `ragged`, the last column may hold the delimiter without quotes."""
     table, spellings = Table(name), dict[str, str]()
     columns: list[str] = []
+    above: list[str] = []
     asides = []
     for index, cells in enumerate(_parse(table, data, header, limits)):
         filled = [cell for cell in cells if cell]
@@ -121,12 +123,13 @@ def read_table(
             columns = _distinct(cells[: max(place for place, cell in enumerate(cells) if cell) + 1])
             table.columns = list(dict.fromkeys([*table.columns, *filter(None, columns)]))
             spellings.update({column_key(column): column for column in table.columns})
-        elif _is_aside(filled, len(columns)):
+        elif _is_remark(filled, len(columns)) or _is_total(cells, above):
             asides.append(f"{index + 1} ({quoted(filled[0])})")
         elif any(cells[len(columns) :]) and not ragged:
             raise SnapshotError(f"{name}: line {index + 1} has more cells than the header has columns")
         else:
             table.rows.append(Row(index + 1, {c: v for c, v in zip(columns, cells, strict=False) if c}, spellings))
+            above = cells
     if asides:
         more = f" and {len(asides) - 3:,} more" if len(asides) > 3 else ""
         table.warnings.append(
@@ -205,10 +208,23 @@ def _is_header(filled: Sequence[str], known: dict[str, str]) -> bool:
     return column_key(filled[0]) in known and 2 * sum(column_key(cell) in known for cell in filled) > len(filled) > 1
 
 
-def _is_aside(filled: Sequence[str], width: int) -> bool:
-    """Whether a row holds a title, a remark, a total or units. A lone number, or word in a narrow table, is data."""
+def _is_total(cells: Sequence[str], above: Sequence[str]) -> bool:
+    """Whether a row sums up others. `above` is the last row of data.
+
+    `sum` and `mean` are also ops. They count only in a column of numbers, or if they leave the next cell empty.
+    """
+    place = next(place for place, cell in enumerate(cells) if cell)
+    label = cells[place].lower().rstrip(":")
+    if label in _TOTALS_OR_OPS and above:
+        following = slice(place + 1, place + 2)
+        return is_numeral(above[place]) or (any(above[following]) and not any(cells[following]))
+    return label in _TOTALS
+
+
+def _is_remark(filled: Sequence[str], width: int) -> bool:
+    """Whether a row holds a title, a remark or units. A lone number, or word in a narrow table, is data."""
     first = filled[0]
-    if first.startswith("# ") or first.lower().rstrip(":") in _SUMMARIES:
+    if first.startswith("# "):
         return True
     if all(is_blank(cell) or direction_of(unit := cell.strip("()[]")) or _SIZE.fullmatch(unit) for cell in filled):
         return True

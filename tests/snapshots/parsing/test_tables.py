@@ -50,3 +50,15 @@ def test_a_table_is_within_the_limits():
         read({"t.csv": table(LIGER, {}, {})}, max_json_values=40)
     with pytest.raises(LimitError, match="max_cases"):
         read({"t.csv": table(LIGER, {}, {"x_value": 1})}, max_cases=1)
+
+
+@pytest.mark.parametrize(
+    ("content", "params", "cases"),
+    [
+        ("op,n,ms\nsum,8,1.5\nmean,8,2.5\nSum,,4\nTotal,8,4\n", "n", ["sum[n=8]", "mean[n=8]"]),
+        ("op,ms\nadd,1.5\nsum,2.5\n", [], ["add", "sum"]),
+        ("n,ms\n8,1.5\nmean,1.5\n", "n", ["op[n=8]"]),
+    ],
+)
+def test_the_ops_sum_and_mean_are_told_from_totals(content, params, cases):
+    assert read_with({"t.csv": content}, op="op", params=params, time="ms").cases.id == cases
