@@ -71,4 +71,6 @@ class ColumnMapping(StrictModel):
         return [*self.value_columns, *self.params, *self.gpu, *single]
 
     def is_about(self, path: str) -> bool:
-        return fnmatchcase(path, self.files) or fnmatchcase(path.rpartition("/")[2], self.files.rpartition("/")[2])
+        """Folders count as far as both have them, since a path starts at whichever folder was uploaded."""
+        parts = zip(reversed(path.split("/")), reversed(self.files.removeprefix("./").split("/")), strict=False)
+        return fnmatchcase(path, self.files) or all(fnmatchcase(name, pattern) for name, pattern in parts)

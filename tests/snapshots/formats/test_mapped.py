@@ -1,6 +1,7 @@
 import pytest
 
 from nightbench_snapshots.errors import SnapshotError
+from nightbench_snapshots.mapping_file import MAPPING_FILE
 from tests.snapshots.helpers import case, outcomes, read, readings, suite
 from tests.snapshots.tables import metrics, read_with, times
 
@@ -61,3 +62,16 @@ def test_an_unknown_table_lists_its_columns_and_a_mapping():
 def test_a_wrong_mapping_is_explained(mapping, cause):
     with pytest.raises(SnapshotError, match=cause):
         read_with({"gemm.csv": GEMM}, **mapping)
+
+
+def test_a_files_name_loses_its_commit_and_keeps_its_data_types():
+    names = ["f8f8bf16_rowwise", "gemm_bf16bf16f32", "gemm_e4m3", "norm_7644a0f"]
+    snapshot = read_with({f"{name}.csv": "M,us\n64,1.5\n" for name in names}, params="M", time="us")
+    assert snapshot.cases.id == [f"{op}[M=64]" for op in (*names[:3], "norm")]
+
+
+def test_a_pattern_with_a_folder_is_not_about_another_folders_files():
+    tables = [{"files": f"out/{op}/*.csv", "op": op, "params": "M", "time": "us"} for op in ("attn", "norm")]
+    contents = {"attn/r.csv": "M,us\n1,1.5\n", "norm/r.csv": "M,us\n2,1.5\n", "r.csv": "M,us\n3,1.5\n"}
+    snapshot = read(contents | {MAPPING_FILE: {"tables": tables}})
+    assert snapshot.cases.id == ["attn[M=1]", "norm[M=2]", "attn[M=3]"]
