@@ -11,6 +11,7 @@ from nightbench.validation import validated
 from nightbench_schemas.meta import RunFields
 from nightbench_schemas.report import Report
 from nightbench_schemas.settings import ProjectSettings
+from nightbench_snapshots.merge import merge
 from nightbench_verdicts.compare import judge_last
 
 
@@ -18,6 +19,8 @@ def judge_paths(paths: Sequence[Path], fields: RunFields, settings_file: Path | 
     """The last snapshot against those before it. `fields` override what each of them says."""
     settings = validated(ProjectSettings, read_settings(settings_file) if settings_file else {}, str(settings_file))
     runs = [run for path in paths for run in read_runs(path, mappings, divided=len(paths) == 1)]
+    # As in the service, where a run is the merge of its uploads, a lone shard of several is incomplete.
+    runs = [(path, merge([snapshot])) for path, snapshot in runs]
     snapshots = [snapshot for _, snapshot in runs]
     for snapshot in snapshots:
         snapshot.meta = snapshot.meta.overridden(fields)

@@ -253,6 +253,9 @@ class _Reader:
         results = [junit.read_junit(document, self.limits, self.declared) for document in self.junit]
         # Tests and benchmarks may have run on different cards, and it is the benchmarks' that counts.
         results.sort(key=lambda part: "benchmark" not in part.cases.kind[:1])
-        return combine(
-            [*self.parts, *results, *self.benchmarks, pass_timing.read_reports(self.compilations), self.notes]
-        )
+        parts = [*self.parts, *results, *self.benchmarks, pass_timing.read_reports(self.compilations), self.notes]
+        snapshot = combine(parts)
+        if 1 < (snapshot.meta.shards or 0) <= len({part.meta.shard for part in parts} - {None}):
+            # The files of every shard are here, so they are a whole run and await no other upload.
+            snapshot.meta.shard = snapshot.meta.shards = None
+        return snapshot

@@ -91,6 +91,15 @@ def test_a_night_without_results_is_never_green(nightbench, nights, tmp_path):
     assert nightbench("diff", *nights[:3], "empty", "--json").json["status"] == "inconclusive"
 
 
+def test_a_lone_shard_is_never_green_and_a_folder_of_all_is_a_whole_run(nightbench, nights, tmp_path):
+    write_run(tmp_path / "shards" / "1", shard="1/2", shards=2, **meta_of_night(4))
+    report = nightbench("diff", *nights[:3], "shards", "--json").json
+    assert report["status"] == "inconclusive"
+    assert "1 of 2 shards" in report["headline"]
+    write_run(tmp_path / "shards" / "2", shard="2/2", shards=2, **meta_of_night(4))
+    assert nightbench("diff", *nights[:3], "shards", "--json").json["status"] == "pass"
+
+
 def test_a_real_night(shared_data, nightbench):
     summary = nightbench("show", shared_data / "tileops" / "2026-08-22", "--json").json
     assert (summary["tests"]["total"], summary["benchmarks"]["total"]) == (1163, 1152)
