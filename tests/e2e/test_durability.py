@@ -2,9 +2,10 @@ import errno
 import os
 import random
 import shutil
+import sqlite3
 import subprocess
 import tempfile
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 
 import pytest
@@ -19,6 +20,14 @@ from tests.support.service import parts_of
 def test_kills_during_uploads_lose_nothing_and_leave_nothing_in_part(database_url, tmp_path):
     tally = survive_kills(tmp_path, database_url, kills=2)
     assert tally["acknowledged"] >= tally["kills"] == 2
+
+
+def test_a_service_that_was_stopped_has_all_of_its_data_in_the_one_file(server, tmp_path):
+    run = server.api.upload(night(1))
+    server.stop()
+    copy = shutil.copy(server.folder / "data" / "nightbench.db", tmp_path / "copy.db")
+    with closing(sqlite3.connect(copy)) as database:
+        assert database.execute("SELECT id FROM runs").fetchall() == [(run,)]
 
 
 @pytest.fixture

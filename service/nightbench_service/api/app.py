@@ -90,6 +90,8 @@ def create_api(
         with periodic.running(service, tasks), replayer.running() if replayer else nullcontext():
             yield
         store_uses(service)
+        # SQLite folds its write-ahead log into the file as the last connection closes, so a copy of the file is whole.
+        service.close()
 
     app = _Application(
         title="Nightbench",
