@@ -4,6 +4,9 @@ import json
 import subprocess
 from pathlib import Path
 
+from nightbench_service.fleet.investigations import advance_investigations
+from nightbench_service.fleet.tasks import HANDLERS
+from nightbench_service.outbox import deliver_due
 from tests.support.git import Repository
 from tests.support.servers import wait_until
 from tests.support.service import ADMIN_TOKEN, NIGHTBENCH, clean_environment
@@ -119,6 +122,12 @@ class WorkerProcess:
 
     def __exit__(self, *_):
         self.kill()
+
+
+def investigate(service):
+    """One round of the two tasks of investigations, in the caller's thread."""
+    deliver_due(service, HANDLERS)
+    advance_investigations(service)
 
 
 def queue(api, **fields):

@@ -6,9 +6,9 @@ from urllib.parse import parse_qs, urldefrag, urljoin, urlsplit
 import plotly.graph_objects
 import pytest
 
-from nightbench_service.fleet.tasks import investigate
 from nightbench_web import assets
 from nightbench_web.app import PAGE_MODULES
+from tests.support.fleet import investigate
 from tests.support.shared_data import ROOT
 from tests.web.figures import ChartRecorder
 from tests.web.reading import Document, read, sign_in

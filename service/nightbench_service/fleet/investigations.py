@@ -195,8 +195,6 @@ def _advance(connection: Connection, project: StoredProject, row: InvestigationR
 
 def _rejudge_if_watched(connection: Connection, project: StoredProject, row: InvestigationRow, cases: set[str]) -> None:
     """A worker's measurement is the reading that confirms a watched case, so its run now fails and is announced."""
-    if row.run_id is None:
-        return
     watched = load_overview(connection, row.run_id).watched
     if any(cases.intersection(finding.cases) for finding in watched):
         mark_stale(connection, RunRow.id == row.run_id)

@@ -7,7 +7,7 @@ from nightbench_service.fleet.leases import Reaper
 from nightbench_service.fleet.merge_bases import measure_merge_base
 from nightbench_service.fleet.schedules import fire_schedules
 from nightbench_service.fleet.waking import Waker
-from nightbench_service.outbox import Handler, deliver_due, delivery_task
+from nightbench_service.outbox import Handler, delivery_task
 from nightbench_service.periodic import PeriodicTask
 from nightbench_service.projects import StoredProject
 from nightbench_service.service import Service
@@ -18,18 +18,12 @@ def _follow_run(service: Service, project: StoredProject, event: InvestigateRun)
     measure_merge_base(service, project, event)
 
 
-_HANDLERS = [Handler(InvestigateRun, _follow_run)]
-
-
-def investigate(service: Service) -> None:
-    """One round of the two tasks of investigations, in the caller's thread."""
-    deliver_due(service, _HANDLERS)
-    advance_investigations(service)
+HANDLERS = [Handler(InvestigateRun, _follow_run)]
 
 
 PERIODIC_TASKS: list[PeriodicTask] = [
     PeriodicTask("wake", 0.5, Waker()),
-    delivery_task("investigate", 0.5, _HANDLERS),
+    delivery_task("investigate", 0.5, HANDLERS),
     PeriodicTask("investigations", 0.5, advance_investigations),
     PeriodicTask("schedules", 1, fire_schedules),
     PeriodicTask("leases", 1, Reaper()),

@@ -11,6 +11,7 @@ from nightbench_service.db.tables.base import now
 from nightbench_service.events import AnnounceRun
 from nightbench_service.findings.tracking import describe_findings, read_findings, select_findings
 from nightbench_service.history.baselines import latest_run
+from nightbench_service.history.former_findings import share_cases
 from nightbench_service.history.judgements import load_overview
 from nightbench_service.history.replay import write_current
 from nightbench_service.notifications.addresses import addresses_of
@@ -123,6 +124,5 @@ class _RunNews:
             stands = select(FindingRow.id).where(
                 FindingRow.id == entry.finding_id, FindingRow.opened_number <= number, FindingRow.last_number >= number
             )
-            same_cases = entry.cases == finding.cases or not set(entry.cases).isdisjoint(finding.cases)
-            if same_cases and self._connection.scalar(stands) is None:
+            if share_cases(entry.cases, finding.cases) and self._connection.scalar(stands) is None:
                 self._announcement_log.hand_over(entry, finding)

@@ -1,5 +1,4 @@
-from nightbench_service.fleet.tasks import investigate
-from tests.support.fleet import CONFIG, SUITE
+from tests.support.fleet import CONFIG, SUITE, investigate
 
 # The set-up notes each build, and a case's kernels change with its time.
 BUILDING = CONFIG.replace('setup = "', 'setup = "git rev-parse HEAD >> $RIG/built; ')

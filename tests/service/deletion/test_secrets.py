@@ -6,11 +6,11 @@ from sqlalchemy import event, select, update
 from nightbench_service.db import database, tables
 from nightbench_service.db.tables import JobRow
 from nightbench_service.deletion.records import purge
-from nightbench_service.fleet.tasks import investigate
 from nightbench_service.notifications.news import HANDLERS
 from nightbench_service.outbox import deliver_due
 from tests.service.deletion.searching import tables_holding, traces_in_files, traces_of
 from tests.service.seed import all_rows, all_runs, seed_work
+from tests.support.fleet import investigate
 from tests.support.nights import commit, night, sha
 from tests.support.servers import sqlite_only
 from tests.support.service import parts_of

@@ -2,9 +2,9 @@ import pytest
 from sqlalchemy import select
 
 from nightbench_service.db.tables import OutboxRow
-from nightbench_service.fleet.tasks import investigate
 from nightbench_service.maintenance.reindex import reindex_project
 from tests.service.fleet.world import World, line
+from tests.support.fleet import investigate
 from tests.support.nights import bench_id, check_id, night, sha
 from tests.support.servers import sqlite_only
 

@@ -1,8 +1,8 @@
 import pytest
 
 from nightbench_schemas.leases import AB_FILE, AbRecord
-from nightbench_service.fleet.tasks import investigate
 from tests.service.fleet.world import World
+from tests.support.fleet import investigate
 from tests.support.nights import bench_id, commit, night, sha
 from tests.support.servers import sqlite_only
 from tests.support.service import make_token, parts_of

@@ -3,9 +3,9 @@
 from sqlalchemy import select
 
 from nightbench_service.db.tables import OutboxRow
-from nightbench_service.fleet.tasks import investigate
 from tests.service.fleet.test_investigations import GEMM, work
 from tests.service.fleet.world import World, line
+from tests.support.fleet import investigate
 from tests.support.nights import OPS, commit, night, sha
 from tests.support.servers import sqlite_only
 

@@ -9,10 +9,10 @@ from nightbench_schemas.ab import AbCase, AbResult
 from nightbench_service.db.tables.base import now
 from nightbench_service.fleet.absences import watch_nights
 from nightbench_service.fleet.schedules import fire_schedules
-from nightbench_service.fleet.tasks import investigate
 from nightbench_service.history.replay import refresh_all
 from nightbench_service.service import Service
 from tests.service.notifications.helpers import PROJECT, deliver, deliver_waiting, settle
+from tests.support.fleet import investigate
 from tests.support.nights import FIRST_NIGHT, OPS, check_id, night
 from tests.support.receivers import running_webhook
 from tests.support.servers import sqlite_only
