@@ -46,7 +46,7 @@ def test_curves_in_two_clicks_and_a_scorecard_that_equals_the_files(site, visito
         assert (mean["speedup"], mean["worst"]["speedup"]) == pytest.approx((geometric_mean(ratios), min(ratios)))
 
     page = visitor.open("/liger")
-    visitor.click(page.get_by_role("link", name="Scorecard"))
+    visitor.click(page.get_by_role("link", name="Performance"))
     for ratios in expected.values():
         expect(page.locator("#rivals")).to_contain_text(format_speedup(geometric_mean(ratios)))
     visitor.click(page.get_by_role("link", name="cross_entropy", exact=True))

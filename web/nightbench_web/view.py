@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import partial
 from typing import Annotated, Any, Literal
 from urllib.parse import quote
 
@@ -15,12 +16,14 @@ from nightbench_service.auth.access import ANONYMOUS, Permission, Principal
 from nightbench_service.db.paging import Paging
 from nightbench_service.errors import ReplayError
 from nightbench_service.projects import StoredProject
+from nightbench_service.reporting.features import features_in_use
 from nightbench_service.service import Service
 from nightbench_web.addresses import Addresses, is_local, with_query
 from nightbench_web.browser import PAGE_HEADERS, is_page, session_of
 from nightbench_web.exports import ExportTable, export
 from nightbench_web.form_schema import Values
 from nightbench_web.forms import ShownForm
+from nightbench_web.tabs import tab_groups
 from nightbench_web.templating import templates
 
 MAX_EXPORTED_ROWS = 10_000
@@ -60,7 +63,10 @@ class View:
             return self.caller.may(permission, project.id if project else None)
 
         common = {"view": self, "project": project, "url": self.addresses(project), "may": may}
-        page = templates.get_template(template).render(**common, session=session_of(self.request), **context)
+        features = features_in_use(self.service, project) if project else ()
+        page = templates.get_template(template).render(
+            **common, session=session_of(self.request), tab_groups=partial(tab_groups, features), **context
+        )
         return HTMLResponse(page.encode(errors="replace"), status, PAGE_HEADERS)
 
     def addresses(self, project: StoredProject | None = None) -> Addresses:

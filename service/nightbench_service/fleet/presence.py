@@ -10,12 +10,12 @@ from nightbench_service.db.database import upsert
 from nightbench_service.db.rows import all_rows
 from nightbench_service.db.tables import WorkerRow
 from nightbench_service.db.tables.base import now
+from nightbench_service.db.tables.fleet import ANY_PROJECT
 from nightbench_service.projects import StoredProject
 from nightbench_service.service import Service
 
 FORGOTTEN_AFTER = timedelta(days=7)
 """A worker that is silent for a long weekend still counts as one that will be back."""
-ANY_PROJECT = 0
 
 
 def record_presence(service: Service, caller: Principal, presence: Presence) -> Pace:

@@ -11,8 +11,9 @@ from nightbench_service.db.paging import Paging
 from nightbench_service.db.rows import all_rows
 from nightbench_service.db.tables import JobRow, ProjectRow
 from nightbench_service.db.tables.base import now
+from nightbench_service.db.tables.fleet import ANY_PROJECT
 from nightbench_service.fleet.jobs import SELECT_JOBS, describe_job
-from nightbench_service.fleet.presence import ANY_PROJECT, known_workers
+from nightbench_service.fleet.presence import known_workers
 from nightbench_service.projects import StoredProject
 from nightbench_service.service import Service
 

@@ -15,6 +15,7 @@ from nightbench_service.db.tables import JudgementRow, RunRow
 from nightbench_service.history.ab_runs import stored_ab
 from nightbench_service.history.baselines import find_baseline, find_fork, latest_run, merge_base_of
 from nightbench_service.history.commits import Graph
+from nightbench_service.history.contents import contents_of
 from nightbench_service.history.engine import Engine
 from nightbench_service.history.finding_log import mark_unlogged
 from nightbench_service.history.histories import find_history
@@ -131,6 +132,7 @@ def judge_run(
         "headline": report.headline,
         "verdict_counts": report.verdict_counts,
         "environment_changes": [change.model_dump() for change in report.environment_changes] or None,
+        "contents": 0 if run.history_id is None else contents_of(conclusion.cases),
     }
     parts |= encode_parts(conclusion, merged=snapshot if is_merged(connection, run.id) else None)
     return JudgedRun(run, columns, parts, repacked, depth, dropped)

@@ -65,7 +65,7 @@ def test_the_real_nights_in_a_browser(site, tileops, chromium, tmp_path, monkeyp
         page = visitor.open("/user/tileops/")
         visitor.click(page.locator("a.title", has_text=re.compile(r"grouped_gemm_bench\[nt-fp16\].*21.9×")))
         expect(page.locator(".chart .legend")).to_contain_text("Noise band")
-        visitor.click(page.get_by_role("link", name="Scorecard"))
+        visitor.click(page.get_by_role("link", name="Performance"))
         expect(page.locator(".chart.drawn")).to_have_count(2)
         visitor.click(page.locator("#ops tbody a").first)
         expect(page.locator(".chart .legend").first).to_contain_text("tileops")

@@ -93,6 +93,4 @@ document.addEventListener("keydown", (event) => {
 addEventListener("hashchange", unfold);
 unfold();
 systemIsDark.addEventListener("change", () => document.dispatchEvent(new Event("themechange")));
-const tab = document.querySelector(".tabs [aria-current]");
-if (tab) tab.parentElement.scrollLeft = tab.offsetLeft - innerWidth / 2 + tab.offsetWidth / 2;
 setTimeout(refresh, LIVE_EVERY_MS);

@@ -37,6 +37,7 @@ _EMPTIED = (
     f"//main//*[self::nav or self::footer or self::div[{_has_class('body', 'tools')}]][not(*)][not(normalize-space())]"
     f" | //main//nav[{_has_class('chips')}][count(a) < 2][not(span)]"
     f" | //main//*[{_has_class('card')}][not(*[not(self::header)])]"
+    f" | //header/nav[{_has_class('subtabs')}][count(a) < 2]"
     " | //details[not(*[not(self::summary)])]"
 )
 

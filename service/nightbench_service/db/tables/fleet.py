@@ -9,6 +9,8 @@ from sqlalchemy.orm import Mapped, mapped_column
 from nightbench_schemas.jobs import JobKind, JobState
 from nightbench_service.db.tables.base import NEW_IDS_ONLY, Base, owner
 
+ANY_PROJECT = 0
+
 
 class InvestigationRow(Base):
     __tablename__ = "investigations"
@@ -114,7 +116,7 @@ class WorkerRow(Base):
     __tablename__ = "workers"
 
     name: Mapped[str] = mapped_column(primary_key=True)
-    # The project that its token is limited to, else 0, so that one project's worker cannot pose as another's.
+    # The project that its token is limited to, if any, so that one project's worker cannot pose as another's.
     scope: Mapped[int] = mapped_column(primary_key=True, autoincrement=False)
     testbed: Mapped[str]
     devices: Mapped[list[str]] = mapped_column(JSON)

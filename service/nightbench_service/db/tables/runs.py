@@ -68,6 +68,8 @@ class RunRow(Base):
     headline: Mapped[str] = mapped_column(default="")
     verdict_counts: Mapped[dict[str, int]] = mapped_column(JSON, default={})
     environment_changes: Mapped[list[dict[str, Any]] | None] = mapped_column(JSON(none_as_null=True))
+    # See `nightbench_service.history.contents`; 0 for a run outside history.
+    contents: Mapped[int] = mapped_column(server_default="0")
 
     __table_args__ = (
         UniqueConstraint("project_id", "run_key", "attempt"),
@@ -78,6 +80,7 @@ class RunRow(Base):
         Index(None, "project_id", "stale"),
         Index(None, "project_id", "fork_to"),
         Index(None, "project_id", "merge_base"),
+        Index(None, "project_id", "contents"),
         Index(None, "baseline_id"),
         Index(None, "history_id", "sort_key"),
         Index(None, "history_id", "stale", "sort_key"),
