@@ -23,7 +23,7 @@ from nightbench_publish.text import one_line
 from nightbench_schemas.meta import Meta
 from nightbench_schemas.report import Finding, Report
 from nightbench_schemas.summary import Summary
-from nightbench_schemas.units import short_hash
+from nightbench_schemas.units import format_share, short_hash
 
 ROWS = 15
 _LOG_WIDTH = 200
@@ -68,7 +68,7 @@ def print_summary(summary: Summary, meta: Meta) -> None:
     identity = {"commit": commit, "branch": meta.branch, "pull request": meta.pr, "date": date, "note": meta.note}
     facts = [(name, value) for name, value in (identity | {"testbed": meta.testbed_name}).items() if value]
     if summary.coverage and summary.coverage.line_rate is not None:
-        facts.append(("line coverage", f"{summary.coverage.line_rate:.1%}"))
+        facts.append(("line coverage", format_share(summary.coverage.line_rate)))
     screen.print(table(["", ""], facts), "")
     rows = [
         [name, *(f"{count:,}" for count in (counts.total, counts.passed, counts.failed, counts.skipped))]

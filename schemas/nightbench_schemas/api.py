@@ -190,6 +190,11 @@ class CasePoint(Model):
     code: Code | None = None
     """Whether its kernels differ from those of its base."""
     rivals: dict[str, float] = {}
+    """Those that have a reading in its `metric`."""
+    former_id: str | None = None
+    """The id that it had on this run, if it has been renamed since."""
+    restarted: bool = False
+    """Whether its history starts again here: after a shift, with another way of measuring, or by a decision."""
     environment_changes: list[str] = []
     """The keys that changed on this run."""
 

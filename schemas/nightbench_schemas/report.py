@@ -133,6 +133,8 @@ class Standing(Model):
     ratio: float
     """The subject's time over the rival's: above 1, the subject is slower."""
     runs_behind: int = 0
+    metric: str | None = None
+    """What `value` and `ratio` are in: the best that both sides have, which need not be the case's own `metric`."""
 
 
 class Roofline(Model):
@@ -209,7 +211,7 @@ class Precision(Model):
     detectable: float
     """The median of the cases' `noise`."""
     noisiest: dict[str, float] = {}
-    """The cases with the largest `noise`."""
+    """The cases with the largest `noise`, of those that are noisier than the median."""
     lasted: float | None = None
     """How often a first reading beyond the noise held on the case's next one; None until one has had the chance."""
     settled_runs: int = 0

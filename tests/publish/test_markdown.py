@@ -101,5 +101,5 @@ def test_the_mean_speed_and_the_best_improvements_are_given():
     report = judge_all([*map(sweep_night, (1, 2, 3)), sweep_night(4, speedup=64)])
     report.cases = [one for one in report.cases if one.verdict == "improved"]
     text = gate_markdown("kernels", *gate_of(report))
-    assert "**Speed:** 2.00× faster, as the geometric mean of 6 cases; at worst 0.0% faster in gemm" in text
+    assert "**Speed:** 2.00× faster, as the geometric mean of 6 cases; at worst equal in gemm" in text
     assert r"**Best improvements:** 64.0× faster in gemm\[4096-fp16\]" + "\n" in text

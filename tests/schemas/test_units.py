@@ -1,6 +1,6 @@
 import pytest
 
-from nightbench_schemas.units import format_change, format_value, plural
+from nightbench_schemas.units import format_against, format_change, format_share, format_value, plural
 
 
 @pytest.mark.parametrize(
@@ -15,7 +15,8 @@ from nightbench_schemas.units import format_change, format_value, plural
         (1500, "ms", "1.50 s"),
         (3_600_000, "ms", "3,600 s"),
         (-0.5, "ms", "-500 µs"),
-        (0, "ms", "0.00 ms"),
+        (0, "ms", "0"),
+        (0, "B", "0 B"),
         (999.7, "MiB", "1,000 MiB"),
         (0.5, None, "0.500"),
         (None, "ms", "–"),
@@ -31,6 +32,20 @@ def test_values(value, unit, text):
 )
 def test_changes(change, text):
     assert format_change(change) == text
+
+
+def test_a_large_gain_is_as_plain_as_a_large_loss():
+    assert list(map(format_change, (-0.89, -0.9, 1 / 200 - 1, -1))) == ["−89%", "÷10.0", "÷200", "−100%"]
+
+
+def test_nothing_is_rounded_to_none_or_to_all():
+    assert list(map(format_share, (0, 0.0004, 0.5, 0.9996, 1))) == ["0.0%", "<0.1%", "50.0%", ">99.9%", "100.0%"]
+    assert [format_against(speedup, "torch") for speedup in (1, 0.9997, 1.0003, 2.5)] == [
+        "equal to torch",
+        "<0.1% slower than torch",
+        "<0.1% faster than torch",
+        "2.50× faster than torch",
+    ]
 
 
 def test_plurals():

@@ -141,3 +141,10 @@ def test_a_base_that_was_fast_by_chance_fails_no_pull_request_without_code(path,
     lab.night(slow={0: 0.7})
     head = lab.snapshot(slow={0: factor}, pr=1)
     assert compare(lab.state, lab.snapshots[-1], head, [commit(8, path, parents=[7])]).whole().status == status
+
+
+def test_the_headline_does_not_count_the_bases_findings_as_the_heads():
+    lab = Lab()
+    lab.night(slow={0: 2})
+    report = against_last(lab, slow={0: 2})
+    assert report.headline == "Nothing regressed or broke in 16 cases; the base already had 1 finding."

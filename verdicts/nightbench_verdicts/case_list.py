@@ -52,12 +52,15 @@ class CaseColumns(Table):
     differences: Texts = column(object, None)
     """This and the next are what `nested_json` gives."""
     kernels: Texts = column(object, None)
+    restarted: Flags = column(bool, False)
+    """This one is a field of `CasePoint`."""
 
     rival: Texts = column(object, None)
-    """This and the next three are the `standing`; None where there is none."""
+    """This and the next four are the `standing`; None where there is none."""
     rival_value: Floats = column(np.float64, np.nan)
     ratio: Floats = column(np.float64, np.nan)
     runs_behind: Ints = column(np.int32, 0)
+    rival_metric: Texts = column(object, None)
 
     has_roofline: Flags = column(bool, False)
     tflops: Floats = column(np.float64, np.nan)
@@ -90,7 +93,13 @@ class MetricColumns(Table):
 _NESTED = ("differences", "kernels")
 _PLAIN = (CaseReport.model_fields.keys() & CaseColumns.__dataclass_fields__) - {"params", "metrics", *_NESTED}
 """The fields that are a column as they are."""
-_STANDING = {"rival": "rival", "rival_value": "value", "ratio": "ratio", "runs_behind": "runs_behind"}
+_STANDING = {
+    "rival": "rival",
+    "rival_value": "value",
+    "ratio": "ratio",
+    "runs_behind": "runs_behind",
+    "rival_metric": "metric",
+}
 
 
 def nested_json(items: Sequence[Difference] | Sequence[KernelPair]) -> str | None:

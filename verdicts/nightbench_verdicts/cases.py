@@ -52,6 +52,7 @@ class CaseListBuilder:
         """A regression decides a case's verdict first, then its outcome, then its main metric."""
         for judged in (timing.time, *timing.others):
             self._add_metric(judged)
+        self.rows.restarted |= timing.time.question.restart
         for row, (verdict, reason) in outcomes.news.items():
             if self.rows.verdict[row] != "regressed":
                 self._say(row, verdict, reason)
@@ -87,6 +88,9 @@ class CaseListBuilder:
         rows.base[chosen], rows.value[chosen], rows.change[chosen] = base[main], value[main], change[main]
         rows.unit[chosen], rows.noise[chosen] = profile.unit, noise[main]
         rows.metric[chosen] = np.array([one.name for one in self._run.profiles], object)[now.metric[ours[main]]]
+        shifted = calls.among(Call.SAME, Call.SHIFTED) & judged.movement.restarts
+        restarted = (calls.among(Call.UNLIKE) | shifted) & (not judged.question.disturbed)
+        rows.restarted[chosen] = (restarted[ours] & live)[main]
         steady = main & live & (calls.call[ours] == Call.SAME) & ~np.isnan(change + noise)
         moves = zip(change[steady].tolist(), noise[steady].tolist(), strict=True)
         reasons = [sys.intern(f"It moved {moved:+z.1%}, within its noise of ±{most:.1%}.") for moved, most in moves]
@@ -121,6 +125,7 @@ class CaseListBuilder:
         cases = standings.case[known]
         rows.rival[cases], rows.rival_value[cases] = standings.rival[known], standings.value[known]
         rows.ratio[cases], rows.runs_behind[cases] = standings.ratio[known], self._run.after.behind[cases]
+        rows.rival_metric[cases] = standings.metric[known]
 
     def add_rooflines(self, roofs: Rooflines) -> None:
         ours = np.flatnonzero(self._run.ours & ((roofs.tflops > 0) | (roofs.bandwidth > 0)))

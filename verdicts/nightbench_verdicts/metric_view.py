@@ -40,6 +40,7 @@ def in_metric(
     rows.value, rows.change = values, np.where(rows.base != 0, values / rows.base - 1, np.nan)
     rows.metric[:], rows.unit[:], rows.noise[other] = metric, described.unit, np.nan
     _rank(rows, places, head, head.column(metric), described)
+    rows.rival_metric[:] = metric
     counts = dict(sorted(Counter(rows.verdict.tolist()).items()))
     return CompactReport(report.overview.model_copy(update={"verdict_counts": counts}), cases)
 

@@ -18,6 +18,7 @@ class Standings:
     rival: Texts
     value: Floats
     ratio: Floats
+    metric: Texts
 
 
 def standings(run: Run, now: Measurements) -> Standings:
@@ -42,4 +43,5 @@ def standings(run: Run, now: Measurements) -> Standings:
     case = now.case[rivals]
     if not run.snapshot.meta.disturbed:
         run.after.behind[case] = np.where(ratio > 1, run.before.behind[case] + 1, 0)
-    return Standings(case, now.name[rivals], now.value[rivals], ratio)
+    metric = np.array(TIME_METRICS, object)[now.metric[rivals]]
+    return Standings(case, now.name[rivals], now.value[rivals], ratio, metric)

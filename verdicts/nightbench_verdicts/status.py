@@ -66,8 +66,15 @@ def conclude(
     notes = [f"{counts['improved']:,} improved"] if counts["improved"] else []
     if watched:
         notes.append(f"{plural(_count_cases(watched), 'case is', 'cases are')} watched")
-    if findings:
-        notes.append(f"{plural(len(findings), 'finding is', 'findings are')} open")
+    inherited = sum(finding.inherited for finding in findings)
+    if own := len(findings) - inherited:
+        notes.append(f"{plural(own, 'finding is', 'findings are')} open")
+    if inherited:
+        notes.append(
+            f"the base already had {inherited:,} more"
+            if own
+            else f"the base already had {plural(inherited, 'finding')}"
+        )
     spared = counts["regressed"] or counts["broke"]
     headline = "Nothing that gates regressed or broke" if spared else "Nothing regressed or broke"
     return "pass", f"{headline} in {plural(counts.total(), 'case')}{''.join(f'; {note}' for note in notes)}.", []

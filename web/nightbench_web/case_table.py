@@ -21,7 +21,8 @@ Other = TypeVar("Other")
 Rows = NDArray[np.int64]
 ROWS = 100
 COLUMNS = (
-    "id op kind outcome verdict reason base value unit change noise metric standing.rival standing.value standing.ratio"
+    "id op kind outcome verdict reason base value unit change noise metric "
+    "standing.rival standing.value standing.ratio standing.metric"
 )
 _RANKS = {verdict: rank for rank, verdict in enumerate(VERDICTS)}
 _NO_NEWS: tuple[Verdict, ...] = ("unchanged", "new", "inconclusive", "environment")

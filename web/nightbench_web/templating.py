@@ -75,6 +75,7 @@ templates.filters.update(
     case_module=wording.case_module,
     case_name=wording.case_name,
     change=format_change,
+    compared_readings=wording.compared_readings,
     day=wording.day,
     day_and_time=wording.day_and_time,
     file_size=wording.file_size,

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from markupsafe import Markup, escape
 
-from nightbench_schemas.report import Report, Verdict
-from nightbench_schemas.units import format_speedup, plural, three_digits
+from nightbench_schemas.report import CaseReport, Report, Verdict
+from nightbench_schemas.units import format_against, format_share, format_speedup, format_value, plural, three_digits
 
 
 class Label(NamedTuple):
@@ -119,9 +119,18 @@ def further_reasons(report: Report) -> list[str]:
     return [reason for reason in report.reasons if reason.rstrip(".") not in said]
 
 
-def standing(ratio: float, *, timed: bool = True) -> str:
-    """The ratio of the subject's time to a rival's in words, such as "2.50× slower"."""
-    return format_speedup(1 / ratio if ratio > 0 else 1, timed=timed)
+def standing(ratio: float, rival: str | None = None, *, timed: bool = True) -> str:
+    """The ratio of the subject's time to a rival's in words, such as "2.50× slower" or "2.50× slower than torch"."""
+    speedup = 1 / ratio if ratio > 0 else 1
+    return format_speedup(speedup, timed=timed) if rival is None else format_against(speedup, rival, timed=timed)
+
+
+def compared_readings(case: CaseReport) -> tuple[str, str]:
+    """The subject's reading and the rival's that a standing compares. The first need not be the case's own `value`."""
+    assert case.standing is not None
+    if case.standing.metric == case.metric:
+        return format_value(case.value, case.unit), format_value(case.standing.value, case.unit)
+    return format_value(case.standing.value * case.standing.ratio), format_value(case.standing.value)
 
 
 def metric_title(name: str) -> str:
@@ -188,7 +197,7 @@ def number(value: object) -> str:
 
 
 def percent(share: float | None) -> str:
-    return "–" if share is None else f"{share:.1%}"
+    return "–" if share is None else format_share(share)
 
 
 def shortened(text: str, most: int) -> str:

@@ -25,7 +25,7 @@ Point = dict[str, Any]
 """The fields of a `CasePoint` that are the case's own."""
 
 _NUMBERS = ("value", "base", "noise", "max_abs_err")
-_LABELS = ("outcome", "verdict", "unit", "metric", "code")
+_LABELS = ("outcome", "verdict", "unit", "metric", "code", "restarted")
 _CASE = np.dtype([("label", "<u4"), *((name, "<f8") for name in _NUMBERS)])
 _RIVAL = np.dtype([("name", "<u4"), ("value", "<f8")])
 _PART_BITS = 4
@@ -119,7 +119,9 @@ def _rivals(cases: CaseColumns, table: ReadingTable) -> tuple[list[str], NDArray
     busy, latency = table.rows.times.T
     rows = np.empty(len(table.rows), _RIVAL)
     names, rows["name"] = distinct(table.rows.name.tolist())
-    rows["value"] = np.where((metrics == TIME_METRICS[1]) | np.isnan(busy), latency, busy)
+    rows["value"] = np.where(
+        (metrics == TIME_METRICS[1]) | (np.isnan(busy) & (metrics != TIME_METRICS[0])), latency, busy
+    )
     for metric in set(metrics) - {None, *TIME_METRICS}:
         rows["value"] = np.where(metrics == metric, table.column(metric), rows["value"])
     kept = (table.rows.name != "") & np.isfinite(rows["value"])

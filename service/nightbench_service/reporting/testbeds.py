@@ -184,8 +184,9 @@ def _add_points(
     restated = in_metric_of_run(connection, run.id, found, metric)
     for case_id, name in called.items():
         if point := restated.get(name):
+            own = {**point, "former_id": None if name == case_id else name}
             points[case_id].append(
-                CasePoint(run_id=run.id, commit=run.commit, date=run.date, environment_changes=changed, **point)
+                CasePoint(run_id=run.id, commit=run.commit, date=run.date, environment_changes=changed, **own)
             )
         called[case_id] = series.earlier_id(name)
 

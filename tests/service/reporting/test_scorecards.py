@@ -36,7 +36,7 @@ def test_the_scorecard_and_the_digest(api, runs, monkeypatch):
         assert (refused.status_code, said in refused.json()["detail"]) == (404, True)
 
     digest = api.request("GET", "/projects/kernels/digest.md?since=2026-01-05&until=2026-01-09").text
-    assert "**Speed:** 2.00× faster over 6 cases; at worst 0.0% faster" in digest
+    assert "**Speed:** 2.00× faster over 6 cases; at worst equal" in digest
     assert r"**Best improvements:** 64.0× faster in gemm\[4096-fp16\]" + "\n" in digest
 
     pull = api.upload(sweep_night(7, memory=0.5), pr=3, merge_base=sha(6), imported=True)

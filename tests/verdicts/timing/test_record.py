@@ -33,7 +33,11 @@ def test_a_testbed_learns_that_its_first_alarms_do_not_last(lab):
     precision = lab.reports[-1].precision
     assert (precision.watches, precision.lasted, precision.settled_runs) == (True, 0, 4)
     assert precision.fails_at_once_from == pytest.approx(1.15**2 - 1, abs=0.04)
-    assert 0.02 <= precision.detectable <= min(precision.noisiest.values())
+    assert 0.02 <= precision.detectable < min(precision.noisiest.values())
+
+
+def test_cases_that_tie_at_the_least_change_are_not_the_noisiest():
+    assert Lab(noise=0.0001, runs=10).reports[-1].precision.noisiest == {}
 
 
 def test_regressions_that_commits_fixed_overnight_were_no_false_alarms():
@@ -48,7 +52,7 @@ def test_a_watched_case_passes_and_is_listed_with_its_evidence(lab):
     assert (report.status, report.findings, case(report, 2).verdict) == ("pass", [], "inconclusive")
     assert report.headline.endswith("1 case is watched.")
     assert [one.id for one in report.cases if one.watched] == report.watched[0].cases == [bench_id(2)]
-    assert "only 0% of such first readings have lasted" in report.watched[0].evidence[0]
+    assert "no such first reading has lasted" in report.watched[0].evidence[0]
     assert (lab.night().watched, lab.reports[-1].status) == ([], "pass")
 
 

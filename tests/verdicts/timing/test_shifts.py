@@ -102,3 +102,12 @@ def test_a_disturbed_run_blames_the_machine_and_stays_out_of_the_history():
     ]
     after = lab.night(slow={2: 3})
     assert (named(after), findings(after, "shift")) == ({bench_id(2): "regressed"}, [])
+
+
+def test_a_shift_that_only_the_median_shows_is_not_said_to_have_moved_no_case():
+    [shift] = Lab(200, noise=0.015, runs=12).night(slow=1.03, rivals=1.03).findings
+    assert shift.title.startswith("The whole run shifted: the median of 200 cases moved by +")
+    assert [sentence.partition(" moved")[0] for sentence in shift.evidence[:2]] == [
+        "The median of 200 cases",
+        "The median of 200 rivals",
+    ]

@@ -38,8 +38,11 @@ def test_band_steps_rivals_and_environment_changes_in_a_readable_unit():
 
 
 def test_the_line_breaks_between_unlike_metrics():
-    history = points({"value": 1}, {"value": 2, "metric": "device_busy_ms"})
-    assert traces(history_chart(history, "ours", None, URL))["ours"]["y"] == [1, None, 2]
+    history = points(
+        {"value": 1, "rivals": {"torch": 3}}, {"value": 2, "rivals": {"torch": 4}, "metric": "device_busy_ms"}
+    )
+    drawn = traces(history_chart(history, "ours", None, URL))
+    assert (drawn["ours"]["y"], drawn["torch"]["y"]) == ([1, None, 2], [3, None, 4])
 
 
 @pytest.mark.parametrize(("values", "scale"), [((1, 30), "log"), ((0, 30), "linear"), ((5, 5), "linear")])

@@ -14,6 +14,7 @@ from nightbench_verdicts.findings.tracked import Tracked
 from nightbench_verdicts.run import Run
 from nightbench_verdicts.timing.assess import Judged
 from nightbench_verdicts.timing.calls import Call
+from nightbench_verdicts.timing.parameters import PARAMETERS
 from nightbench_verdicts.timing.reasons import percent
 
 
@@ -30,11 +31,10 @@ def shift(run: Run, judged: Judged) -> Iterator[Tracked]:
     rows.sort(key=lambda row: (-size[row], run.after.id[now.case[row]]))
     since = int(judged.question.past.entered_in.max(initial=0))
     changes = run.log.changes_since(since)
-    moved = f"{movement.moved:,} of {plural(movement.cases, 'case')} moved, the median by {percent(movement.centre)}"
-    evidence = [f"{moved}."] if movement.cases else []
+    moved = _moved(movement.moved, movement.cases, movement.centre)
+    evidence = [_counted(movement.moved, movement.cases, "case", movement.centre)] if movement.cases else []
     if movement.rivals:
-        rivals = f"{movement.rivals_moved:,} of {plural(movement.rivals, 'rival')} moved"
-        evidence.append(f"{rivals}, the median by {percent(movement.rivals_centre)}.")
+        evidence.append(_counted(movement.rivals_moved, movement.rivals, "rival", movement.rivals_centre))
     elif movement.shifted:
         evidence.append("No rival was timed, so the machine and the code cannot be told apart.")
     blame: Blame = "environment" if changes or movement.rivals else "unattributed"
@@ -67,3 +67,17 @@ def shift(run: Run, judged: Judged) -> Iterator[Tracked]:
         suspects=suspects,
         predicate=title,
     )
+
+
+def _moved(moved: int, total: int, centre: float) -> str:
+    """What shows the shift. Where few cases left their noise, it is the median, whose own noise is far smaller."""
+    if moved < PARAMETERS.shift_share * total:
+        return f"the median of {plural(total, 'case')} moved by {percent(centre)}"
+    return f"{moved:,} of {plural(total, 'case')} moved, the median by {percent(centre)}"
+
+
+def _counted(moved: int, total: int, noun: str, centre: float) -> str:
+    beyond = (
+        f"{moved:,} moved beyond {'its' if moved == 1 else 'their'} own noise" if moved else "none stands out alone"
+    )
+    return f"The median of {plural(total, noun)} moved by {percent(centre)}; {beyond}."

@@ -10,6 +10,8 @@ from nightbench_schemas.report import Precision
 from nightbench_verdicts.timing.judge import Timing
 
 _MOST_LISTED = 10
+_LEAST_EXCESS = 0.001
+"""Noise is shown to a tenth of a per cent."""
 
 
 def precision_of(timing: Timing) -> Precision | None:
@@ -20,11 +22,14 @@ def precision_of(timing: Timing) -> Precision | None:
         return None
     run, now, parameters, record = judged.question.run, judged.question.now, judged.question.parameters, judged.record
     noise, ids = np.expm1(np.minimum(judged.calls.threshold[rows], 700)), run.after.id[now.case[rows]]
-    noisiest = heapq.nsmallest(_MOST_LISTED, zip((-noise).tolist(), ids, strict=True))
+    # On a quiet testbed most cases tie at the smallest change that counts, and none of those is noisier than the rest.
+    typical = float(np.median(noise))
+    noisier = noise > typical + _LEAST_EXCESS
+    noisiest = heapq.nsmallest(_MOST_LISTED, zip((-noise[noisier]).tolist(), ids[noisier], strict=True))
     watches = not record.is_trusted(parameters)
     return Precision(
         metric=run.profiles[np.bincount(now.metric[rows]).argmax()].name,
-        detectable=float(np.median(noise)),
+        detectable=typical,
         noisiest={case: -size for size, case in noisiest},
         lasted=fmean(record.lasted) if record.lasted else None,
         settled_runs=len(record.lasted),

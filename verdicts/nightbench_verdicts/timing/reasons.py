@@ -4,7 +4,7 @@ import math
 from statistics import fmean
 
 from nightbench_schemas.report import Verdict
-from nightbench_schemas.units import format_change, plural
+from nightbench_schemas.units import format_change, format_share, plural
 from nightbench_verdicts.environment import describe_changes, slowdowns
 from nightbench_verdicts.timing.assess import Judged
 from nightbench_verdicts.timing.calls import Call
@@ -92,7 +92,9 @@ class Explainer:
         if self.calls.evidence[row] == Evidence.CODE_SAME:
             return "its machine code has not changed"
         if not self.record.is_trusted(self.question.parameters):
-            return f"only {fmean(self.record.lasted):.0%} of such first readings have lasted on this testbed"
+            if not (lasted := fmean(self.record.lasted)):
+                return "no such first reading has lasted on this testbed lately"
+            return f"only {format_share(lasted)} of such first readings have lasted on this testbed"
         return "the run's median moved too" if self.movement.wandered else "its history is too short to go by"
 
     def _unlike(self, row: int) -> str:

@@ -1,6 +1,6 @@
 """One case through time."""
 
-from collections.abc import ItemsView, Sequence
+from collections.abc import Callable, ItemsView, Sequence
 from statistics import median
 from typing import Any
 
@@ -21,13 +21,14 @@ from nightbench_web.charts.figure import (
     run_axis,
     scatter,
 )
+from nightbench_web.charts.restarts import MARKS_AXIS, restart_lines, restart_marks
 from nightbench_web.wording import VERDICTS, day_and_time, number
 
 
 def history_chart(
     points: Sequence[CasePoint], subject: str | None, marked: int | None, url: Addresses
 ) -> Figure | None:
-    """Readings with their noise band, rivals, steps and environment changes. `points` are newest first."""
+    """Readings with their noise band, rivals, steps, restarts and environment changes. `points` are newest first."""
     unit = next((point.unit for point in points if point.value is not None), None)
     points = points[::-1]
     values = [point.value if point.unit == unit else None for point in points]
@@ -45,11 +46,11 @@ def history_chart(
         _subject(points, scaled, subject or "Subject", url),
         *_steps(points, scaled),
         _environment(points, url),
+        restart_marks(_restarts(points), url),
         _code_changes(points, scaled),
     ]
-    top = {"overlaying": "y", "range": [0, 1], "visible": False, "fixedrange": True}
     y = axis(label, log=log, **(log_ticks(min(shown) / size, max(shown) / size) if log else {}))
-    return figure(traces, run_axis(points), y, yaxis2=top, shapes=_shapes(points, marked))
+    return figure(traces, run_axis(points), y, yaxis2=MARKS_AXIS, shapes=_shapes(points, marked))
 
 
 def error_chart(points: Sequence[CasePoint], marked: int | None, url: Addresses) -> Figure | None:
@@ -67,7 +68,8 @@ def error_chart(points: Sequence[CasePoint], marked: int | None, url: Addresses)
         customdata=[url.run(point.run_id) for point in points],
     )
     y = axis("max_abs_err", rangemode="tozero", exponentformat="e")
-    return figure([trace], run_axis(points), y, showlegend=False, shapes=_shapes(points, marked))
+    traces = [trace, restart_marks(_restarts(points), url)]
+    return figure(traces, run_axis(points), y, yaxis2=MARKS_AXIS, showlegend=False, shapes=_shapes(points, marked))
 
 
 def _rivals(point: CasePoint, unit: str | None) -> ItemsView[str, float]:
@@ -75,29 +77,45 @@ def _rivals(point: CasePoint, unit: str | None) -> ItemsView[str, float]:
     return (point.rivals if (point.unit if point.metric else "ms") == unit else {}).items()
 
 
+def _restarts(points: Sequence[CasePoint]) -> dict[int, int]:
+    return {place: point.run_id for place, point in enumerate(points) if place and point.restarted}
+
+
 def _when(point: CasePoint) -> str:
     return " · ".join(filter(None, [day_and_time(point.date), short_hash(point.commit or ""), f"run {point.run_id}"]))
 
 
-def _subject(points: Sequence[CasePoint], scaled: list[float | None], name: str, url: Addresses) -> Trace:
-    """The subject's readings. The line breaks where the metric changes, since those are not comparable."""
+def _line(
+    name: str,
+    points: Sequence[CasePoint],
+    scaled: list[float | None],
+    describe: Callable[[CasePoint], str],
+    url: Addresses,
+    **style: Any,
+) -> Trace:
+    """One implementation's readings. The line breaks where the metric changes, since those are not comparable."""
     rows: list[tuple[float, float | None, str, str]] = []
     metric = None
     for place, (point, value) in enumerate(zip(points, scaled, strict=True)):
         if value is None:
             continue
-        if rows and point.metric != metric:
+        if metric and point.metric and point.metric != metric:
             rows.append((place - 0.5, None, "", ""))
-        metric = point.metric
+        metric = point.metric or metric
+        rows.append((place, value, describe(point), url.run(point.run_id)))
+    x, y, texts, links = map(list, zip(*rows, strict=True))
+    return scatter(name, "lines+markers", x, y, hovertext=texts, customdata=links, **style)
+
+
+def _subject(points: Sequence[CasePoint], scaled: list[float | None], name: str, url: Addresses) -> Trace:
+    def describe(point: CasePoint) -> str:
         change = f" ({format_change(point.value / point.base - 1)})" if point.value and point.base else ""
         said = f"{name}: {format_value(point.value, point.unit)}{change}"
         verdict = " · ".join(filter(None, [VERDICTS[point.verdict].word, point.metric]))
-        rows.append((place, value, hover_text(said, verdict, _when(point)), url.run(point.run_id)))
-    x, y, texts, links = map(list, zip(*rows, strict=True))
+        return hover_text(said, verdict, _when(point))
+
     line = {"color": "var(--accent)", "width": 2}
-    return scatter(
-        name, "lines+markers", x, y, line=line, marker={"size": 6}, hovertext=texts, customdata=links, legendrank=1
-    )
+    return _line(name, points, scaled, describe, url, line=line, marker={"size": 6}, legendrank=1)
 
 
 def _band(points: Sequence[CasePoint], scaled: list[float | None], size: float) -> Trace:
@@ -113,18 +131,12 @@ def _band(points: Sequence[CasePoint], scaled: list[float | None], size: float) 
 
 
 def _rival(points: Sequence[CasePoint], name: str, place: int, unit: str | None, size: float, url: Addresses) -> Trace:
-    timed = [(index, point) for index, point in enumerate(points) if name in dict(_rivals(point, unit))]
-    return scatter(
-        name,
-        "lines+markers",
-        [index for index, _ in timed],
-        [point.rivals[name] / size for _, point in timed],
-        line=rival_style(place),
-        marker={"size": 5, "symbol": "circle-open"},
-        hovertext=[hover_text(f"{name}: {format_value(point.rivals[name], unit)}", _when(point)) for _, point in timed],
-        customdata=[url.run(point.run_id) for _, point in timed],
-        visible=True if place < len(SERIES) else "legendonly",
-    )
+    def describe(point: CasePoint) -> str:
+        return hover_text(f"{name}: {format_value(point.rivals[name], unit)}", _when(point))
+
+    scaled = [point.rivals[name] / size if name in dict(_rivals(point, unit)) else None for point in points]
+    style = {"line": rival_style(place), "marker": {"size": 5, "symbol": "circle-open"}}
+    return _line(name, points, scaled, describe, url, visible=True if place < len(SERIES) else "legendonly", **style)
 
 
 def _steps(points: Sequence[CasePoint], scaled: list[float | None]) -> list[Trace]:
@@ -165,7 +177,7 @@ def _environment(points: Sequence[CasePoint], url: Addresses) -> Trace:
 def _shapes(points: Sequence[CasePoint], marked: int | None) -> list[dict[str, Any]]:
     upright = {"yref": "paper", "y0": 0, "layer": "below"}
     dotted = {"color": "var(--faint)", "width": 1, "dash": "dot"}
-    shapes: list[dict[str, Any]] = []
+    shapes = restart_lines(_restarts(points))
     for place, point in enumerate(points):
         if point.environment_changes:
             shapes.append({"type": "line", "x0": place - 0.5, "x1": place - 0.5, "y1": 0.96, "line": dotted, **upright})
