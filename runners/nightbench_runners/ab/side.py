@@ -1,5 +1,6 @@
 """One of the two revisions, and its rounds."""
 
+import shutil
 import tempfile
 from collections import defaultdict
 from dataclasses import dataclass, field, replace
@@ -17,6 +18,7 @@ from nightbench_schemas.case_ids import steady_names
 from nightbench_schemas.meta import Meta
 from nightbench_schemas.metrics import UNNAMED
 from nightbench_schemas.snapshot import Snapshot
+from nightbench_snapshots.files import ATTACHMENTS_FOLDER
 from nightbench_snapshots.read import read_path
 from nightbench_snapshots.write import write_snapshot
 from nightbench_verdicts.ab.tally import JUDGED, Key, Tally
@@ -43,7 +45,7 @@ class Side:
         return read_path(out)
 
     def write(self, out: Path, subject: str | None, disturbed: list[str]) -> None:
-        """A snapshot in which each case has its median round's readings, and the first round's rivals."""
+        """A snapshot in which each case has its median round's readings, and the first round's rivals and files."""
         rounds: dict[Key, list[Result]] = defaultdict(list)
         for session in self.sessions:
             names = steady_names(result.id for result in session.results.attempts)
@@ -58,6 +60,8 @@ class Side:
         write_snapshot(merged.snapshot(), out)
         for log in first.out.glob("*.log"):
             (out / log.name).write_bytes(log.read_bytes())
+        if (first.out / ATTACHMENTS_FOLDER).is_dir():
+            shutil.copytree(first.out / ATTACHMENTS_FOLDER, out / ATTACHMENTS_FOLDER)
 
 
 def _typical(results: list[Result], subject: str | None) -> list[Result]:

@@ -25,6 +25,7 @@ with open(os.environ["CALLS"], "a+") as calls:
     calls.seek(0)
     turn = sum(line.startswith(side) for line in calls)
     print(side, *wanted or ["all"], file=calls)
+open(os.environ["NIGHTBENCH_ATTACHMENTS"] + "/k.ptx", "w").write(side)
 cases = ""
 for name, times in json.load(open("times.json")).items():
     ms = times[turn % len(times)]
@@ -81,6 +82,7 @@ def test_rounds_alternate_and_go_on_only_for_what_is_unclear(repo, tmp_path, nig
     assert (snapshot.meta.commit, snapshot.incomplete) == (head, [])
     assert float(rows(snapshot)["slower"]["ours_latency_ms"]) == 2.1
     assert read_path(tmp_path / "out" / "base").meta.commit == base
+    assert (tmp_path / "out/head/nightbench-attachments/bench/k.ptx").read_text() == "head"
     assert (len(repo.git("worktree", "list").splitlines()), repo.git("status", "--porcelain")) == (1, "")
 
 
