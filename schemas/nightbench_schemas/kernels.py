@@ -79,8 +79,3 @@ def parse_kernels(text: str) -> list[Kernel]:
         fault = error.errors(include_url=False)[0]
         place = ".".join(map(str, fault["loc"]))
         raise ValueError(f"{place}: {fault['msg']}" if place else fault["msg"]) from None
-
-
-def format_kernels(kernels: list[Kernel]) -> str:
-    """The value of the property."""
-    return _kernels().dump_json(kernels, exclude_none=True).decode()

@@ -35,6 +35,8 @@ from nightbench_service.service import Service
 from nightbench_web.app import create_app
 
 ROOT = Path(nightbench_schemas.__file__).parents[2]
+INTERNAL_SCHEMAS = ("attachments", "case_ids", "codec", "legs", "merge_queue")
+"""Code that components share. It defines no model, and docs/compatibility.md leaves it out of the promise."""
 
 
 def describe(imports):
@@ -200,7 +202,8 @@ def public_imports():
     for module, names in _matches(r"(?m)^from (nightbench[\w.]*) import (.+)", (ROOT / "docs").glob("*.md")):
         found.setdefault(module, set()).update(names.split(", "))
     whole = [module for module in found if module.startswith("nightbench_snapshots.")]
-    whole += [each.name for each in walk_packages(nightbench_schemas.__path__, "nightbench_schemas.")]
+    schemas = [each.name for each in walk_packages(nightbench_schemas.__path__) if each.name not in INTERNAL_SCHEMAS]
+    whole += [f"nightbench_schemas.{name}" for name in schemas]
     for module in whole:
         symbols = symtable.symtable(inspect.getsource(import_module(module)), module, "exec").get_symbols()
         defined = {symbol.get_name() for symbol in symbols if symbol.is_assigned() and not symbol.is_imported()}
