@@ -75,6 +75,17 @@ def test_triage(client, project, slow_night):
     assert [decision.action for decision in client.decisions(project)] == ["invalidate", "alias", "acknowledge"]
 
 
+def test_a_finding_is_assigned_and_drafted_as_an_issue(client, project, slow_night):
+    (finding,) = client.findings(project, kind="regression")
+    token = client.request("POST", route("projects", project, "tokens"), json={"name": project, "role": "triage"})
+    assert client.assign(project, finding.id, project).assignee == project
+    with Client(client.url, token.json()["secret"]) as holder:
+        assert [mine.id for mine in holder.my_findings()] == [finding.id]
+        client.assign(project, finding.id, None)
+        assert list(holder.my_findings()) == []
+    assert CASE in client.issue_draft(project, finding.id).body
+
+
 def test_many_commits_go_in_several_requests(client, project, monkeypatch):
     monkeypatch.setattr("nightbench.client.COMMITS_A_REQUEST", 2)
     commits = [Commit(sha=sha(number), parents=[sha(number - 1)]) for number in range(5, 0, -1)]
