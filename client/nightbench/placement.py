@@ -12,6 +12,7 @@ from nightbench_schemas.base import SHA
 from nightbench_schemas.errors import NightbenchError
 from nightbench_schemas.meta import Commit, RunFields
 from nightbench_schemas.units import short_hash
+from nightbench_verdicts.ancestry import same_commit
 
 
 @dataclass
@@ -31,19 +32,19 @@ def place(given: RunFields, recorded: RunFields, job: Job, repo: Path) -> Placem
     checkout = git.describe(repo)
     advice: list[str] = []
     measured = recorded.commit or given.commit or job.commit or checkout.commit
-    merged = job.commit is not None and _same_commit(recorded.commit or checkout.commit, job.merge_commit)
+    merged = job.commit is not None and same_commit(recorded.commit or checkout.commit, job.merge_commit)
     commit = given.commit or (job.commit if merged else measured)
     commit = commit and (git.resolve(repo, commit) or commit)
-    merged = merged and _same_commit(commit, job.commit)
+    merged = merged and same_commit(commit, job.commit)
 
     found: dict[str, Any] = {}
-    if _same_commit(checkout.commit, job.merge_commit if merged else commit):
+    if same_commit(checkout.commit, job.merge_commit if merged else commit):
         found |= {"tree": checkout.tree, "dirty": checkout.dirty, "branch": checkout.branch}
     elif commit and not merged:
         found["tree"] = git.tree_of(repo, commit)
 
     here = job.commit or checkout.commit
-    if here is None or recorded.commit is None or _same_commit(commit, here) or _same_commit(recorded.commit, here):
+    if here is None or recorded.commit is None or same_commit(commit, here) or same_commit(recorded.commit, here):
         found |= _without_none(branch=job.branch, pr=job.pr, base_branch=job.base_branch, run_url=job.run_url)
     elif not (recorded.pr or given.pr or given.branch):
         found |= _place_other_commit(str(commit), recorded, job, repo, advice)
@@ -74,14 +75,14 @@ def hash_of(given: str | None, repo: Path) -> str | None:
 def commit_under_test(given: str | None, job: Job, repo: Path) -> tuple[str, int | None]:
     """The given commit, else the CI job's or the checkout's, with the job's pull request if it is of that commit."""
     job = _with_head(job, repo)
-    if given is None or _same_commit(given.lower(), job.merge_commit):
+    if given is None or same_commit(given.lower(), job.merge_commit):
         commit = job.commit or given or git.resolve(repo, "HEAD")
     else:
         commit = given if re.fullmatch(r"[0-9a-fA-F]{40}", given) else git.resolve(repo, given) or given
     if commit is None or not re.fullmatch(SHA, commit):
         cause = "this is neither a CI job nor a git checkout" if given is None else f"{given!r} names no commit"
         raise NightbenchError(f"{cause}; give a hash with --commit")
-    return commit.lower(), job.pr if job.commit is None or _same_commit(commit.lower(), job.commit) else None
+    return commit.lower(), job.pr if job.commit is None or same_commit(commit.lower(), job.commit) else None
 
 
 def _with_head(job: Job, repo: Path) -> Job:
@@ -125,7 +126,7 @@ def _merge_base(
             "What was measured is the pull request merged into its target, so it is compared with the target's tip."
         )
         return next(iter(_parents(repo, str(job.merge_commit))), job.base_commit)
-    if job.merge_base and _same_commit(commit, job.commit) and base_branch == job.base_branch:
+    if job.merge_base and same_commit(commit, job.commit) and base_branch == job.base_branch:
         return job.merge_base
     for target in _targets(base_branch, job):
         # The commit itself is the answer only once the pull request has been merged, and is no baseline.
@@ -151,11 +152,6 @@ def _ancestry(repo: Path, commit: str | None, merge_base: str | None) -> list[Co
 
 def _parents(repo: Path, commit: str) -> list[str]:
     return git.parents_of(repo, commit) if git.resolve(repo, commit) else []
-
-
-def _same_commit(one: str | None, other: str | None) -> bool:
-    """Whether two hashes, or prefixes of them, name one commit."""
-    return one is not None and other is not None and (one.startswith(other) or other.startswith(one))
 
 
 def _values(fields: RunFields) -> dict[str, Any]:

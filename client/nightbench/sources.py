@@ -11,6 +11,7 @@ from functools import partial
 from pathlib import Path, PurePosixPath
 
 from nightbench import git
+from nightbench.git_files import Blob, bare_clone, list_blobs, read_blobs, tip_of
 from nightbench.limits import configured_limits
 from nightbench.mappings import Mappings
 from nightbench.terminal import warn
@@ -24,14 +25,12 @@ from nightbench_snapshots.files import MEASUREMENT_SUFFIXES, SUFFIXES, SnapshotF
 from nightbench_snapshots.formats import asv
 from nightbench_snapshots.formats.measurements import commit_in
 from nightbench_snapshots.mapping_file import is_mapping_file
-from nightbench_snapshots.parsing.archives import Allowance
 from nightbench_snapshots.parsing.dates import parse_date
 from nightbench_snapshots.producers import TABLE_SUFFIXES, head_of
 
 _ARCHIVES = (".zip", ".tar", ".tgz", ".tar.gz")
 _LAST = datetime.max.replace(tzinfo=UTC)
 _DAY = re.compile(r"(?<![0-9a-f])20\d\d([-_.]?)\d\d\1\d\d(?![0-9a-f])")
-_PASSWORD = re.compile(r"(?<=://)[^/]*@")
 _REMOTE = re.compile(r"(?:https?|ssh|git|file)://|[\w.-]+@[\w.-]+:")
 
 
@@ -73,12 +72,12 @@ class _Finder:
     def find(self, source: str, branch: str | None, folder: str | None) -> list[SourceSnapshot]:
         path = Path(source)
         if _REMOTE.match(source):
-            return self._on_branch(_clone(source, branch, self.scratch), "HEAD", folder)
+            return self._on_branch(bare_clone(source, branch, self.scratch), "HEAD", folder)
         if path.is_dir() and (branch or _is_snapshot_repository(path, folder)):
             return self._on_branch(path, branch or "HEAD", folder)
         if path.exists():
             return self._at(path / folder if folder else path)
-        if branch is None and _tip(Path(), source):
+        if branch is None and tip_of(Path(), source):
             return self._on_branch(Path(), source, folder)
         raise NightbenchError(f"{source}: there is no such folder or file, and no such branch here")
 
@@ -146,11 +145,11 @@ class _Finder:
         ]
 
     def _on_branch(self, repo: Path, branch: str, folder: str | None) -> list[SourceSnapshot]:
-        tip = _tip(repo, branch)
+        tip = tip_of(repo, branch)
         if tip is None:
             raise NightbenchError(f"{repo}: not a git repository with a branch {branch}")
         prefix = f"{folder.strip('/')}/" if folder else ""
-        blobs, others = _blobs(repo, tip, prefix)
+        blobs, others = list_blobs(repo, tip, prefix)
         if others:
             warn(f"Only result files are taken from a branch, and not {some_names(others)}", "note")
         if not _holds_its_history([blob.name for blob in blobs]):
@@ -161,7 +160,7 @@ class _Finder:
         checkout = self.scratch / "tip"
         for blob in blobs:
             (checkout / blob.name).parent.mkdir(parents=True, exist_ok=True)
-            (checkout / blob.name).write_bytes(_read_blobs(repo, [blob], self.limits)[0].data)
+            (checkout / blob.name).write_bytes(read_blobs(repo, [blob], self.limits)[0].data)
         return self._at(checkout)
 
     def _with_mappings(self, snapshot: SourceSnapshot, limits: Limits) -> list[SnapshotFile]:
@@ -172,25 +171,14 @@ def _files_of(run: DividedRun, limits: Limits) -> list[SnapshotFile]:
     return run.files
 
 
-def _clone(source: str, branch: str | None, scratch: Path) -> Path:
-    (clone := scratch / "clone").mkdir()
-    only = [f"--branch={branch}"] if branch else []
-    try:
-        git.git(clone, "clone", "--quiet", "--bare", "--single-branch", *only, "--", source, ".")
-    except git.GitError as error:
-        cause = str(error).removeprefix(f"git in {clone}: ")
-        raise NightbenchError(f"{_PASSWORD.sub('', source)} cannot be cloned: {cause}") from error
-    return clone
-
-
 def _indexes(result: Path) -> list[Path]:
     """Where asv's `benchmarks.json` is for a result file: beside it, or beside its machine's folder."""
-    places = [*result.parent.glob("*benchmarks.json"), *result.absolute().parent.parent.glob("benchmarks.json")]
+    places = [*result.parent.glob(f"*{asv.INDEX}"), *result.absolute().parent.parent.glob(asv.INDEX)]
     return [path for path in places if _is_index(path)]
 
 
 def _is_index(path: Path) -> bool:
-    return path.name.endswith("benchmarks.json") and path.is_file() and bool(asv.INDEX_SIGN.search(path.read_bytes()))
+    return path.name.endswith(asv.INDEX) and path.is_file() and asv.is_index(path.name, path.read_bytes())
 
 
 def _holds_its_history(names: Sequence[str]) -> bool:
@@ -234,54 +222,21 @@ def _is_snapshot_repository(path: Path, folder: str | None) -> bool:
     return git.ask(path, "rev-parse", "--git-dir") == "."
 
 
-def _tip(repo: Path, branch: str) -> str | None:
-    return git.resolve(repo, branch) or git.resolve(repo, f"origin/{branch}")
-
-
 def _of_each_commit(repo: Path, tip: str, prefix: str) -> list[SourceSnapshot]:
     if git.shallow_commits(repo):
         warn(f"{repo} is a shallow clone, so older snapshots may be missing: run `git fetch --unshallow`")
     log = git.git(repo, "rev-list", "--first-parent", "--reverse", "--timestamp", tip, "--")
     snapshots: list[SourceSnapshot] = []
-    previous: list[_Blob] = []
+    previous: list[Blob] = []
     for seconds, commit in map(str.split, log.split("\n")):
-        blobs, _ = _blobs(repo, commit, prefix)
+        blobs, _ = list_blobs(repo, commit, prefix)
         # A commit that changes only a README holds the last snapshot again, and is no new run.
         if blobs != previous:
             date = datetime.fromtimestamp(int(seconds), UTC)
             snapshots.append(
                 SourceSnapshot(
-                    f"{short_hash(commit, long=True)} ({date:%Y-%m-%d})", partial(_read_blobs, repo, blobs), date
+                    f"{short_hash(commit, long=True)} ({date:%Y-%m-%d})", partial(read_blobs, repo, blobs), date
                 )
             )
         previous = blobs
     return snapshots
-
-
-@dataclass(frozen=True)
-class _Blob:
-    name: str
-    sha: str
-    size: int
-
-
-def _blobs(repo: Path, commit: str, prefix: str) -> tuple[list[_Blob], list[str]]:
-    """The files of a commit that may hold results, and the names of the others."""
-    blobs, others = [], []
-    for entry in filter(None, git.git(repo, "ls-tree", "-r", "-z", "--long", "--full-tree", commit).split("\0")):
-        facts, _, path = entry.partition("\t")
-        mode, _, sha, size = facts.split()
-        name = path.removeprefix(prefix)
-        wanted = name.lower().endswith((*SUFFIXES, *MEASUREMENT_SUFFIXES)) and "/." not in f"/{name}"
-        if wanted and mode.startswith("100") and path.startswith(prefix):
-            blobs.append(_Blob(name, sha, int(size)))
-        elif path.startswith(prefix):
-            others.append(name)
-    return blobs, others
-
-
-def _read_blobs(repo: Path, blobs: list[_Blob], limits: Limits) -> list[SnapshotFile]:
-    allowance = Allowance(limits)
-    for blob in blobs:
-        allowance.take(blob.name, blob.size, files=1)
-    return [SnapshotFile(blob.name, git.git_bytes(repo, "cat-file", "blob", blob.sha)) for blob in blobs]

@@ -89,7 +89,7 @@ class Producers:
             return is_mapping_file(name)
         if is_mapping_file(name) or criterion.is_companion(name, self._files):
             return True
-        return _is_asv_index(name, head) or (posixpath.basename(name) == asv.MACHINE and b'"machine"' in head)
+        return asv.is_index(name, head) or (posixpath.basename(name) == asv.MACHINE and b'"machine"' in head)
 
     def read(self, file: SnapshotFile, head: bytes) -> Measured | None:
         """The file's measurements, or None if it is in none of these formats."""
@@ -203,7 +203,7 @@ class Producers:
 
     @cached_property
     def _asv_index(self) -> Mapping[str, Any]:
-        indexes = (name for name, file in self._files.items() if _is_asv_index(name, file.data[:HEAD]))
+        indexes = (name for name, file in self._files.items() if asv.is_index(name, file.data[:HEAD]))
         return {key: value for name in indexes for key, value in self._object(name).items()}
 
     def _criterion_description(self, name: str) -> Mapping[str, Any]:
@@ -212,10 +212,6 @@ class Producers:
 
     def _object(self, name: str) -> Mapping[str, Any]:
         return json_input.mapping(json_input.load(name, as_utf8(self._files[name].data)[0], self._limits))
-
-
-def _is_asv_index(name: str, head: bytes) -> bool:
-    return name.endswith("benchmarks.json") and asv.INDEX_SIGN.search(head) is not None
 
 
 def _is_named(measurement: Measurement, patterns: Sequence[str]) -> bool:

@@ -13,16 +13,20 @@ from nightbench_snapshots.parsing.json_input import mapping
 from nightbench_snapshots.parsing.text import quoted
 
 SIGN = re.compile(rb'"commit_hash"\s*:|"benchmark_version"\s*:\s*\{')
-INDEX_SIGN = re.compile(rb'"param_names"\s*:')
-"""Of `benchmarks.json`, which has the units and the names of the parameters."""
-
+INDEX = "benchmarks.json"
+"""It has the units and the names of the parameters."""
 MACHINE = "machine.json"
 
+_INDEX_SIGN = re.compile(rb'"param_names"\s*:')
 _MOST_FAILURES = 10_000
 """One null stands for every combination, and must not be made to fill the memory."""
 _TYPE = re.compile(r"(time_?raw|time|peak_?mem|mem|track)", re.IGNORECASE)
 _UNITS = {"time": "seconds", "timeraw": "seconds", "mem": "bytes", "peakmem": "bytes"}
 _METRICS = {"mem": "memory", "memory": "memory", "peakmem": "peak_memory", "peakmemory": "peak_memory"}
+
+
+def is_index(name: str, head: bytes) -> bool:
+    return name.endswith(INDEX) and _INDEX_SIGN.search(head) is not None
 
 
 def read_json(name: str, records: Sequence[Any], index: Mapping[str, Any]) -> Iterator[Measurement]:
