@@ -50,7 +50,7 @@ class Spool:
         (packing / _LABEL).write_text(result.model_dump_json(), encoding="utf-8")
         if snapshot:
             snapshot.rename(packing / _SNAPSHOT)
-        for path in [packing / _LABEL, *packing.glob(f"{_SNAPSHOT}/*"), *packing.glob(_SNAPSHOT), packing]:
+        for path in [*packing.rglob("*"), packing]:
             _flush(path)
         place = packing.rename(self._waiting / f"{result.job}-{result.ending.lease}")
         _flush(self._waiting)
