@@ -9,7 +9,7 @@ from nightbench.terminal import warn
 from nightbench.views import console, table
 from nightbench_schemas.api import Page
 from nightbench_schemas.jobs import UNFINISHED, Job, NewJob, Worker
-from nightbench_schemas.units import short_hash
+from nightbench_schemas.units import plural, short_hash
 
 _FIRST_PAUSE, _LONGEST_PAUSE = 0.25, 3.0
 
@@ -26,7 +26,7 @@ def wait_for(client: Client, jobs: Sequence[Job]) -> list[Job]:
     told: dict[int, str] = {}
     while unfinished := [job for job in latest.values() if job.state in UNFINISHED]:
         for job in unfinished:
-            if (state := _state(job)) != told.get(job.id):
+            if (state := ". ".join(filter(None, [_state(job), _doing(job)]))) != told.get(job.id):
                 warn(state, f"job {job.id}")
                 told[job.id] = state
         time.sleep(pause)
@@ -42,7 +42,7 @@ def wait_for(client: Client, jobs: Sequence[Job]) -> list[Job]:
 
 def describe(job: Job) -> str:
     line = f"Job {job.id} ({_subject(job)} on {job.testbed}) is {_state(job)}: {job.run_url or job.url}"
-    return f"{line}\n{job.error}" if job.error else line
+    return "\n".join(filter(None, [line, _doing(job), job.error]))
 
 
 def print_jobs(jobs: Sequence[Job]) -> None:
@@ -54,7 +54,7 @@ def print_jobs(jobs: Sequence[Job]) -> None:
             job.testbed,
             _state(job),
             job.run_id or "",
-            (job.error or "").partition("\n")[0],
+            (_doing(job) or job.error or "").partition("\n")[0],
         )
         for job in jobs
     ]
@@ -86,5 +86,11 @@ def _subject(job: Job) -> str:
 def _state(job: Job) -> str:
     if job.state != "running":
         return job.state
-    progress = job.progress and f", {job.progress.done} of {job.progress.total or '?'} cases"
-    return f"running on {job.worker}{progress or ''}"
+    done, total = (job.progress.done, job.progress.total or 0) if job.progress else (0, 0)
+    # When all the known cases are done, a job that is still running has more to come.
+    cases = f", {done} of {total} cases" if done < total else f", {plural(done, 'case')} done" if done else ""
+    return f"running on {job.worker}{cases}"
+
+
+def _doing(job: Job) -> str | None:
+    return job.progress.stage if job.state == "running" and job.progress else job.waiting

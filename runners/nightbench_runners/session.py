@@ -93,6 +93,9 @@ class Session:
         try:
             for position, (name, suite) in enumerate(suites.items()):
                 self._save([CUT_SHORT])
+                place = f" ({position + 1} of {len(suites)})" if len(suites) > 1 else ""
+                silent = ", whose command reports its cases when it ends" if suite.command else ""
+                self.results.progress.begin(f"Running the suite {name}{place}{silent}.")
                 run = run_command if suite.command else run_scripts if suite.scripts else run_pytest
                 with ThreadPoolExecutor(len(self.cards)) as pool:
                     list(pool.map(run, self._tasks(name, suite, position, scope)))

@@ -61,6 +61,8 @@ class Progress(Model):
     """Of the cases known so far, so it can grow."""
     case: Text = ""
     """The latest to finish."""
+    stage: Text = ""
+    """Which suite is running, as a sentence. Empty while the job is being set up."""
 
 
 class Attempt(Model):
@@ -102,6 +104,8 @@ class Job(Model):
     ended_at: Moment | None = None
     worker: str | None = None
     """That of the latest attempt."""
+    waiting: str | None = None
+    """Why a queued job has not started."""
     progress: Progress | None = None
     seconds: float = 0
     """How long it has held a device, over all attempts."""

@@ -37,6 +37,7 @@ def ab(
         Path | None, typer.Option(metavar="FILE", help="A project's settings; a smaller min_change in them counts.")
     ] = None,
     progress: options.ProgressFile = None,
+    stages: options.ProgressStages = False,
     json: Annotated[Path | None, typer.Option(help="Write the result here as JSON.")] = None,
     markdown: Annotated[Path | None, typer.Option(help="Write a table for the pull request here.")] = None,
     out: Annotated[Path | None, typer.Option(help="Write snapshots to the folders base and head in this one.")] = None,
@@ -64,7 +65,7 @@ def ab(
             settings=project.verdicts,
             out=out,
         )
-        result = compare_revisions(request, Progress(progress, each_case=False))
+        result = compare_revisions(request, Progress(progress, each_case=False, stages=stages))
     if json:
         json.write_text(result.model_dump_json(indent=1), encoding="utf-8")
     if markdown:

@@ -23,6 +23,7 @@ Tiers = Annotated[list[str] | None, typer.Option("--tier", help=f"Only this tier
 OneDevice = Annotated[str | None, typer.Option("--device", help="A card's index or UUID, or `cpu`.")]
 Testbed = Annotated[str | None, typer.Option(help="What runs are comparable on. By default the GPU's model.")]
 ProgressFile = Annotated[Path | None, typer.Option("--progress", help="Append a JSON line here for each case.")]
+ProgressStages = Annotated[bool, typer.Option("--progress-stages", hidden=True)]
 
 
 def select(cases: list[str] | None, cases_from: Path | None, tiers: list[str] | None, shard: str | None) -> Selection:

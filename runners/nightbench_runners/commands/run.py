@@ -28,6 +28,7 @@ def run(
     testbed: options.Testbed = None,
     note: Annotated[str | None, typer.Option(help="A line to show with the run.")] = None,
     progress: options.ProgressFile = None,
+    stages: options.ProgressStages = False,
 ) -> None:
     """Run the suites of nightbench.toml, or without one the built-in suites, and write a snapshot.
 
@@ -43,7 +44,7 @@ def run(
             selection=options.select(cases, cases_from, tiers, shard),
             devices=devices or (),
             fields=options.run_fields(testbed=testbed, note=note),
-            progress=Progress(progress),
+            progress=Progress(progress, stages=stages),
         )
     print(_summary(snapshot, out))
 

@@ -153,7 +153,7 @@ class Execution:
     def _runner(self, command: str, repo: Path, *arguments: str) -> ChildExit:
         lease, order = self.lease, self.lease.order
         shared = [f"--repo={repo}", f"--device={self.slot.device}", f"--testbed={self.testbed}"]
-        shared += [f"--progress={lease.progress}", *(f"--suite={suite}" for suite in order.suites)]
+        shared += [f"--progress={lease.progress}", "--progress-stages", *(f"--suite={suite}" for suite in order.suites)]
         launch = Launch([*NIGHTBENCH, command, *shared, *arguments], lease.folder, self._variables(lease.folder))
         return run_child(launch, lease.log, order.timeout_seconds - lease.seconds, lease.revoked.is_set)
 

@@ -90,7 +90,7 @@ def serve(descriptor: int) -> None:
 
 def _compare(request: Request, lab: Lab, progress: Path, out: Path) -> int:
     try:
-        result = compare_revisions(request, Progress(progress, each_case=False), lab)
+        result = compare_revisions(request, Progress(progress, each_case=False, stages=True), lab)
     except NightbenchError as error:
         print(f"error: {error}", file=sys.stderr)
         return error.status if isinstance(error, RunError) else RunError.status

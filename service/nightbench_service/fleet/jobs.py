@@ -20,6 +20,7 @@ from nightbench_service.errors import ConflictError, InvalidError, describe_faul
 from nightbench_service.fleet.presence import served_testbeds
 from nightbench_service.fleet.queue import UNFINISHED_JOB, add_job, end_job, fetch_job, lock_jobs, requeue
 from nightbench_service.fleet.steps import jobs_of_finding, served_by
+from nightbench_service.fleet.waiting import waiting_reasons
 from nightbench_service.history.commits import starts_with
 from nightbench_service.projects import StoredProject, lock_project
 from nightbench_service.service import Service
@@ -45,7 +46,7 @@ def list_jobs(service: Service, project: StoredProject, wanted: JobFilter, pagin
             shared = jobs_of_finding(connection, project.id, wanted.finding)
             query = query.where((JobRow.finding == wanted.finding) | JobRow.id.in_(shared))
         rows, following = paging.rows(connection, query, JobRow.id)
-    return Page(items=[describe_job(service, project.name, row) for row in rows], next=following)
+    return Page(items=_describe_jobs(service, project, rows), next=following)
 
 
 def get_job(service: Service, project: StoredProject, job_id: int) -> JobDetail:
@@ -53,7 +54,7 @@ def get_job(service: Service, project: StoredProject, job_id: int) -> JobDetail:
         job = fetch_job(connection, project, job_id)
         rows = all_rows(connection, select(AttemptRow).where(AttemptRow.job_id == job.id).order_by(AttemptRow.number))
         tried = [Attempt.model_validate(row.as_dict()) for row in rows]
-    return JobDetail(**dict(describe_job(service, project.name, job)), attempts=tried, log=job.log)
+    return JobDetail(**dict(_describe_jobs(service, project, [job])[0]), attempts=tried, log=job.log)
 
 
 def create_job(service: Service, project: StoredProject, caller: Principal, new: NewJob) -> list[Job]:
@@ -62,7 +63,7 @@ def create_job(service: Service, project: StoredProject, caller: Principal, new:
         project = lock_project(connection, project.id)
         testbeds = [new.testbed] if new.testbed else _implied_testbeds(connection, project, new)
         rows = queue_jobs(connection, project, new, testbeds, caller.name)
-    return [describe_job(service, project.name, row) for row in rows]
+    return _describe_jobs(service, project, rows)
 
 
 def queue_pull_request(
@@ -85,7 +86,7 @@ def queue_pull_request(
     with service.database.write() as connection:
         project = lock_project(connection, project.id)
         rows = queue_jobs(connection, project, new, _pull_request_testbeds(connection, project), requested_by)
-    return [describe_job(service, project.name, row) for row in rows]
+    return _describe_jobs(service, project, rows)
 
 
 def queue_jobs(
@@ -127,7 +128,7 @@ def cancel_pull_request(service: Service, project: StoredProject, pr: int) -> li
             end_job(connection, job, "cancelled", "The pull request was closed or has moved on.")
             for job in lock_jobs(connection, project.id, JobRow.pr == pr, UNFINISHED_JOB)
         ]
-    return [describe_job(service, project.name, row) for row in rows]
+    return _describe_jobs(service, project, rows)
 
 
 def retry_job(service: Service, project: StoredProject, caller: Principal, job_id: int) -> Job:
@@ -139,15 +140,20 @@ def retry_job(service: Service, project: StoredProject, caller: Principal, job_i
         job = requeue(connection, job, None, faults=0, requested_by=caller.name)
         resumed = update(InvestigationRow).where(InvestigationRow.id.in_(served_by(connection, job)))
         connection.execute(resumed.values({InvestigationRow.ended_at: None}))
-    return describe_job(service, project.name, job)
+    return _describe_jobs(service, project, [job])[0]
 
 
-def describe_job(service: Service, project: str, job: JobRow) -> Job:
+def describe_job(service: Service, project: str, job: JobRow, waiting: str | None = None) -> Job:
     links = {
         "url": f"{service.links.project(project)}/jobs/{job.id}",
         "run_url": job.run_id and service.links.run(project, job.run_id),
     }
-    return Job.model_validate({**job.as_dict(), **links, "project": project})
+    return Job.model_validate({**job.as_dict(), **links, "project": project, "waiting": waiting})
+
+
+def _describe_jobs(service: Service, project: StoredProject, jobs: Sequence[JobRow]) -> list[Job]:
+    reasons = waiting_reasons(service, project, jobs)
+    return [describe_job(service, project.name, job, reasons.get(job.id)) for job in jobs]
 
 
 def _conditions(wanted: JobFilter) -> list[ColumnElement[bool]]:

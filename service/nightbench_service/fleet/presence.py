@@ -32,6 +32,10 @@ def known_workers(connection: Connection) -> list[WorkerRow]:
     return all_rows(connection, query.order_by(WorkerRow.name, WorkerRow.scope))
 
 
+def is_online(service: Service, worker: WorkerRow) -> bool:
+    return not worker.leaving and worker.seen_at > now() - timedelta(seconds=service.config.lease_seconds)
+
+
 def served_testbeds(connection: Connection, project: StoredProject, *, builtin: bool = False) -> list[str]:
     """The testbeds on which some worker has the project's repository, or else runs the built-in suites."""
     return sorted(

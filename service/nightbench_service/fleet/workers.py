@@ -1,7 +1,5 @@
 """Workers, as far as a reader may see them."""
 
-from datetime import timedelta
-
 from sqlalchemy import select
 
 from nightbench_schemas.api import Page
@@ -10,10 +8,9 @@ from nightbench_service.auth.access import Principal
 from nightbench_service.db.paging import Paging
 from nightbench_service.db.rows import all_rows
 from nightbench_service.db.tables import JobRow, ProjectRow
-from nightbench_service.db.tables.base import now
 from nightbench_service.db.tables.fleet import ANY_PROJECT
 from nightbench_service.fleet.jobs import SELECT_JOBS, describe_job
-from nightbench_service.fleet.presence import known_workers
+from nightbench_service.fleet.presence import is_online, known_workers
 from nightbench_service.projects import StoredProject
 from nightbench_service.service import Service
 
@@ -32,7 +29,6 @@ def visible_workers(service: Service, principal: Principal, project: StoredProje
         running = all_rows(connection, SELECT_JOBS.where(JobRow.state == "running").order_by(JobRow.id))
         listed = connection.execute(select(ProjectRow.id, ProjectRow.name, ProjectRow.private))
         seen = {key: name for key, name, private in listed if principal.sees(key, private=private)}
-    heard_since = now() - timedelta(seconds=service.config.lease_seconds)
     found = []
     for row in rows:
         within = {key: name for key, name in seen.items() if row.scope in (ANY_PROJECT, key)}
@@ -43,7 +39,7 @@ def visible_workers(service: Service, principal: Principal, project: StoredProje
             own = [job for job in running if job.worker == row.name and job.project_id in within]
             state = {
                 "projects": row.projects if principal.is_global else names,
-                "online": not row.leaving and row.seen_at > heard_since,
+                "online": is_online(service, row),
                 "jobs": [describe_job(service, within[job.project_id], job) for job in own],
             }
             found.append(Worker.model_validate(row.as_dict() | state))
