@@ -1,6 +1,7 @@
 """Refusals, each with the HTTP status that it is answered with."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 from nightbench_schemas.errors import NightbenchError
@@ -51,6 +52,15 @@ class ThrottledError(ServiceError):
     def __init__(self, message: str, retry_after: int) -> None:
         super().__init__(message)
         self.retry_after = retry_after
+
+
+@contextmanager
+def about(parameter: str) -> Iterator[None]:
+    """Words a refusal as `parameter: cause`, so that a form shows it beside that field."""
+    try:
+        yield
+    except (InvalidError, NotFoundError) as error:
+        raise type(error)(f"{parameter}: {error}") from None
 
 
 def describe_faults(faults: Sequence[Mapping[str, Any]]) -> str:

@@ -34,9 +34,9 @@ def test_behind_https_the_cookie_is_secure(http):
 
 
 def test_a_wrong_token_is_refused_and_not_repeated(http):
-    response = http.post("/signin", data={"token": "nb_wrong", "next": "/showcase"})
+    response = read(http, "/signin", next="/showcase").form("Sign in").send(http, token="nb_wrong")
     page = Document(response, 401)
-    assert "The token is unknown" in page.text
+    assert "The token is unknown" in page.form("Sign in").faults["token"]
     assert page.root.xpath("//input[@name='next']/@value") == ["/showcase"]
     assert "nb_wrong" not in response.text
     assert not http.cookies
@@ -97,7 +97,7 @@ def test_a_cookie_reads_through_the_api_and_never_writes(site, http, project, ru
     fields = sign_in(http, ADMIN_TOKEN)
     download = http.get(read(http, f"/{project}/runs/{run}").link("meta.json"))
     assert download.status_code == 200
-    assert "private" in download.headers["cache-control"]
+    assert download.headers["cache-control"] == "no-store"
     assert http.post(f"/api/v1/runs/{run}/triage", json={"action": "break"}).status_code == 401
     assert (
         http.post(f"/api/v1/projects/{project}/runs", data=fields, files={"files": b"<testsuite/>"}).status_code == 401

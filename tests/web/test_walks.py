@@ -86,7 +86,7 @@ def test_a_jobs_progress_is_live_and_it_is_cancelled_and_retried(site, visitor, 
     page = visitor.sign_in(ADMIN_TOKEN)
     visitor.click(page.get_by_role("button", name="Queue a run"))
     row = page.locator("tr[id^=job-]")
-    expect(row).to_contain_text("Waiting for a worker")
+    expect(row).to_contain_text("A worker is free")
     page.get_by_role("button", name="Cancel job").focus()
     lease, order = claim(site.api, project, "busy")
     beat = {"lease": lease, "progress": {"done": 30, "total": 120}, "log": "collecting <b>cases</b>"}

@@ -73,10 +73,9 @@ class SessionMiddleware:
 
         async def send_private(message: Message) -> None:
             # A shared cache keeps away from answers to a bearer token by itself, but not from answers to a cookie.
-            # The answer to a form can hold a new token's secret.
+            # And a browser would show a page that it has stored on Back, without asking, after the session has ended.
             if message["type"] == "http.response.start":
-                caching = "no-store" if scope["method"] == "POST" else PAGE_HEADERS["Cache-Control"]
-                MutableHeaders(scope=message)["Cache-Control"] = caching
+                MutableHeaders(scope=message)["Cache-Control"] = "no-store"
             await send(message)
 
         return await self._app(scope, receive, send_private)
@@ -101,7 +100,8 @@ async def check_form(request: Request, service: ServiceDep) -> None:
         return
     if _is_cross_site(request, service):
         raise ForbiddenError("this form was sent from another site")
-    if session := session_of(request):
+    # Signing in uses nothing of a session, and its form may be older than one that another tab or click has begun.
+    if (session := session_of(request)) and request.scope["path"] != "/signin":
         sent = (await request.form(max_fields=_MOST_FIELDS)).get("csrf")
         if not isinstance(sent, str) or not hmac.compare_digest(sent.encode(), session.form_token.encode()):
             raise ForbiddenError("this form is out of date; load its page again")

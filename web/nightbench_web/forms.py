@@ -1,28 +1,34 @@
 """Forms, read into the models that the API's routes take as JSON.
 
 A template makes a form with the macros of `parts/forms.html`. Its route takes a `FormDep`, calls `read`, acts, and
-returns `view.done(...)`. `form_middleware` does the rest: when the route raises an `InvalidError` or a
-`ConflictError`, the form's page comes back with what was typed and the cause, and a form sent twice acts once.
+returns `view.done(...)`. `form_middleware` does the rest: when the route refuses, the form's page comes back with what
+was typed and the cause, and a form sent twice acts once.
+
+A form that only asks, such as a filter, is made with the macro `query` and leads to its own page, whose route takes
+ordinary query parameters. It comes back if the refusal names one of its fields, as `errors.about` makes it do.
 """
 
 import hashlib
+import re
 import secrets
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
-from typing import Annotated, Any, NoReturn, TypeVar
+from typing import Annotated, NoReturn, TypeVar
 
 from fastapi import Depends, Request
 from fastapi import Form as FormParameter
 from pydantic import TypeAdapter, ValidationError
 
 from nightbench_schemas.faults import cause_of
-from nightbench_service.errors import InvalidError, describe_faults
+from nightbench_service.errors import InvalidError
 from nightbench_web.form_schema import Field, Reader, Values, entry_names, field_of, joined
 
 T = TypeVar("T")
 
 ReturnAddress = Annotated[str, FormParameter(alias="next")]
 """The page to return to after a form."""
+QUERY = "query"
+"""The name of every form that only asks. They share the page's address, so they are refused together."""
 
 
 @dataclass
@@ -36,6 +42,32 @@ class Form:
     """The field that a cause is shown beside if it names none."""
     fields: Collection[str] = ()
     """Those of the model that it was read as."""
+    shown: set[str] = field(default_factory=set)
+    """The faults that the page has shown so far."""
+
+    @classmethod
+    def of(cls, sent: Iterable[tuple[str, object]]) -> "Form":
+        values: dict[str, list[str]] = {}
+        for name, value in sent:
+            if isinstance(value, str) and value.strip():
+                values.setdefault(name, []).append(value.strip())
+        return cls(values)
+
+    @classmethod
+    def of_query(cls, parameters: Iterable[tuple[str, str]], refusal: str) -> "Form":
+        """A page's parameters, with the faults of those that the refusal names."""
+        form = cls.of([*parameters, ("_form", QUERY)])
+        named = (re.fullmatch(r"(?:query\.)?([a-z_]+): (.+)", part) for part in re.split(r"; (?=query\.)", refusal))
+        form.faults = {found[1]: found[2] for found in named if found}
+        return form
+
+    @property
+    def is_query(self) -> bool:
+        return self.text("_form") == QUERY
+
+    @property
+    def unshown_faults(self) -> dict[str, str]:
+        return {name: cause for name, cause in self.faults.items() if name not in self.shown}
 
     def text(self, name: str) -> str:
         return self.values.get(name, [""])[-1]
@@ -54,8 +86,10 @@ class Form:
             value = TypeAdapter(model).validate_python(data)
         except ValidationError as error:
             for fault in error.errors():
-                cause = "it must be filled in" if fault["type"] == "missing" else cause_of(fault)
-                self.faults.setdefault(reader.name_at(fault["loc"]) or blame, cause)
+                name = reader.name_at(fault["loc"]) or blame
+                is_choice = name in shape.members and shape.members[name].choices
+                blank = "one must be chosen" if is_choice else "it must be filled in"
+                self.faults.setdefault(name, blank if fault["type"] == "missing" else cause_of(fault))
         if self.faults:
             self._refuse()
         return value
@@ -74,11 +108,7 @@ class Form:
 
 
 async def read_form(request: Request) -> Form:
-    values: dict[str, list[str]] = {}
-    for name, value in (await request.form()).multi_items() if request.method == "POST" else ():
-        if isinstance(value, str) and value.strip():
-            values.setdefault(name, []).append(value.strip())
-    request.state.form = form = Form(values)
+    request.state.form = form = Form.of((await request.form()).multi_items() if request.method == "POST" else ())
     return form
 
 
@@ -90,12 +120,12 @@ class ShownForm:
 
     def __init__(self, name: str, values: Values, refused: Form | None) -> None:
         self.name, self.nonce = name, secrets.token_urlsafe(12)
-        refused = refused if refused and refused.text("_form") == name else None
-        self.is_refused = refused is not None
-        self._values = refused.values if refused else values
-        self._faults = refused.faults if refused else {}
-        self.unshown_faults = dict(self._faults)
-        """Those that no field has asked for. They stand at the top of the form, so that none is lost."""
+        self._refused = refused if refused and refused.text("_form") == name else None
+        self._values = self._refused.values if self._refused else values
+
+    @property
+    def is_refused(self) -> bool:
+        return self._refused is not None
 
     def id(self, name: str) -> str:
         return "f" + hashlib.sha256(f"{self.name}\n{name}".encode(errors="replace")).hexdigest()[:10]
@@ -107,8 +137,18 @@ class ShownForm:
         return self._values.get(name, [""])[-1]
 
     def fault(self, name: str) -> str | None:
-        self.unshown_faults.pop(name, None)
-        return self._faults.get(name)
+        if self._refused is None or name not in self._refused.faults:
+            return None
+        self._refused.shown.add(name)
+        return self._refused.faults[name]
+
+    def other_faults(self) -> dict[str, str]:
+        """Those that no field has asked for. They stand at the top of the form, so that none is lost."""
+        if self._refused is None:
+            return {}
+        others = self._refused.unshown_faults
+        self._refused.shown.update(others)
+        return others
 
     def entries(self, name: str) -> list[str]:
         return entry_names(self._values, name)
@@ -116,18 +156,3 @@ class ShownForm:
     def new_entry(self, name: str) -> str:
         last = self.entries(name)[-1:]
         return joined(name, int(last[0].rpartition(".")[2]) + 1 if last else 0)
-
-
-async def _fields(form: FormDep) -> dict[str, Any]:
-    return {name: form.text(name) for name in form.values if name not in ("csrf", "next") and name[:1] != "_"}
-
-
-FormFields = Annotated[dict[str, Any], Depends(_fields)]
-"""For `validate_form`, which refuses with an error page. A new form uses `FormDep`."""
-
-
-def validate_form(model: TypeAdapter[T], fields: dict[str, Any]) -> T:
-    try:
-        return model.validate_python(fields)
-    except ValidationError as error:
-        raise InvalidError(describe_faults(error.errors())) from None

@@ -22,7 +22,7 @@ from nightbench_web.addresses import Addresses, is_local, with_query
 from nightbench_web.browser import PAGE_HEADERS, is_page, session_of
 from nightbench_web.exports import ExportTable, export
 from nightbench_web.form_schema import Values
-from nightbench_web.forms import ShownForm
+from nightbench_web.forms import QUERY, Form, ShownForm
 from nightbench_web.tabs import tab_groups
 from nightbench_web.templating import templates
 
@@ -72,12 +72,15 @@ class View:
     def addresses(self, project: StoredProject | None = None) -> Addresses:
         return Addresses(self.service.links, project)
 
+    @property
+    def path(self) -> str:
+        return self.addresses().site(quote(self.request.scope["path"], safe="/:"))
+
     def here(self, **changes: Any) -> str:
         """This page's address with some parameters changed. None removes one."""
         given = self.request.query_params
-        path = self.addresses().site(quote(self.request.scope["path"], safe="/:"))
         kept: dict[str, Any] = {name: given.getlist(name) for name in given}
-        return with_query(path, **kept | changes)
+        return with_query(self.path, **kept | changes)
 
     def paging(self, rows: int) -> Paging:
         """A page of a stored list; an export takes the list from its start."""
@@ -96,7 +99,24 @@ class View:
         return _OUTCOMES.get(self.request.query_params.get("done", ""))
 
     def form(self, name: str, values: Values) -> ShownForm:
-        return ShownForm(name, values, getattr(self.request.state, "refused_form", None))
+        return ShownForm(name, values, self.refused_form)
+
+    def query_form(self, values: Values, path: str | None) -> ShownForm:
+        """One that leads to another `path` is refused there, and not here."""
+        values = {**values, **Form.of(self.request.query_params.multi_items()).values}
+        return ShownForm(QUERY, values, self.refused_form if path in (None, self.path) else None)
+
+    @property
+    def refused_form(self) -> Form | None:
+        return getattr(self.request.state, "refused_form", None)
+
+    @property
+    def return_address(self) -> str | None:
+        """Where signing in leads from here: to this page or, from a form's error page, to the page of the form."""
+        if self.request.method == "GET":
+            return self.here(done=None)
+        form: Form | None = getattr(self.request.state, "form", None)
+        return self.addresses().site(form.text("_page")) if form and form.text("_page") else None
 
     @property
     def page(self) -> str:

@@ -6,7 +6,7 @@ from sqlalchemy import Connection, select
 from nightbench_schemas.base import Name, Text
 from nightbench_schemas.scorecard import CaseSpeedup, Mean, Scorecard, ScoredRun, ScorePoint
 from nightbench_service.db.tables import RunRow
-from nightbench_service.errors import NotFoundError
+from nightbench_service.errors import NotFoundError, about
 from nightbench_service.history.reading_tables import load_tables, require_metric
 from nightbench_service.history.runs import current_project, fetch_run, refreshed
 from nightbench_service.projects import StoredProject
@@ -93,7 +93,8 @@ def _head_and_base(service: Service, project: StoredProject, query: ScorecardQue
     [head] = refreshed(service, project, [head])
     with service.database.read() as connection:
         if query.base:
-            base = run_named(connection, project, query.base, head.testbed)
+            with about("base"):
+                base = run_named(connection, project, query.base, head.testbed)
         elif head.baseline_id is None:
             return head, None
         else:

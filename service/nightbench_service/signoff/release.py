@@ -11,6 +11,7 @@ from nightbench_schemas.report import Status
 from nightbench_schemas.signoff import Cell, Regression, SignOff
 from nightbench_schemas.units import plural, short_hash
 from nightbench_service.db.rows import not_null
+from nightbench_service.errors import about
 from nightbench_service.history.commits import expand_sha
 from nightbench_service.history.runs import current_project
 from nightbench_service.projects import StoredProject
@@ -32,9 +33,9 @@ class Candidate(Model):
 def sign_off(service: Service, project: StoredProject, ref: str, candidate: Candidate | None = None) -> SignOff:
     candidate, release = candidate or Candidate(), project.settings.release
     with current_project(service, project) as connection:
-        results = Results(service, connection, project, _expanded(connection, project, ref), candidate.tree)
-        since = candidate.since or release.last
-        last = Results(service, connection, project, _expanded(connection, project, since)) if since else None
+        commit, since = _commits(connection, project, ref, candidate)
+        results = Results(service, connection, project, commit, candidate.tree)
+        last = Results(service, connection, project, since) if since else None
         cells = _matrix(project)
         by_run: dict[int, SinceRelease] = {}
         for cell in cells:
@@ -67,6 +68,21 @@ def sign_off(service: Service, project: StoredProject, ref: str, candidate: Cand
         regressions=sorted(regressions, key=lambda found: (found.accepted, -abs(found.change or 0), found.case)),
         ignored=results.ignored,
     )
+
+
+def check_candidate(service: Service, project: StoredProject, ref: str, candidate: Candidate) -> None:
+    """Refuses the prefixes that `sign_off` would, without its work."""
+    with service.database.read() as connection:
+        _commits(connection, project, ref, candidate)
+
+
+def _commits(connection: Connection, project: StoredProject, ref: str, candidate: Candidate) -> tuple[str, str | None]:
+    """The candidate, and the last release."""
+    with about("commit"):
+        commit = _expanded(connection, project, ref)
+    with about("since"):
+        since = candidate.since or project.settings.release.last
+        return commit, _expanded(connection, project, since) if since else None
 
 
 def _expanded(connection: Connection, project: StoredProject, ref: str) -> str:

@@ -34,8 +34,8 @@ def test_a_pull_requests_finding_is_accepted_on_its_page(site, http, project, se
     for number in (1, 2, 3):
         site.api.upload(night(number), project)
     site.api.upload(night(50, slow={"gemm": 2}, commits=[commit(50, 3)]), project, pr=5, merge_base=sha(3))
-    [form] = read(http, f"/{project}/pull/5").root.xpath("//form[.//button[@value='accept']]")
-    assert "Pass." in Document(send(form.action, **dict(form.form_values()), action="accept")).text
+    form = read(http, f"/{project}/pull/5").form("Accept")
+    assert "Pass." in Document(send(form.action, **form.values)).text
 
 
 @pytest.mark.parametrize(
@@ -43,5 +43,5 @@ def test_a_pull_requests_finding_is_accepted_on_its_page(site, http, project, se
     [({"action": "link", "url": "javascript:alert(1)"}, "url"), ({"action": "mute"}, "until"), ({}, "action")],
 )
 def test_a_bad_decision_is_explained_and_not_recorded(site, project, send, fields, said):
-    assert said in Document(send(f"/{project}/findings/any/triage", **fields), 422).text
+    assert said in Document(send(f"/{project}/findings/any/triage", **fields), 422).text.lower()
     assert site.api.get(f"/projects/{project}/triage")["items"] == []

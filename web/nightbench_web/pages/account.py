@@ -11,7 +11,7 @@ from nightbench_service.auth import sessions
 from nightbench_service.auth.providers import ATTEMPT_SECONDS, Attempt, Provider, configured_providers
 from nightbench_service.errors import ForbiddenError, NotFoundError, ServiceError, UnauthorizedError, UnavailableError
 from nightbench_web.browser import COOKIE, session_of
-from nightbench_web.forms import ReturnAddress
+from nightbench_web.forms import FormDep, ReturnAddress
 from nightbench_web.view import View, ViewDep
 
 router = APIRouter()
@@ -36,12 +36,11 @@ def sign_in_page(view: ViewDep, _: Anybody, back: Next = "") -> Response:
 
 
 @router.post("/signin")
-def sign_in(view: ViewDep, _: Anybody, token: Annotated[str, Form()] = "", back: ReturnAddress = "") -> Response:
-    try:
-        secret = sessions.start_session(view.service, token.strip(), client_address(view.request))
-    except UnauthorizedError as error:
-        return _page(view, back, error)
-    return _signed_in(view, secret, back)
+def sign_in(
+    view: ViewDep, _: Anybody, form: FormDep, token: Annotated[str, Form()] = "", back: ReturnAddress = ""
+) -> Response:
+    form.blamed = "token"
+    return _signed_in(view, sessions.start_session(view.service, token.strip(), client_address(view.request)), back)
 
 
 # A link, not a form: the pages' security policy keeps a form from leading to another host.
@@ -84,7 +83,10 @@ def sign_out(view: ViewDep, _: Anybody, back: ReturnAddress = "") -> Response:
 def _page(view: View, back: str, refusal: ServiceError | None = None) -> Response:
     providers = configured_providers(view.service.config)
     status = refusal.status if refusal else 200
-    return view.render("signin.html", status=status, back=back, refusal=refusal and str(refusal), providers=providers)
+    page = view.render("signin.html", status=status, back=back, refusal=refusal and str(refusal), providers=providers)
+    # Sent again after Back, a stored form would count as a double click, and get an ended session's cookie.
+    page.headers["Cache-Control"] = "no-store"
+    return page
 
 
 def _signed_in(view: View, secret: str, back: str) -> Response:

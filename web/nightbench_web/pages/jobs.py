@@ -3,9 +3,8 @@
 from typing import Annotated
 
 from fastapi import APIRouter, Response
-from pydantic import TypeAdapter
 
-from nightbench_schemas.jobs import NewJob
+from nightbench_schemas.jobs import NewJob, Worker
 from nightbench_service.api.dependencies import Anybody, ReadProject
 from nightbench_service.api.filters import from_query
 from nightbench_service.api.jobs import QueueProject
@@ -14,7 +13,7 @@ from nightbench_service.fleet import jobs
 from nightbench_service.fleet.jobs import JobFilter
 from nightbench_service.fleet.workers import visible_workers
 from nightbench_web.exports import ExportTable
-from nightbench_web.forms import FormFields, ReturnAddress, validate_form
+from nightbench_web.forms import FormDep, ReturnAddress
 from nightbench_web.view import ViewDep
 
 router = APIRouter()
@@ -36,7 +35,17 @@ def jobs_page(view: ViewDep, project: ReadProject, wanted: Annotated[JobFilter, 
     page = jobs.list_jobs(view.service, project, wanted, view.paging(30))
     workers = visible_workers(view.service, view.caller, project)
     tables = {"jobs": ExportTable(page.items, _JOB_COLUMNS), "workers": ExportTable(workers, _WORKER_COLUMNS)}
-    return view.render("jobs.html", project, tables=tables, page=page, wanted=wanted, workers=workers)
+    hindrances = _hindrances(workers, project.name)
+    return view.render(
+        "jobs.html",
+        project,
+        tables=tables,
+        page=page,
+        wanted=wanted,
+        workers=workers,
+        testbeds=[(name, f"{name} ({why})" if why else name) for name, why in hindrances.items()],
+        ready=next((name for name, why in hindrances.items() if not why), None),
+    )
 
 
 @router.get("/{p}/jobs/{job}")
@@ -45,8 +54,13 @@ def job_page(view: ViewDep, project: ReadProject, job: JobPath) -> Response:
 
 
 @router.post("/{p}/jobs")
-def queue_job_form(view: ViewDep, project: QueueProject, fields: FormFields) -> Response:
-    jobs.create_job(view.service, project, view.caller, validate_form(TypeAdapter(NewJob), fields))
+def queue_job_form(view: ViewDep, project: QueueProject, form: FormDep) -> Response:
+    new = form.read(NewJob)
+    # The service would take the only testbed there is, even one that the form has left unchosen because it is offline.
+    if new.testbed is None:
+        offered = visible_workers(view.service, view.caller, project)
+        form.refuse("testbed", "one must be chosen" if offered else "no worker has offered to run this project's jobs")
+    jobs.create_job(view.service, project, view.caller, new)
     return view.go_to(view.addresses(project).page("/jobs"))
 
 
@@ -60,3 +74,14 @@ def cancel_job_form(view: ViewDep, project: QueueProject, job: JobPath, back: Re
 def retry_job_form(view: ViewDep, project: QueueProject, job: JobPath, back: ReturnAddress = "") -> Response:
     jobs.retry_job(view.service, project, view.caller, job)
     return view.go_to(back, view.addresses(project).job(job))
+
+
+def _hindrances(workers: list[Worker], project: str) -> dict[str, str]:
+    """For each testbed, what would keep a run of the project waiting there; empty if nothing."""
+    hindrances = {}
+    for testbed in sorted({worker.testbed for worker in workers}):
+        there = [worker for worker in workers if worker.testbed == testbed]
+        allowing = [worker for worker in there if project in worker.projects]
+        is_online = any(worker.online for worker in allowing or there)
+        hindrances[testbed] = "offline" if not is_online else "" if allowing else "built-in suites only"
+    return hindrances

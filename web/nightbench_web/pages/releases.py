@@ -9,7 +9,7 @@ from nightbench_service.api.dependencies import ReadProject
 from nightbench_service.api.filters import from_query
 from nightbench_service.db.paging import Paging
 from nightbench_service.history.runs import RunFilter, list_runs
-from nightbench_service.signoff.release import Candidate, sign_off
+from nightbench_service.signoff.release import Candidate, check_candidate, sign_off
 from nightbench_web.exports import ExportTable
 from nightbench_web.view import ViewDep
 
@@ -21,6 +21,7 @@ Described = Annotated[Candidate, from_query(Candidate)]
 @router.get("/{p}/signoff")
 def choose_candidate(view: ViewDep, project: ReadProject, candidate: Described, commit: Sha | None = None) -> Response:
     if commit:
+        check_candidate(view.service, project, commit, candidate)
         return view.go_to(view.addresses(project).page(f"/signoff/{commit}", **dict(candidate)))
     recent = list_runs(view.service, project, RunFilter(branch=project.settings.default_branch), Paging(10)).items
     return view.render("signoff.html", project, candidate=candidate, result=None, recent=recent)

@@ -4,7 +4,9 @@
 const root = document.documentElement;
 const systemIsDark = matchMedia("(prefers-color-scheme: dark)");
 const LIVE_EVERY_MS = 3000;
+const LIVE_PATIENCE_MS = 10000;
 const BUSY_MS = 3000;
+let updatedAt = new Date();
 
 function switchTheme() {
   const system = systemIsDark.matches ? "dark" : "light";
@@ -32,10 +34,13 @@ async function copy(button) {
   setTimeout(() => (button.textContent = "Copy"), 1500);
 }
 
+const isForm = (node) => node instanceof HTMLFormElement;
+
 // Changes only what differs, so that focus, selection and scrolling stay. An element with another id is another thing.
 function update(old, fresh) {
-  if (old.isEqualNode(fresh)) return;
-  const alike = old instanceof Element && old.nodeName === fresh.nodeName && old.nodeName !== "FORM" && old.id === fresh.id;
+  // A form keeps what was typed in it. Each copy of one has a nonce of its own, so they are never equal.
+  if (old.isEqualNode(fresh) || (isForm(old) && isForm(fresh) && old.getAttribute("action") === fresh.getAttribute("action"))) return;
+  const alike = old instanceof Element && old.nodeName === fresh.nodeName && !isForm(old) && old.id === fresh.id;
   if (!alike || old.childNodes.length !== fresh.childNodes.length) return old.replaceWith(fresh);
   for (const name of old.getAttributeNames()) if (!fresh.hasAttribute(name)) old.removeAttribute(name);
   for (const { name, value } of fresh.attributes) old.setAttribute(name, value);
@@ -47,13 +52,31 @@ function update(old, fresh) {
 async function refresh() {
   const live = document.querySelector("[data-live]");
   if (!live) return;
-  const text = document.hidden ? null : await fetch(location.href).then((sent) => sent.ok && sent.text()).catch(() => null);
-  if (text) {
-    const fresh = new DOMParser().parseFromString(text, "text/html").querySelector("[data-live]");
-    if (fresh?.dataset.live !== live.dataset.live) return location.reload();
-    update(live, fresh);
+  if (!document.hidden) {
+    try {
+      const answer = await fetch(location.href, { signal: AbortSignal.timeout(LIVE_PATIENCE_MS) });
+      if (answer.ok) {
+        const fresh = new DOMParser().parseFromString(await answer.text(), "text/html").querySelector("[data-live]");
+        if (fresh?.dataset.live !== live.dataset.live) return location.reload();
+        update(live, fresh);
+        updatedAt = new Date();
+        document.getElementById("stalled")?.remove();
+      } else {
+        sayStalled(live, answer.status < 500 ? "It is gone, or you are no longer signed in" : `The service answers with error ${answer.status}`);
+      }
+    } catch {
+      sayStalled(live, "The service does not answer");
+    }
   }
   setTimeout(refresh, LIVE_EVERY_MS);
+}
+
+function sayStalled(live, cause) {
+  const notice = document.getElementById("stalled") || Object.assign(document.createElement("div"), { id: "stalled", className: "notice warn", role: "status" });
+  const text = `This page has not been updated since ${updatedAt.toISOString().slice(11, 19)} UTC. ${cause}. It keeps trying.`;
+  if (!notice.isConnected) live.before(notice);
+  // Screen readers would repeat it at each change.
+  if (notice.textContent !== text) notice.textContent = text;
 }
 
 // The second click of a double click is dropped. After a while the form can be sent again, in case the first was lost.
@@ -89,6 +112,17 @@ document.addEventListener("keydown", (event) => {
     search.focus();
   }
 });
+
+// Back can bring a page out of the browser's memory, whatever its headers say, though its session may have ended.
+addEventListener("pageshow", ({ persisted }) => {
+  if (!persisted || !("signedIn" in document.body.dataset)) return;
+  document.body.hidden = true;
+  location.reload();
+});
+
+// A refused form's page arrives under the address that the form was sent to, where it could not be loaded again.
+const ownAddress = document.querySelector("main").dataset.address;
+if (ownAddress) history.replaceState(null, "", ownAddress);
 
 addEventListener("hashchange", unfold);
 unfold();

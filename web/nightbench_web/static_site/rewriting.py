@@ -46,6 +46,8 @@ def parse(page: bytes) -> Element:
     root: Element = lxml.html.fromstring(page.decode())
     for element in root.xpath(_NEEDS_SERVICE):
         element.drop_tree()
+    for element in root.xpath("//*[@data-live]"):
+        del element.attrib["data-live"]
     return root
 
 

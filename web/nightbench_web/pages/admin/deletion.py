@@ -10,6 +10,7 @@ from nightbench_service.api.dependencies import AdminProject, RunPath, ServiceAd
 from nightbench_service.deletion import records, targets
 from nightbench_service.deletion.deleting import delete_target
 from nightbench_service.deletion.targets import Branch, OneFile, OneRun, Target, WholeProject
+from nightbench_service.errors import about
 from nightbench_service.projects import StoredProject
 from nightbench_web.forms import Form, FormDep
 from nightbench_web.view import View, ViewDep
@@ -35,7 +36,13 @@ def deletions_page(view: ViewDep, _: ServiceAdmin) -> Response:
 
 
 @router.get("/{p}/admin/deletion")
-def deletion_page(view: ViewDep, project: AdminProject) -> Response:
+def deletion_page(
+    view: ViewDep, project: AdminProject, branch: Name | None = None, testbed: Name | None = None
+) -> Response:
+    if branch:
+        with about("testbed" if testbed else "branch"):
+            targets.preview(view.service, project, Branch(branch, testbed))
+        return view.go_to(view.addresses(project).admin("/deletion/branch", branch=branch, testbed=testbed))
     page, branches = (
         records.list_deletions(view.service, project, view.paging(50)),
         targets.branches_of(view.service, project),
