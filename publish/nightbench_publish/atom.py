@@ -4,6 +4,7 @@ import uuid
 from collections.abc import Sequence
 from datetime import datetime
 from html import escape
+from urllib.parse import urlencode
 from xml.etree.ElementTree import Element, SubElement, tostring
 
 from nightbench_publish.digest import Line, sections, title
@@ -14,11 +15,12 @@ from nightbench_schemas.digest import Digest
 
 def digest_feed(project: Project, branch: str | None, digests: Sequence[Digest]) -> str:
     """An entry keeps its id when its day's digest grows or the service moves, so a reader shows it once."""
+    page = f"{project.url}?{urlencode({'branch': branch})}" if branch else project.url
     branch = branch or project.settings.default_branch
     name = f"{project.created_at.isoformat()}/{project.name}/{branch}"
     feed = Element("feed", xmlns="http://www.w3.org/2005/Atom")
     updated = max(map(_updated, digests), default=project.created_at)
-    _describe(feed, name, f"Nightbench: {project.name}, {branch}", updated, project.url)
+    _describe(feed, name, f"Nightbench: {project.name}, {branch}", updated, page)
     SubElement(SubElement(feed, "author"), "name").text = "Nightbench"
     for digest in digests:
         entry = SubElement(feed, "entry")

@@ -1,7 +1,7 @@
 """Matrix legs: jobs that run the same cases in environments that were made to differ."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from nightbench_schemas.base import Scalar
 from nightbench_schemas.meta import Meta
@@ -39,3 +39,8 @@ def leg_differences(first: Mapping[str, Scalar], second: Mapping[str, Scalar]) -
         and first[key] != second[key]
         and is_chosen(key)
     )
+
+
+def leg_name(setup: Mapping[str, Scalar], keys: Sequence[str]) -> str:
+    """Such as "cuda 12.8, torch 2.11", from the first few keys that tell it from other legs."""
+    return ", ".join([f"{key.removeprefix('packages.')} {setup[key]}" for key in keys if key in setup][:3])

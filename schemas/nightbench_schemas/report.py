@@ -120,7 +120,7 @@ class Finding(Model):
     doubted: bool = False
     """It would fail the pull request, but may be the doing of its target or of another environment."""
     inherited: bool = False
-    """In a comparison: the base already had it, so it is not the head's doing."""
+    """A comparison's base already had it, or a branch took it over from the default one."""
     dormant: bool = False
     """None of its cases runs any more, so it is listed last."""
 

@@ -14,6 +14,7 @@ _UNJUDGED: dict[str, Any] = {
     "status": "inconclusive",
     "headline": "",
     "verdict_counts": {},
+    "further_cases": 0,
 }
 
 

@@ -13,7 +13,7 @@ from nightbench_service.history.former_findings import share_cases
 from nightbench_verdicts.ancestry import same_commit
 from nightbench_verdicts.findings.acceptance import covers
 
-_KEPT = {"id", "kind", "title", "cases", "blame", "change", "levels", "message", "first_bad"}
+_KEPT = {"id", "kind", "title", "cases", "blame", "change", "levels", "message", "first_bad", "certainty", "runs"}
 
 
 def scopes_of(connection: Connection, project_id: int, testbed: str, finding: Finding, run_id: int) -> list[Scope]:

@@ -1,6 +1,8 @@
 """Recorded triage, as the verdict engine takes it."""
 
 from collections.abc import Sequence
+from datetime import datetime
+from typing import Any, NamedTuple
 
 from sqlalchemy import Connection, bindparam, select
 
@@ -11,6 +13,7 @@ from nightbench_schemas.report import Finding
 from nightbench_service.db.rows import PreparedQuery
 from nightbench_service.db.tables import RunRow, TriageRow
 from nightbench_verdicts.ancestry import same_commit
+from nightbench_verdicts.findings.acceptance import is_accepted
 
 
 class Place(Model):
@@ -66,6 +69,12 @@ _STANDING = PreparedQuery(
 )
 
 
+class Acceptance(NamedTuple):
+    at: datetime
+    finding: Finding | None
+    """As it then stood, if that is on record."""
+
+
 class StandingDecisions:
     """The acceptances and aliases that hold on one testbed."""
 
@@ -74,6 +83,7 @@ class StandingDecisions:
         accepts = [row for row in rows if row.action == "accept" and row.kind != MISSED_NIGHT]
         self._aliases = {row.cases[1]: row.cases[0] for row in rows if row.action == "alias"}
         self._scopes = load_scopes(connection, accepts)
+        self._made_at = [row.at for row in accepts for _ in row.scopes or ()]
         self._unscoped = [row for row in accepts if not row.scopes]
 
     def for_run(self, run: RunRow, previous: RunRow | None = None) -> Decisions:
@@ -84,6 +94,23 @@ class StandingDecisions:
             aliases=self._aliases,
             findings=tuple(scope.finding for scope in self._scopes if scope.includes(run, previous)),
         )
+
+    def acceptances_of(self, finding: Finding, run: RunRow, previous: RunRow | None) -> list[Acceptance]:
+        """Those that cover any case of a finding that this run closed as accepted."""
+
+        def covers(**given: Any) -> bool:
+            decisions = Decisions(aliases=self._aliases, **given)
+            return any(is_accepted(decisions, finding, case) for case in finding.cases or [""])
+
+        return [
+            Acceptance(row.at, None)
+            for row in self._unscoped
+            if covers(accepted=frozenset((case, row.first_bad) for case in row.cases or [""]))
+        ] + [
+            Acceptance(at, scope.finding)
+            for scope, at in zip(self._scopes, self._made_at, strict=True)
+            if scope.includes(run, previous) and (scope.finding.id == finding.id or covers(findings=(scope.finding,)))
+        ]
 
     def for_commit(self, commit: str | None) -> Decisions:
         findings = (scope.finding for scope in self._scopes if same_commit(commit, scope.finding.first_bad.commit))

@@ -131,6 +131,7 @@ def judge_run(
         "status": report.status,
         "headline": report.headline,
         "verdict_counts": report.verdict_counts,
+        "further_cases": conclusion.run.snapshot.cases.kind.count("benchmark") - snapshot.cases.kind.count("benchmark"),
         "environment_changes": [change.model_dump() for change in report.environment_changes] or None,
         "contents": 0 if run.history_id is None else contents_of(conclusion.cases),
     }

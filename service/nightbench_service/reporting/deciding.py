@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from sqlalchemy import Connection, select
 
 from nightbench_schemas.api import Run
-from nightbench_schemas.legs import leg_differences
+from nightbench_schemas.legs import leg_differences, leg_name
 from nightbench_schemas.report import Finding, Report, Status
 from nightbench_service.db.rows import all_rows
 from nightbench_service.db.tables import RunRow
@@ -51,8 +51,8 @@ def decide(connection: Connection, runs: list[RunRow]) -> Deciding:
             continue
         found.runs.append(run)
         if run.status != "pass":
-            leg = [] if reruns else leg_differences(setups[run.id], setups[runs[0].id])[:3]
-            which = ", ".join(f"{key.removeprefix('packages.')} {setups[run.id][key]}" for key in leg)
+            leg = [] if reruns else leg_differences(setups[run.id], setups[runs[0].id])
+            which = leg_name(setups[run.id], leg)
             which = f" ({which or 'not cleared by a later run'})" if place else ""
             found.objections.append((run.status, f"{run.testbed}{which}: {run.headline}"))
     found.objections = list(dict.fromkeys(found.objections))

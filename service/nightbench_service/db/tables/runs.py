@@ -67,6 +67,7 @@ class RunRow(Base):
     status: Mapped[Status] = mapped_column(Text, default="inconclusive")
     headline: Mapped[str] = mapped_column(default="")
     verdict_counts: Mapped[dict[str, int]] = mapped_column(JSON, default={})
+    further_cases: Mapped[int] = mapped_column(server_default="0")
     environment_changes: Mapped[list[dict[str, Any]] | None] = mapped_column(JSON(none_as_null=True))
     # See `nightbench_service.history.contents`; 0 for a run outside history.
     contents: Mapped[int] = mapped_column(server_default="0")
