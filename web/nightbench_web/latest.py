@@ -1,9 +1,10 @@
-"""The latest run of the history that a page is about."""
+"""The run that a page is about: the latest of a history, unless the address names another."""
 
 from dataclasses import dataclass
 
 from nightbench_schemas.api import Run
 from nightbench_schemas.report import Report
+from nightbench_service.history.runs import get_run
 from nightbench_service.projects import StoredProject
 from nightbench_service.reporting.reports import CaseList, get_compact
 from nightbench_service.reporting.testbeds import History, HistoryChoice, list_histories
@@ -40,6 +41,22 @@ class LatestRun:
         siblings = [testbed for testbed in testbeds if testbed.branch == run.branch]
         report = get_compact(service, project, run.id)
         return cls(run, report.overview, report.cases, siblings)
+
+    @classmethod
+    def or_earlier(
+        cls, service: Service, project: StoredProject, where: HistoryChoice, run_id: int | None
+    ) -> "LatestRun":
+        """The run with this id in place of the latest, if one is given."""
+        if run_id is None:
+            return cls.of(service, project, where)
+        run, report = get_run(service, project, run_id), get_compact(service, project, run_id)
+        siblings = [one for one in all_histories(service, project) if one.branch == run.branch and not run.pr]
+        return cls(run, report.overview, report.cases, siblings)
+
+    @property
+    def newest(self) -> Run | None:
+        """The latest run of the history that `run` is in; None for a pull request's."""
+        return next((one.latest for one in self.testbeds if self.run and one.name == self.run.testbed), None)
 
     @property
     def run_id(self) -> int | None:

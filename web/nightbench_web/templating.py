@@ -98,6 +98,7 @@ templates.filters.update(
     with_code=wording.with_code,
 )
 templates.globals.update(
+    ABOVE_ROOF=wording.ABOVE_ROOF,
     BLAMES=wording.BLAMES,
     CERTAINTIES=wording.CERTAINTIES,
     DECISIONS=wording.DECISIONS,

@@ -16,6 +16,11 @@ class Label(NamedTuple):
     tone: str
 
 
+class Remark(NamedTuple):
+    word: str
+    meaning: str
+
+
 VERDICTS: dict[Verdict, Label] = {
     "broke": Label("Broke", "cross", "bad"),
     "regressed": Label("Regressed", "up", "bad"),
@@ -82,6 +87,12 @@ BLAMES = {
     "machine": "The machine",
     "environment": "The environment",
     "unattributed": "Not attributed",
+}
+ABOVE_ROOF = {
+    "impossible": Remark("impossible", "faster than the datasheet allows, so its time or its stated work is wrong"),
+    "cache": Remark("from cache", "its data is small enough to have stayed in the cache, which is faster than memory"),
+    "measured_ceiling": Remark("over the calibration", "it beats the measured ceiling, which is no hard limit"),
+    "rounding": Remark("within rounding", "it is at the roof, within the rounding of its time and of the peak"),
 }
 MAIN_FACTS = ("driver", "cuda", "rocm", "torch", "sm_clock_mhz", "memory_clock_mhz", "power_limit_w", "image_digest")
 """The keys of the environment that an overview has room for."""

@@ -47,10 +47,6 @@ class Comparison:
     testbeds: list[str]
     """Those on which the sides name two different runs."""
 
-    @property
-    def is_of_one_run(self) -> bool:
-        return self.base.id == self.head.id
-
 
 def compare_refs(
     service: Service, project: StoredProject, base_ref: str, head_ref: str, on: TestbedChoice, metric: str | None = None
@@ -78,6 +74,11 @@ def compare_refs(
     report = restate(service, project, report, metric, head.id, base.id)
     distinct = [name for name in shared if heads[name].id != bases[name].id]
     return Comparison(describe_run(service, project, base), describe_run(service, project, head), report, distinct)
+
+
+def named_run_id(service: Service, project: StoredProject, ref: str, testbed: str | None) -> int:
+    with service.database.read() as connection:
+        return run_named(connection, project, ref, testbed).id
 
 
 def run_named(connection: Connection, project: StoredProject, ref: str, testbed: str | None) -> RunRow:

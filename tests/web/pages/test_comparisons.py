@@ -23,6 +23,16 @@ def test_two_testbeds_give_ratios_and_no_verdicts(http, ids):
     assert "Verdict" not in page.texts("//th")
 
 
+def test_a_run_is_not_compared_with_itself_and_no_link_offers_that(http, ids):
+    page = read(http, f"/showcase/compare/{sha(7)}...main")
+    assert "Both sides are the same run" in page.text
+    assert "Pass." not in page.text
+    assert page.link("Compare it with") == f"/showcase/compare/run:{ids[6]}...run:{ids['bad']}"
+    for sides in (f"main...main?base_testbed={H200}", f"{sha(6)}...main"):
+        linked = read(http, f"/showcase/compare/{sides}").root.xpath("//nav[@aria-label='Testbeds']/a/@href")
+        assert not any("Both sides" in read(http, link).text for link in linked)
+
+
 def test_the_form_leads_to_a_branch_with_any_name(http, ids):
     address = http.get("/showcase/compare", params={"base": "main", "head": f"try/{MARKUP}", "testbed": ""}).headers[
         "location"

@@ -20,7 +20,7 @@ from nightbench_web.charts.figure import (
     scatter,
     thinned,
 )
-from nightbench_web.wording import case_name, number, percent
+from nightbench_web.wording import ABOVE_ROOF, case_name, number, percent
 
 _SYMBOLS = ("circle", "square", "diamond", "triangle-up", "cross", "x")
 _COLOURS = ("var(--accent)", *SERIES)
@@ -74,6 +74,7 @@ def _points(key: str, cases: CaseList, place: int, link: Callable[[str], str]) -
                 case_name(case_id),
                 f"{number(spot.tflops)} TFLOP/s, {number(spot.bandwidth_tbs)} TB/s",
                 f"{percent(spot.efficiency)} of the {spot.bound} roof" if spot.bound else "",
+                ABOVE_ROOF[spot.above_roof].word if spot.above_roof else "",
             )
             for case_id, spot in spots
         ],
