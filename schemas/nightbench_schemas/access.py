@@ -41,6 +41,7 @@ class NewToken(StrictModel):
     name: Name = Field(examples=["nightly-ci"])
     """Who or what holds it. Uploads and triage are recorded under this name."""
     role: Role
+    """What its holder may do."""
     expires_at: Moment | None = None
     """When it stops working; by default, never."""
     pr: int | None = Field(None, ge=1, le=MAX_NUMBER)
@@ -94,9 +95,11 @@ _SPELLINGS: dict[MemberKind, tuple[str, str]] = {
 
 class NewMember(StrictModel):
     kind: MemberKind
+    """What sort of name `name` is."""
     name: Name = Field(examples=["acme/kernels"])
     """A person's name, a verified address or its domain, a group of the OpenID provider, or a GitHub team."""
     role: Role
+    """What those who match may do."""
 
     @field_validator("name")
     @classmethod

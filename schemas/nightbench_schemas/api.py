@@ -53,12 +53,14 @@ class ProjectChange(StrictModel):
     """What is absent stays as it is."""
 
     private: StrictBool | None = None
+    """Whether reading the project needs a role in it."""
     settings: dict[str, Any] | None = Field(None, examples=[{"verdicts": {"min_change": 0.02}}])
     """A JSON merge patch (RFC 7396) of the project's settings: null restores a default."""
 
 
 class NewProject(ProjectChange):
     name: ProjectName = Field(examples=["kernels"])
+    """Its name in addresses: up to 64 letters, digits, dots, hyphens and underscores."""
 
 
 class UploadFields(RunFields):
@@ -87,7 +89,9 @@ class CommitList(StrictModel):
     """Ancestry that comes without results."""
 
     commits: list[Commit] = Field(max_length=10_000)
+    """The commits, each with its parents."""
     head: Sha | None = None
+    """The newest of them, at which their branch stood."""
     date: Moment | None = None
     """When these commits were the head of their branch; now, if absent."""
     replace: StrictBool = False

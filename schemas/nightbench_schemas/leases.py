@@ -22,13 +22,21 @@ class Presence(Model):
     """What a worker is and what it may run."""
 
     name: Name
+    """The worker's name."""
     testbed: Name
+    """The testbed that its cards belong to."""
     devices: list[Name] = Field(max_length=256)
+    """Its cards."""
     projects: list[Name] = Field([], max_length=1000)
+    """The projects whose jobs it takes."""
     builtin: StrictBool = False
+    """Whether it takes jobs that run Nightbench's own suites."""
     pull_requests: StrictBool = True
+    """Whether it runs the code of pull requests."""
     version: Name
+    """Its release of Nightbench."""
     leaving: StrictBool = False
+    """Whether it is shutting down."""
 
 
 class Pace(Model):
@@ -38,13 +46,18 @@ class Pace(Model):
 
 class Claim(Model):
     worker: Presence
+    """Who asks."""
     device: Name
+    """The card that is free."""
     lease: LeaseId
+    """An id that the worker makes up. A claim that is repeated with it gets the same job."""
 
 
 class Revisions(Model):
     commit: FullSha
+    """The commit to measure."""
     base: FullSha | None = None
+    """The commit to compare it with, for an A/B."""
 
 
 class MinChangeRule(Model):
@@ -91,12 +104,16 @@ class Pin(Revisions):
     """What the worker found for the revisions that its job left open."""
 
     lease: LeaseId
+    """The id that the worker made up when it claimed the job."""
 
 
 class Heartbeat(Model):
     lease: LeaseId
+    """The id that the worker made up when it claimed the job."""
     progress: Progress | None = None
+    """How far the job has come."""
     log: str = Field("", max_length=LOG_TAIL)
+    """The end of its log."""
 
 
 class Instruction(Model):
@@ -111,8 +128,11 @@ class Ending(Heartbeat):
     outcome: Literal["done", "failed", "fault", "handed_back"]
     """A `fault` is the machine's and is tried again; a job that `failed` would fail anywhere."""
     error: str | None = Field(None, max_length=LOG_TAIL)
+    """What went wrong."""
     result: AbResult | None = None
+    """What an A/B found."""
     seconds: float = Field(0, ge=0, le=1e8, strict=True)
+    """How long the attempt took."""
 
 
 class AbRecord(Model):

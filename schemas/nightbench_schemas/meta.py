@@ -13,34 +13,48 @@ class Commit(Model):
     """One entry of `commits.json`."""
 
     sha: Sha
+    """Its hash."""
     parents: list[Sha] = []
+    """The hashes of its parents."""
     tree: str | None = None
+    """The hash of its source tree."""
     committed_at: Moment | None = None
+    """When it was committed."""
     author: str | None = None
+    """Who wrote it."""
     subject: str = ""
+    """The first line of its message."""
     paths: list[str] = []
+    """The files that it changed."""
 
 
 class RunFields(Model):
     """What places a run. An upload can send each as a field, which overrides what its files say."""
 
     commit: Sha | None = None
+    """The commit that was measured."""
     tree: Sha | None = None
     """The hash of the commit's source tree."""
     dirty: bool | None = None
     """Whether the checkout differed from the commit."""
     branch: Branch | None = None
+    """The branch that it was on. With neither this nor `pr`, the run is on the default branch."""
     pr: int | None = Field(None, ge=1, le=MAX_NUMBER)
+    """The number of the pull request. Such a run is compared with its merge base, and enters no history."""
     base_branch: Branch | None = None
     """The branch that the pull request targets."""
     merge_base: Sha | None = None
+    """The commit at which the pull request left that branch."""
     date: Moment | None = None
+    """When it was measured."""
     testbed: Name | None = None
+    """What the run is comparable on; by default, the GPU model."""
     subject: Name | None = None
     """The library's own implementation, among those timed."""
     run_key: Name | None = None
     """Uploads that share this and `attempt` are one run."""
     attempt: int | None = Field(None, ge=1, le=MAX_NUMBER)
+    """Which try of the CI job this is."""
     shard: Name | None = None
     """Which part of the run this is; a later upload of the same part replaces it."""
     shards: int | None = Field(None, ge=1, le=10_000)

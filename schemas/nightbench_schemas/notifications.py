@@ -17,9 +17,11 @@ _MAILBOX = re.compile(r"[\w%'+/=-]+(\.[\w%'+/=-]+)*@[\w-]+(\.[\w-]+)*", re.ASCII
 
 class NewAddress(StrictModel):
     kind: AddressKind
+    """How messages are delivered."""
     address: str = Field(max_length=2000, examples=["kernel-team@example.com"])
     """A Slack-compatible webhook's URL, or one mailbox."""
     events: list[Event] = Field(list(get_args(Event)), min_length=1)
+    """The moments of a finding's life that are announced."""
     branch: Name | None = None
     """The default branch, if absent."""
 

@@ -11,32 +11,39 @@ TriageAction = Literal["acknowledge", "accept", "mute", "link", "alias", "invali
 
 class Noted(StrictModel):
     note: Text = ""
+    """Why, for the record."""
 
 
 class Acknowledge(Noted):
     """Somebody is looking at it."""
 
     action: Literal["acknowledge"]
+    """Names the decision."""
 
 
 class Accept(Noted):
     """The change is the new level: the finding closes and stops failing gates."""
 
     action: Literal["accept"]
+    """Names the decision."""
 
 
 class Mute(Noted):
     """No notifications until a date."""
 
     action: Literal["mute"]
+    """Names the decision."""
     until: Moment
+    """When notifications start again. It must lie ahead."""
 
 
 class Link(Noted):
     """The issue that tracks it."""
 
     action: Literal["link"]
+    """Names the decision."""
     url: WebUrl
+    """The issue's address."""
 
 
 FindingDecision = Annotated[Acknowledge | Accept | Mute | Link, Field(discriminator="action")]
@@ -51,7 +58,9 @@ class Alias(Noted):
     """A renamed case, whose history goes on under the new id."""
 
     old: Text = Field(min_length=1)
+    """The id that the case had."""
     new: Text = Field(min_length=1)
+    """The id that it has now."""
     testbed: Name | None = None
     """Every testbed, if absent."""
 

@@ -5,10 +5,10 @@ from typing import Annotated
 from fastapi import APIRouter, Path, Query, Response
 
 from nightbench_schemas.api import Gate
-from nightbench_schemas.base import Name, Sha
+from nightbench_schemas.base import Name
 from nightbench_schemas.meta import MAX_NUMBER, Commit
 from nightbench_schemas.report import Report
-from nightbench_service.api.dependencies import ReadProject, ServiceDep
+from nightbench_service.api.dependencies import CommitPath, ReadProject, ServiceDep
 from nightbench_service.api.filters import from_query
 from nightbench_service.api.runs import InMetric, WantedCases, WithCases
 from nightbench_service.history.commits import get_commit
@@ -38,7 +38,8 @@ def compare(
 
 
 @router.get("/projects/{p}/commits/{sha}")
-def describe_commit(service: ServiceDep, project: ReadProject, sha: Sha) -> Commit:
+def describe_commit(service: ServiceDep, project: ReadProject, sha: CommitPath) -> Commit:
+    """Its parents, author, subject and changed files, as far as uploads have told them."""
     return get_commit(service, project.id, sha)
 
 
@@ -46,7 +47,7 @@ def describe_commit(service: ServiceDep, project: ReadProject, sha: Sha) -> Comm
 def gate_commit(
     service: ServiceDep,
     project: ReadProject,
-    sha: Sha,
+    sha: CommitPath,
     testbed: Annotated[list[Name] | None, Query(description="Only these, each of which must have results.")] = None,
     pr: Annotated[int | None, Query(ge=1, le=MAX_NUMBER, description="Only this pull request's runs.")] = None,
 ) -> Gate:

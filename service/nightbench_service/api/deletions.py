@@ -2,20 +2,21 @@
 
 from typing import Annotated
 
-from fastapi import APIRouter, Depends, Path, Query
+from fastapi import APIRouter, Depends, Query
 
 from nightbench_schemas.api import Page
-from nightbench_schemas.base import Name, Text
+from nightbench_schemas.base import Name
 from nightbench_schemas.deletions import Deletion
-from nightbench_schemas.meta import MAX_NUMBER
 from nightbench_service.api.dependencies import (
     AdminProject,
     Caller,
+    FilePath,
     Paged,
     RunPath,
     RunRule,
     ServiceAdmin,
     ServiceDep,
+    UploadPath,
 )
 from nightbench_service.deletion import records
 from nightbench_service.deletion.deleting import delete_target
@@ -25,7 +26,6 @@ from nightbench_service.projects import StoredProject
 router = APIRouter(tags=["deletion"])
 
 AdminRun = Annotated[StoredProject, Depends(RunRule("admin"))]
-UploadPath = Annotated[int, Path(ge=1, le=MAX_NUMBER, examples=[1])]
 
 
 @router.delete("/runs/{id}", status_code=204)
@@ -36,7 +36,7 @@ def delete_run(service: ServiceDep, project: AdminRun, caller: Caller, run_id: R
 
 @router.delete("/runs/{id}/files/{upload}/{name:path}", status_code=204)
 def delete_file(
-    service: ServiceDep, project: AdminRun, caller: Caller, run_id: RunPath, upload: UploadPath, name: Text
+    service: ServiceDep, project: AdminRun, caller: Caller, run_id: RunPath, upload: UploadPath, name: FilePath
 ) -> None:
     """Deletes a file and all that was read from it. 409 if the run would have no results left."""
     delete_target(service, project, caller, OneFile(run_id, upload, name))
@@ -47,7 +47,7 @@ def delete_branch(
     service: ServiceDep,
     project: AdminProject,
     caller: Caller,
-    branch: Annotated[Name, Query(examples=["old-experiment"])],
+    branch: Annotated[Name, Query(examples=["old-experiment"], description="The branch whose runs are deleted.")],
     testbed: Annotated[Name | None, Query(description="Only its runs on this testbed.")] = None,
 ) -> None:
     """Deletes a branch's history: all its runs, but not those of pull requests."""

@@ -11,6 +11,7 @@ from fastapi.concurrency import run_in_threadpool
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 
 from nightbench_schemas.api import PROJECT_NAME
+from nightbench_schemas.base import Sha, Text
 from nightbench_schemas.meta import MAX_NUMBER
 from nightbench_service.auth.access import ANONYMOUS, Permission, Principal
 from nightbench_service.auth.tokens import authenticate
@@ -61,6 +62,11 @@ async def _caller(
 Caller = Annotated[Principal, Depends(_caller)]
 ProjectPath = Annotated[str, Path(alias="p", pattern=PROJECT_NAME, examples=["kernels"], description="The project.")]
 RunPath = Annotated[int, Path(alias="id", ge=1, le=MAX_NUMBER, examples=[1], description="The run.")]
+CommitPath = Annotated[Sha, Path(description="The commit: its hash, or a unique prefix.")]
+UploadPath = Annotated[
+    int, Path(ge=1, le=MAX_NUMBER, examples=[1], description="The `upload` of one of the run's `files`.")
+]
+FilePath = Annotated[Text, Path(description="The `name` of that file.")]
 
 
 @dataclass(frozen=True)
@@ -142,7 +148,7 @@ def document_optional_tokens(schema: dict[str, Any]) -> None:
 
 
 async def _paging(
-    limit: Annotated[int, Query(ge=1, le=10_000)] = 100,
+    limit: Annotated[int, Query(ge=1, le=10_000, description="The most items that a page holds.")] = 100,
     cursor: Annotated[str | None, Query(description="The `next` of the page before.")] = None,
 ) -> Paging:
     return Paging(limit, cursor)

@@ -17,9 +17,9 @@ from nightbench_service.reporting.testbeds import HistoryChoice
 
 router = APIRouter(tags=["digests"])
 
-Since = Annotated[Moment | None, Query(description="By default, a day before `until`.")]
+Since = Annotated[Moment | None, Query(description="The start of the window; by default, a day before `until`.")]
 Until = Annotated[Moment | None, Query(description="The first moment that is left out; by default, now.")]
-Branch = Annotated[Name | None, Query(description="By default, the project's default branch.")]
+Branch = Annotated[Name | None, Query(description="The branch to sum up; by default, the project's default branch.")]
 
 _MARKDOWN, _ATOM, _SVG = "text/markdown", "application/atom+xml", "image/svg+xml"
 
@@ -66,7 +66,9 @@ def get_badge(
     service: ServiceDep,
     project: ReadProject,
     wanted: Annotated[HistoryChoice, from_query(HistoryChoice)],
-    show: Show = "status",
+    show: Annotated[
+        Show, Query(description="What the badge tells: the status, the tests that pass, or the open findings.")
+    ] = "status",
 ) -> Response:
     """The latest runs of a branch, on one testbed or on all."""
     return _document(project, project_badge(service, project, show, wanted), _SVG)

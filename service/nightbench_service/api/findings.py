@@ -29,6 +29,9 @@ router = APIRouter(tags=["findings"])
 TriageProject = Annotated[StoredProject, Depends(ProjectRule("triage"))]
 TriageRun = Annotated[StoredProject, Depends(RunRule("triage"))]
 Decision = Annotated[FindingDecision, Body(examples=[{"action": "accept", "note": "The price of exact rounding."}])]
+FindingPath = Annotated[Name, Path(description="The finding's `id` in the project's list of findings.")]
+KeyPath = Annotated[Name, Path(description="The finding's `id` in that run's report.")]
+DecisionPath = Annotated[int, Path(ge=1, le=MAX_NUMBER, description="The decision's `id` in the list of triage.")]
 
 
 @router.get("/projects/{p}/findings")
@@ -43,7 +46,8 @@ def list_findings(
 
 
 @router.get("/projects/{p}/findings/{finding}")
-def get_finding(service: ServiceDep, project: ReadProject, finding: Name) -> TrackedFinding:
+def get_finding(service: ServiceDep, project: ReadProject, finding: FindingPath) -> TrackedFinding:
+    """One finding, with its evidence, suspects, investigation and triage."""
     return tracking.get_finding(service, project, finding)
 
 
@@ -55,20 +59,21 @@ def list_own_findings(service: ServiceDep, caller: Anybody, paging: Paged) -> Pa
 
 @router.put("/projects/{p}/findings/{finding}/assignee")
 async def assign_finding(
-    service: ServiceDep, project: TriageProject, caller: Caller, finding: Name, change: Assign
+    service: ServiceDep, project: TriageProject, caller: Caller, finding: FindingPath, change: Assign
 ) -> TrackedFinding:
+    """Gives a finding to somebody, or to nobody."""
     return await when_current(assignments.assign_finding, service, project, caller, finding, change)
 
 
 @router.get("/projects/{p}/findings/{finding}/issue")
-def draft_issue(service: ServiceDep, project: ReadProject, finding: Name) -> IssueDraft:
+def draft_issue(service: ServiceDep, project: ReadProject, finding: FindingPath) -> IssueDraft:
     """The finding as a new issue, with an address that opens it in the repository."""
     return issues.draft_issue(service, project, tracking.get_finding(service, project, finding))
 
 
 @router.post("/projects/{p}/findings/{finding}/triage", status_code=201)
 async def triage_finding(
-    service: ServiceDep, project: TriageProject, caller: Caller, finding: Name, decision: Decision
+    service: ServiceDep, project: TriageProject, caller: Caller, finding: FindingPath, decision: Decision
 ) -> Triage:
     """Acknowledges, accepts, mutes or links a finding."""
     return await when_current(triage.triage_finding, service, project, caller, finding, decision)
@@ -76,7 +81,7 @@ async def triage_finding(
 
 @router.post("/runs/{id}/findings/{key}/triage", status_code=201)
 async def triage_finding_of_run(
-    service: ServiceDep, project: TriageRun, caller: Caller, run_id: RunPath, key: Name, decision: Decision
+    service: ServiceDep, project: TriageRun, caller: Caller, run_id: RunPath, key: KeyPath, decision: Decision
 ) -> Triage:
     """The same, by the finding's `id` in a run's report. This also reaches a pull request's findings."""
     return await when_current(triage.triage_report_finding, service, project, caller, run_id, key, decision)
@@ -108,8 +113,6 @@ def list_triage(
 
 
 @router.delete("/projects/{p}/triage/{decision}")
-def undo_triage(
-    service: ServiceDep, project: TriageProject, caller: Caller, decision: Annotated[int, Path(ge=1, le=MAX_NUMBER)]
-) -> Triage:
+def undo_triage(service: ServiceDep, project: TriageProject, caller: Caller, decision: DecisionPath) -> Triage:
     """Undoes a decision, which stays on record."""
     return triage.undo_triage(service, project, caller, decision)

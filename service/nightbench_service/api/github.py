@@ -20,8 +20,12 @@ async def receive_github_event(
     request: Request,
     service: ServiceDep,
     _: Anybody,
-    event: Annotated[str, Header(alias="X-GitHub-Event", examples=["pull_request"])] = "",
-    signature: Annotated[str, Header(alias="X-Hub-Signature-256")] = "",
+    event: Annotated[
+        str, Header(alias="X-GitHub-Event", examples=["pull_request"], description="The kind of event.")
+    ] = "",
+    signature: Annotated[
+        str, Header(alias="X-Hub-Signature-256", description="GitHub's HMAC of the body under the webhook's secret.")
+    ] = "",
 ) -> WebhookReceipt:
     """Takes `pull_request` and `issue_comment` events for the projects that name the repository. Safe to repeat."""
     return await run_in_threadpool(receive, service, event, signature, await request.body())

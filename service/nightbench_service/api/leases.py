@@ -38,7 +38,12 @@ _RUN_FORM = {
     "required": ["ending", "files"],
     "properties": {
         "ending": {"type": "string", "description": "An `Ending` with the outcome `done`, as JSON."},
-        "files": {"type": "array", "minItems": 1, "items": {"type": "string", "format": "binary"}},
+        "files": {
+            "type": "array",
+            "minItems": 1,
+            "items": {"type": "string", "format": "binary"},
+            "description": "The files of the run's snapshot.",
+        },
     },
 }
 

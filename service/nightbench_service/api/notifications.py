@@ -12,7 +12,7 @@ from nightbench_service.notifications import addresses
 
 router = APIRouter(tags=["notifications"])
 
-AddressPath = Annotated[int, Path(ge=1, le=MAX_NUMBER, examples=[1])]
+AddressPath = Annotated[int, Path(ge=1, le=MAX_NUMBER, examples=[1], description="The address's `id` in the list.")]
 
 
 @router.get("/projects/{p}/addresses")

@@ -4,14 +4,22 @@ from pathlib import PurePosixPath
 from typing import Annotated
 from urllib.parse import quote
 
-from fastapi import APIRouter, Depends, Path, Query, Response
+from fastapi import APIRouter, Depends, Query, Response
 from fastapi.concurrency import run_in_threadpool
 
 from nightbench_schemas.api import CaseDetail, Page, Run, RunChange, RunDetail
 from nightbench_schemas.base import Name, Text
-from nightbench_schemas.meta import MAX_NUMBER
 from nightbench_schemas.report import CaseReport, Report
-from nightbench_service.api.dependencies import Paged, ReadProject, ReadRun, RunPath, RunRule, ServiceDep
+from nightbench_service.api.dependencies import (
+    FilePath,
+    Paged,
+    ReadProject,
+    ReadRun,
+    RunPath,
+    RunRule,
+    ServiceDep,
+    UploadPath,
+)
 from nightbench_service.api.filters import from_query
 from nightbench_service.api.waiting import when_current
 from nightbench_service.history import originals, runs
@@ -88,9 +96,7 @@ def get_case(service: ServiceDep, project: ReadRun, run_id: RunPath, case: CaseI
     response_class=Response,
     responses={200: {"content": {"application/octet-stream": {}}}},
 )
-def get_file(
-    service: ServiceDep, _: ReadRun, run_id: RunPath, upload: Annotated[int, Path(ge=1, le=MAX_NUMBER)], name: Text
-) -> Response:
+def get_file(service: ServiceDep, _: ReadRun, run_id: RunPath, upload: UploadPath, name: FilePath) -> Response:
     """A file as it was uploaded. It is always an attachment, because a browser must not run what a user wrote."""
     headers = {
         "Content-Disposition": f"attachment; filename*=UTF-8''{quote(PurePosixPath(name).name, safe='')}",

@@ -26,10 +26,15 @@ from nightbench_service.service import Service
 
 class FindingFilter(Model):
     state: Literal["open", "closed", "all"] = "open"
+    """Which findings to list."""
     kind: Name | None = None
+    """Only findings of this kind, such as `regression`, `failure` or `shift`."""
     testbed: Name | None = None
+    """Only this testbed's findings."""
     branch: Name | None = None
+    """Only this branch's findings."""
     assignee: Name | None = None
+    """Only those that are assigned to this person or token."""
 
 
 class FindingRecord(NamedTuple):

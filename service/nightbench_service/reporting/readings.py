@@ -17,6 +17,7 @@ from nightbench_verdicts.reading_table import TIME, ReadingTable
 
 class ReadingFilter(Model):
     op: Text | None = None
+    """Only this op's cases."""
     metric: Name | None = None
     """Only this metric, which must be another than time."""
 

@@ -27,9 +27,13 @@ from nightbench_verdicts.reading_table import ReadingTable
 
 class CaseFilter(Model):
     verdict: list[Verdict] = []
+    """Only cases with this verdict. Repeat it for several."""
     outcome: Outcome | None = None
+    """Only cases with this outcome."""
     kind: CaseKind | None = None
+    """Only cases of this kind."""
     op: Text | None = None
+    """Only this op's cases."""
     q: Text | None = None
     """Words that must all be in the case's id or op, in any letter case."""
 

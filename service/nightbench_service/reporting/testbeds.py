@@ -59,7 +59,9 @@ class HistoryChoice(Model):
     """Picks one history: of those that fit, the default branch's, and then the one that ran last."""
 
     testbed: Name | None = None
+    """Only this testbed. Where one is needed and none is named, it is the one that ran last."""
     branch: Name | None = None
+    """Only this branch. Where one is needed and none is named, it is the default branch."""
 
 
 @dataclass(eq=False)

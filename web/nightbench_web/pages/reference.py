@@ -5,6 +5,7 @@ from typing import Any
 from fastapi import APIRouter, Response
 
 from nightbench_service.api.dependencies import Anybody
+from nightbench_web.api_examples import EXAMPLES
 from nightbench_web.view import ViewDep
 
 router = APIRouter()
@@ -19,4 +20,4 @@ def reference_page(view: ViewDep, _: Anybody) -> Response:
             topic = operation.get("tags", ["other"])[0]
             topics.setdefault(topic, []).append({**operation, "method": method.upper(), "path": path})
     models = document["components"]["schemas"]
-    return view.render("reference.html", about=document["info"], topics=topics, models=models)
+    return view.render("reference.html", about=document["info"], topics=topics, models=models, examples=EXAMPLES)
