@@ -9,7 +9,7 @@ from pathlib import Path
 from nightbench_schemas.limits import Limits
 from nightbench_snapshots.errors import SnapshotError
 from nightbench_snapshots.fields_file import FIELDS_FILE
-from nightbench_snapshots.parsing.archives import Allowance, expand
+from nightbench_snapshots.parsing.archives import Allowance, expand, is_archive
 from nightbench_snapshots.parsing.text import one_line
 
 DEFAULT_LIMITS = Limits()
@@ -18,8 +18,13 @@ SUFFIXES = (".xml", ".json", ".log", ".txt", ".out", ".gz", ".tgz", ".zip", ".ta
 MEASUREMENT_SUFFIXES = (".csv", ".tsv", ".jsonl", ".ndjson", "data.js")
 """Of the others, these come first, because they may hold results."""
 ATTACHMENTS_FOLDER = "nightbench-attachments"
-"""What lies in a folder of this name is kept, and never read as results."""
+"""What lies in a folder of this name is kept as it is: never unpacked, and never read as results."""
 
+_DOCUMENTS = (
+    *(".pt", ".pth", ".pt2", ".ckpt", ".npz", ".keras"),
+    *(".whl", ".jar", ".xlsx", ".ods", ".docx", ".pptx", ".svgz"),
+)
+"""Archives by their content, which are of use only whole."""
 _LEFTOVERS = ("~", ".bak", ".orig", ".old", ".tmp", ".swp")
 """An earlier copy of a report would be read as more results."""
 _UNSAFE = re.compile(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
@@ -57,11 +62,22 @@ def collect(
         raise SnapshotError(f"{error.filename or path}: {error.strerror or error}") from error
     for cause, names in skipped.items():
         left_out(f"Left out of {one_line(str(path))}, as {cause}: {some_names(sorted(names))}.")
-    return files
+    return list(map(_as_attachment, files)) if path.is_dir() else files
 
 
 def is_set_aside(name: str) -> bool:
     return ATTACHMENTS_FOLDER in name.split("/")
+
+
+def _stays_whole(name: str) -> bool:
+    return is_set_aside(name) or name.lower().endswith(_DOCUMENTS)
+
+
+def _as_attachment(file: SnapshotFile) -> SnapshotFile:
+    """Sets aside what is an archive by its content alone, such as `model.bin`. A fault in it must not cost the run."""
+    if _is_needed(file.name) or _stays_whole(file.name) or not is_archive(file.data):
+        return file
+    return SnapshotFile(f"{ATTACHMENTS_FOLDER}/{file.name}", file.data)
 
 
 def _is_needed(name: str) -> bool:
@@ -116,7 +132,8 @@ def _why_not(path: Path, top: Path) -> str | None:
 def unpack(files: Iterable[SnapshotFile], limits: Limits = DEFAULT_LIMITS) -> list[SnapshotFile]:
     """Opens the archives, and returns all files sorted under safe, distinct names. Doing it twice changes nothing."""
     allowance = Allowance(limits)
-    found = ((_safe_name(name), data) for file in files for name, data in expand(file.name, file.data, allowance))
+    opened = (member for file in files for member in expand(file.name, file.data, allowance, _stays_whole))
+    found = ((_safe_name(name), data) for name, data in opened)
     plain = sorted((name, data) for name, data in found if not _is_clutter(name))
     named: dict[str, bytes] = {}
     folders = {folder for name, _ in plain for folder in _folders(name)}
@@ -126,7 +143,10 @@ def unpack(files: Iterable[SnapshotFile], limits: Limits = DEFAULT_LIMITS) -> li
         if index and plain[index - 1] == (name, data):
             continue
         # The last part of a name says what the file is, so a clash is settled by a folder.
-        named[f"{next(spare)}/{name.rpartition('/')[2]}" if name in named or name in folders else name] = data
+        if name in named or name in folders:
+            aside = [ATTACHMENTS_FOLDER] if is_set_aside(name) else []
+            name = "/".join([next(spare), *aside, name.rpartition("/")[2]])
+        named[name] = data
     return [SnapshotFile(name, named[name]) for name in sorted(named)]
 
 

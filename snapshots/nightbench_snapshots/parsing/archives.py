@@ -9,7 +9,7 @@ import struct
 import tarfile
 import zipfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import IO, cast
 
 from nightbench_schemas.limits import Limits
@@ -19,22 +19,6 @@ from nightbench_snapshots.parsing.text import quoted
 _MAX_NESTING = 4
 """A CI artifact is a zip, which may hold a tar.gz of gzipped logs; only a bomb goes much deeper."""
 _ZIP = (b"PK\x03\x04", b"PK\x05\x06")
-_DOCUMENTS = (
-    ".pt",
-    ".pth",
-    ".pt2",
-    ".ckpt",
-    ".npz",
-    ".keras",
-    ".whl",
-    ".jar",
-    ".xlsx",
-    ".ods",
-    ".docx",
-    ".pptx",
-    ".svgz",
-)
-"""Archives by their content, which are of use only whole."""
 _CHUNK = 2**20
 _TAR_BLOCK = 512
 _TAR_HEADERS = 16 * _TAR_BLOCK
@@ -65,9 +49,11 @@ class Allowance:
             raise LimitError(f"{name}: there are more files than the limit of {self.limits.max_files:,} (max_files)")
 
 
-def expand(name: str, data: bytes, allowance: Allowance, nesting: int = 0) -> Iterator[tuple[str, bytes]]:
-    """The plain files in an archive, or the file itself if it is none."""
-    if not _is_archive(name, data):
+def expand(
+    name: str, data: bytes, allowance: Allowance, stays_whole: Callable[[str], bool], nesting: int = 0
+) -> Iterator[tuple[str, bytes]]:
+    """The plain files in an archive; or the file itself, if it is none or `stays_whole` says so of its name."""
+    if stays_whole(name) or not is_archive(data):
         allowance.take(name, len(data), files=1)
         yield name, data
         return
@@ -83,9 +69,9 @@ def expand(name: str, data: bytes, allowance: Allowance, nesting: int = 0) -> It
             # An archive inside counts in full beside its contents, since both are in memory at once.
             allowance.take(f"{name}: {member}", size)
             content = _read(stream, size)
-            if not _is_archive(member, content):
+            if stays_whole(member) or not is_archive(content):
                 allowance.bytes += size
-            yield from expand(member, content, allowance, nesting + 1)
+            yield from expand(member, content, allowance, stays_whole, nesting + 1)
     except _DAMAGE as error:
         raise SnapshotError(f"{name}: the archive is damaged or cut off ({error})") from error
 
@@ -94,8 +80,8 @@ def _is_tar(data: bytes) -> bool:
     return data[257:263] in (b"ustar\0", b"ustar ")
 
 
-def _is_archive(name: str, data: bytes) -> bool:
-    return (data.startswith((b"\x1f\x8b", *_ZIP)) or _is_tar(data)) and not name.lower().endswith(_DOCUMENTS)
+def is_archive(data: bytes) -> bool:
+    return data.startswith((b"\x1f\x8b", *_ZIP)) or _is_tar(data)
 
 
 def _read(stream: IO[bytes], size: int) -> bytes:
