@@ -30,7 +30,7 @@ _DATA_TYPES = r"(?:b?f(?:4|6|8|16|32|64))+(?![0-9a-f])"
 """Such as `f8f8bf16`, which is all hexadecimal digits and no hash."""
 _COMMIT = rf"(?!{_DATA_TYPES})(?=[a-f]*\d)(?=\d*[a-f])[0-9a-f]{{7,40}}"
 _RUN_IN_NAME = re.compile(
-    r"[-_.]?(?<![0-9a-zA-Z])(?:20\d\d[-_.]?[01]\d[-_.]?[0-3]\d(?:[-_T]\d\d[-_:]?\d\d(?:[-_:]?\d\d)?)?"
+    r"[-_.]?(?<![0-9a-zA-Z])(?:20[1-3]\d[-_.]?[01]\d[-_.]?[0-3]\d(?:[-_T]\d\d[-_:]?\d\d(?:[-_:]?\d\d)?)?"
     rf"|{_COMMIT})(?![0-9a-zA-Z])"
 )
 _ABOUT_THE_RUN = re.compile(
