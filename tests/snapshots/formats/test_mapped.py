@@ -65,7 +65,7 @@ def test_a_wrong_mapping_is_explained(mapping, cause):
 
 
 def test_a_files_name_loses_its_commit_and_date_and_keeps_its_data_types_and_sizes():
-    names = ["f8f8bf16_rowwise", "gemm_bf16bf16f32", "gemm_2048_1024", "norm_7644a0f_2026-04-03"]
+    names = ["f8f8bf16_rowwise", "gemm_2048_1024", "gemm_bf16bf16f32", "norm_7644a0f_2026-04-03"]
     snapshot = read_with({f"{name}.csv": "M,us\n64,1.5\n" for name in names}, params="M", time="us")
     assert snapshot.cases.id == [f"{op}[M=64]" for op in (*names[:3], "norm")]
 
