@@ -45,14 +45,14 @@ def enqueue(
 ) -> None:
     """Adds an event, unless the project has had one of its kind with this key in the last `KEPT_FOR`."""
     values = {
-        OutboxRow.project_id: project_id,
-        OutboxRow.topic: event.topic,
-        OutboxRow.key: key,
-        OutboxRow.payload: event.model_dump(mode="json"),
-        OutboxRow.created_at: now(),
-        OutboxRow.due_at: now() + delay,
+        "project_id": project_id,
+        "topic": event.topic,
+        "key": key,
+        "payload": event.model_dump(mode="json"),
+        "created_at": now(),
+        "due_at": now() + delay,
     }
-    connection.execute(upsert(connection, OutboxRow).values(values).on_conflict_do_nothing())
+    connection.execute(upsert(connection, OutboxRow).on_conflict_do_nothing(), values)
 
 
 def deliver_due(service: Service, handlers: Sequence[Handler[Any]], *conditions: ColumnElement[bool]) -> int:

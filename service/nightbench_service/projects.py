@@ -5,12 +5,12 @@ from datetime import datetime
 from typing import Any
 
 from pydantic import ValidationError
-from sqlalchemy import Connection, Update, bindparam, select, update
+from sqlalchemy import Connection, bindparam, select, update
 
 from nightbench_schemas.api import NewProject, Project
 from nightbench_schemas.settings import ProjectSettings
 from nightbench_service.db.database import upsert
-from nightbench_service.db.rows import PreparedQuery, all_rows, first_row
+from nightbench_service.db.rows import PreparedQuery, all_rows
 from nightbench_service.db.tables import ProjectRow
 from nightbench_service.db.tables.base import now
 from nightbench_service.errors import ConflictError, InvalidError, NotFoundError, describe_faults
@@ -43,6 +43,9 @@ def no_such_project(name: str) -> NotFoundError:
 
 _BY_NAME = PreparedQuery(select(ProjectRow).where(ProjectRow.name == bindparam("name")))
 _BY_ID = PreparedQuery(select(ProjectRow).where(ProjectRow.id == bindparam("id")))
+_NEXT_REVISION = (
+    update(ProjectRow).where(ProjectRow.id == bindparam("project")).values(revision=ProjectRow.revision + 1)
+)
 
 
 def find_project(connection: Connection, name: str) -> StoredProject | None:
@@ -70,7 +73,8 @@ def project_names(connection: Connection) -> dict[int | None, str]:
 
 def lock_project(connection: Connection, project_id: int) -> StoredProject:
     """Makes this transaction the only one that changes the project's history, and reads its settings afresh."""
-    return _still_there(first_row(connection, _next_revision(project_id).returning(ProjectRow)))
+    connection.execute(_NEXT_REVISION, {"project": project_id})
+    return project_by_id(connection, project_id)
 
 
 def project_revision(connection: Connection, project_id: int) -> int:
@@ -80,11 +84,9 @@ def project_revision(connection: Connection, project_id: int) -> int:
 
 def lock_if_unchanged(connection: Connection, project_id: int, revision: int) -> bool:
     """Locks the project if it still exists and has this revision."""
-    return bool(connection.execute(_next_revision(project_id).where(ProjectRow.revision == revision)).rowcount)
-
-
-def _next_revision(project_id: int) -> Update:
-    return update(ProjectRow).where(ProjectRow.id == project_id).values(revision=ProjectRow.revision + 1)
+    return bool(
+        connection.execute(_NEXT_REVISION.where(ProjectRow.revision == revision), {"project": project_id}).rowcount
+    )
 
 
 def insert_project(connection: Connection, name: str, settings: dict[str, Any], *, private: bool = False) -> int | None:
@@ -98,9 +100,10 @@ def insert_project(connection: Connection, name: str, settings: dict[str, Any], 
 
 def lock_or_create_project(connection: Connection, name: str, settings: dict[str, Any]) -> tuple[StoredProject, bool]:
     """`lock_project` by name, for a caller who may create it, and whether it is new; `settings` are a new one's."""
-    created = find_project(connection, name) is None and insert_project(connection, name, settings) is not None
-    project_id = connection.execute(select(ProjectRow.id).where(ProjectRow.name == name)).scalar_one()
-    return lock_project(connection, project_id), created
+    if found := _BY_NAME.first(connection, name=name):
+        return lock_project(connection, found.id), False
+    created = insert_project(connection, name, settings) is not None
+    return lock_project(connection, _still_there(_BY_NAME.first(connection, name=name)).id), created
 
 
 def creation_notice(name: str) -> str:

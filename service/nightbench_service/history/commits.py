@@ -3,10 +3,11 @@
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from functools import cache
 from graphlib import CycleError, TopologicalSorter
 from typing import Any, TypeVar
 
-from sqlalchemy import ColumnElement, Connection, bindparam, select, true, update
+from sqlalchemy import ColumnElement, CompoundSelect, Connection, bindparam, select, true, union, update
 from sqlalchemy.orm import InstrumentedAttribute, load_only
 
 from nightbench_schemas.meta import Commit
@@ -27,13 +28,19 @@ _BATCH = 5000
 # A second's worth of generations: a commit further than this before a date cannot be pushed back by it.
 _MAX_GENERATIONS = 10**6
 # A walk that has made this many queries is a long one. From then on each brings older commits too, ever more of them.
-_SINGLE_LOOKUPS = 8
+_SINGLE_LOOKUPS = 2
 _OF_PROJECT = select(CommitRow).where(CommitRow.project_id == bindparam("project"))
 _NAMED = PreparedQuery(_OF_PROJECT.where(CommitRow.sha.in_(bindparam("shas"))))
 _OLDER = PreparedQuery(
     _OF_PROJECT.where(CommitRow.position <= bindparam("position"))
     .order_by(CommitRow.position.desc())
     .limit(bindparam("count"))
+)
+_STORED = _OF_PROJECT.with_only_columns(CommitRow.sha).where(CommitRow.sha.in_(bindparam("shas")))
+_RUNS_AT = PreparedQuery(
+    select(RunRow)
+    .options(load_only(RunRow.commit, RunRow.date, RunRow.received_at, RunRow.sort_key))
+    .where(RunRow.project_id == bindparam("project"), RunRow.pr.is_(None), RunRow.commit.in_(bindparam("shas")))
 )
 
 
@@ -76,9 +83,9 @@ class Graph:
 
     def _row_of_other_form(self, sha: str) -> CommitRow | None:
         """A pull request's hashes need not have the length of its target's."""
-        ours = select(CommitRow).where(CommitRow.project_id == self._project_id).limit(2)
-        rows = all_rows(self._connection, ours.where(CommitRow.sha.in_(short_forms(sha))))
+        rows = _NAMED.all(self._connection, project=self._project_id, shas=short_forms(sha))
         if not rows and len(sha) < FULL_SHA:
+            ours = select(CommitRow).where(CommitRow.project_id == self._project_id).limit(2)
             rows = all_rows(self._connection, ours.where(starts_with(CommitRow.sha, sha)))
         return rows[0] if len(rows) == 1 else None
 
@@ -182,6 +189,21 @@ _IS_STORED = select(CommitRow.sha).where(
 )
 
 
+@cache
+def _forms_of_hash(pull_requests: bool) -> CompoundSelect[str]:
+    """A few of the hashes of commits and of runs that start with `prefix`, and a few of those among `shorter`."""
+    prefix, project = bindparam("prefix", type_=CommitRow.sha.type), bindparam("project", type_=RunRow.id.type)
+    runs = (RunRow.project_id == project) & (true() if pull_requests else RunRow.pr.is_(None))
+    shorter = bindparam("shorter", expanding=True, type_=CommitRow.sha.type)
+    return union(
+        *(
+            select(column).where(ours, condition).distinct().limit(10).subquery().select()
+            for column, ours in ((CommitRow.sha, CommitRow.project_id == project), (RunRow.commit, runs))
+            for condition in (starts_with(column, prefix), column.in_(shorter))
+        )
+    )
+
+
 def expand_sha(connection: Connection, project_id: int, prefix: str, *, pull_requests: bool = True) -> str | None:
     """The one commit of the project that starts with `prefix`, or that was stored as a short form of it.
 
@@ -190,11 +212,8 @@ def expand_sha(connection: Connection, project_id: int, prefix: str, *, pull_req
     prefix = prefix.lower()
     if len(prefix) >= FULL_SHA and connection.scalar(_IS_STORED, {"project": project_id, "sha": prefix}):
         return prefix
-    found: set[str] = set()
-    runs = (RunRow.project_id == project_id) & (true() if pull_requests else RunRow.pr.is_(None))
-    for column, ours in ((CommitRow.sha, CommitRow.project_id == project_id), (RunRow.commit, runs)):
-        for condition in (starts_with(column, prefix), column.in_(short_forms(prefix))):
-            found.update(filter(None, connection.scalars(select(column).where(ours, condition).distinct().limit(10))))
+    values = {"project": project_id, "prefix": prefix, "shorter": short_forms(prefix)}
+    found = connection.scalars(_forms_of_hash(pull_requests), values).all()
     if len(prefix) >= FULL_SHA and prefix in found:
         return prefix
     longest = sorted(sha for sha in found if not any(other != sha and other.startswith(sha) for other in found))
@@ -217,7 +236,7 @@ def is_commit(sha: str) -> ColumnElement[bool]:
 
 
 def starts_with(
-    column: InstrumentedAttribute[str] | InstrumentedAttribute[str | None], prefix: str
+    column: InstrumentedAttribute[str] | InstrumentedAttribute[str | None], prefix: str | ColumnElement[str]
 ) -> ColumnElement[bool]:
     # A range, unlike LIKE, uses the index under every collation.
     return (column >= prefix) & (column < prefix + "g")
@@ -271,9 +290,8 @@ def store_commits(
     connection: Connection, project_id: int, commits: dict[str, Commit | None], positions: dict[str, int]
 ) -> None:
     """Stores the `positions`, and the descriptions of those among `commits`, which must include all that are new."""
-    ours = CommitRow.project_id == project_id
-    stored = (select(CommitRow.sha).where(ours, CommitRow.sha.in_(batch)) for batch in batches(list(commits)))
-    known = [sha for query in stored for sha in connection.scalars(query)]
+    asked = ({"project": project_id, "shas": batch} for batch in batches(list(commits)))
+    known = [sha for values in asked for sha in connection.scalars(_STORED, values)]
     rows: list[dict[str, Any]] = [
         {
             "project_id": project_id,
@@ -288,7 +306,8 @@ def store_commits(
         replaced = {"position": statement.excluded.position, "description": statement.excluded.description}
         connection.execute(statement.on_conflict_do_update(index_elements=["project_id", "sha"], set_=replaced), rows)
     if pushed := [{"pushed": sha, "position": position} for sha, position in positions.items() if sha not in commits]:
-        connection.execute(update(CommitRow).where(ours, CommitRow.sha == bindparam("pushed")), pushed)
+        named = (CommitRow.project_id == project_id, CommitRow.sha == bindparam("pushed"))
+        connection.execute(update(CommitRow).where(*named), pushed)
     runs = _runs_at(connection, project_id, list(positions))
     move_runs(connection, project_id, [(run, moved(run.sort_key, positions[sha])) for sha, run in runs])
     if commits:
@@ -303,9 +322,7 @@ def _first_runs(connection: Connection, project_id: int, shas: list[str]) -> dic
 
 def _runs_at(connection: Connection, project_id: int, shas: list[str]) -> list[tuple[str, RunRow]]:
     """The branches' runs of these commits, each after its commit."""
-    query = select(RunRow).options(load_only(RunRow.commit, RunRow.date, RunRow.received_at, RunRow.sort_key))
-    query = query.where(RunRow.project_id == project_id, RunRow.pr.is_(None))
-    runs = (run for batch in batches(shas) for run in all_rows(connection, query.where(RunRow.commit.in_(batch))))
+    runs = (run for batch in batches(shas) for run in _RUNS_AT.all(connection, project=project_id, shas=batch))
     return [(not_null(run.commit), run) for run in runs]
 
 

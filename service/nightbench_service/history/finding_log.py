@@ -11,10 +11,10 @@ from itertools import chain
 from typing import Any
 
 import orjson
-from sqlalchemy import ColumnElement, Connection, delete, insert, select, update
+from sqlalchemy import Connection, bindparam, delete, insert, select, update
 
 from nightbench_schemas.report import Finding
-from nightbench_service.db.rows import all_rows, not_null
+from nightbench_service.db.rows import PreparedQuery, not_null
 from nightbench_service.db.tables import FindingRow, HistoryRow
 from nightbench_service.history.commits import batches
 from nightbench_service.history.former_findings import Succession
@@ -26,6 +26,16 @@ _DORMANT_RANK = 100_000
 
 Columns = dict[str, Any]
 
+_SET_UNLOGGED = update(HistoryRow).where(HistoryRow.id == bindparam("history")).values(unlogged_from=bindparam("first"))
+_LOWER_UNLOGGED = _SET_UNLOGGED.where(
+    HistoryRow.unlogged_from.is_(None) | (HistoryRow.unlogged_from > bindparam("first"))
+)
+# The findings that were open on the last logged run, or later.
+_IS_AFFECTED = (FindingRow.history_id == bindparam("history")) & (FindingRow.last_number >= bindparam("logged"))
+_AFFECTED = PreparedQuery(select(FindingRow).where(_IS_AFFECTED))
+_DELETE_AFFECTED = delete(FindingRow).where(_IS_AFFECTED)
+_DELETE_NAMED = delete(FindingRow).where(FindingRow.id.in_(bindparam("ids")))
+
 
 def finding_id(project: str, testbed: str, branch: str, key: str) -> str:
     """The id in the service of the finding that reports call `key`. It survives a replay, so links to it do too."""
@@ -34,8 +44,7 @@ def finding_id(project: str, testbed: str, branch: str, key: str) -> str:
 
 def mark_unlogged(connection: Connection, history_id: int, number: int) -> None:
     """Notes that the report of the history's `number`th run has changed."""
-    logged = HistoryRow.unlogged_from.is_(None) | (HistoryRow.unlogged_from > number)
-    connection.execute(update(HistoryRow).where(HistoryRow.id == history_id, logged).values(unlogged_from=number))
+    connection.execute(_LOWER_UNLOGGED, {"history": history_id, "first": number})
 
 
 @dataclass(frozen=True)
@@ -45,19 +54,21 @@ class LogUpdate:
     succession: Succession
 
     def store(self, connection: Connection) -> None:
-        connection.execute(delete(FindingRow).where(_affected(self.history)))
+        connection.execute(
+            _DELETE_AFFECTED, {"history": self.history.id, "logged": not_null(self.history.unlogged_from) - 1}
+        )
         for ids in batches([row["id"] for row in self.rows]):
-            connection.execute(delete(FindingRow).where(FindingRow.id.in_(ids)))
+            connection.execute(_DELETE_NAMED, {"ids": ids})
         if self.rows:
             connection.execute(insert(FindingRow), self.rows)
         self.succession.store(connection)
-        connection.execute(update(HistoryRow).where(HistoryRow.id == self.history.id).values(unlogged_from=None))
+        connection.execute(_SET_UNLOGGED, {"history": self.history.id, "first": None})
 
 
 def log_findings(connection: Connection, project: StoredProject, history: HistoryRow) -> LogUpdate:
     """The findings of a history without stale runs, worked out anew from its first unlogged run. It only reads."""
     first = not_null(history.unlogged_from)
-    earlier = all_rows(connection, select(FindingRow).where(_affected(history)))
+    earlier = _AFFECTED.all(connection, history=history.id, logged=first - 1)
     before = {row.key: row.as_dict() for row in earlier if row.opened_number < first}
     rows: dict[str, Columns] = {}
     succession = Succession()
@@ -73,11 +84,6 @@ def log_findings(connection: Connection, project: StoredProject, history: Histor
         succession.follow(listing.run, listing.previous, listing.report, ids)
     stored = [row | {"finding": row["finding"].model_dump(mode="json")} for row in rows.values()]
     return LogUpdate(history, stored, succession)
-
-
-def _affected(history: HistoryRow) -> ColumnElement[bool]:
-    """The findings that were open on the last logged run, or later."""
-    return (FindingRow.history_id == history.id) & (FindingRow.last_number >= not_null(history.unlogged_from) - 1)
 
 
 def _changed_rows(

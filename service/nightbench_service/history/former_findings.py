@@ -8,14 +8,24 @@ from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
-from sqlalchemy import Connection, delete, insert, select, update
+from sqlalchemy import Connection, bindparam, delete, insert, select, update
 
 from nightbench_schemas.report import Finding, Report
-from nightbench_service.db.rows import all_rows
+from nightbench_service.db.rows import PreparedQuery
 from nightbench_service.db.tables import FindingRow, FormerFindingRow, HistoryRow, RunRow
 from nightbench_service.db.tables.base import now
 from nightbench_service.history.commits import batches
 from nightbench_verdicts.findings.acceptance import is_alike
+
+_OPEN_AFTER = PreparedQuery(
+    select(FormerFindingRow).where(
+        FormerFindingRow.project_id == bindparam("project"),
+        FormerFindingRow.testbed == bindparam("testbed"),
+        FormerFindingRow.branch == bindparam("branch"),
+        FormerFindingRow.last_key > bindparam("key"),
+    )
+)
+_DELETE = delete(FormerFindingRow).where(FormerFindingRow.id.in_(bindparam("ids")))
 
 
 def keep_former(connection: Connection, history: HistoryRow, run: RunRow, rows: Sequence[FindingRow]) -> None:
@@ -76,14 +86,9 @@ class Succession:
 
     def load(self, connection: Connection, history: HistoryRow, previous: RunRow | None) -> None:
         """Takes the stored ones that a run after `previous` may continue."""
-        query = select(FormerFindingRow).where(
-            FormerFindingRow.project_id == history.project_id,
-            FormerFindingRow.testbed == history.testbed,
-            FormerFindingRow.branch == history.branch,
-            FormerFindingRow.last_key > (previous.sort_key if previous else ""),
-        )
+        place = {"project": history.project_id, "testbed": history.testbed, "branch": history.branch}
         free = {None, *self._gone}
-        for row in all_rows(connection, query):
+        for row in _OPEN_AFTER.all(connection, **place, key=previous.sort_key if previous else ""):
             if row.successor in free:
                 self._add(row.as_dict())
 
@@ -123,7 +128,7 @@ class Succession:
             orphans = update(FormerFindingRow).where(FormerFindingRow.successor.in_(ids))
             connection.execute(orphans.values(successor=None))
         for ids in batches([*self._listed, *self._former]):
-            connection.execute(delete(FormerFindingRow).where(FormerFindingRow.id.in_(ids)))
+            connection.execute(_DELETE, {"ids": ids})
         if self._former:
             connection.execute(insert(FormerFindingRow), list(self._former.values()))
 

@@ -3,13 +3,21 @@
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 
-from sqlalchemy import Connection, bindparam, select, update
+from sqlalchemy import Connection, bindparam, exists, select, update
 
 from nightbench_service.db.tables import CommitRow, RunRow
 from nightbench_service.history.ordering import first_key
 from nightbench_service.history.pulls import Lineage
 from nightbench_service.history.staleness import mark_stale, mark_stale_from
 from nightbench_verdicts.ancestry import SHORTEST_SHA
+
+_BASE_STORED = exists().where(CommitRow.project_id == RunRow.project_id, CommitRow.sha == RunRow.merge_base)
+_RUNS_AFTER = (
+    select(RunRow.id, RunRow.history_id, RunRow.sort_key, RunRow.commit, RunRow.merge_base, RunRow.pr)
+    .add_columns(_BASE_STORED.label("base_stored"), RunRow.summary["lineage"].label("lineage"))
+    .where(RunRow.project_id == bindparam("project"), RunRow.sort_key > bindparam("key"))
+    .order_by(RunRow.sort_key)
+)
 
 
 def move_runs(connection: Connection, project_id: int, moves: Sequence[tuple[RunRow, str]]) -> None:
@@ -46,11 +54,7 @@ def mark_descendants(connection: Connection, project_id: int, told: Mapping[str,
     `told` has their positions. Only those that were `known` before can have children that are not among them.
     """
     since = min(told.values())
-    later = (RunRow.project_id == project_id) & (RunRow.sort_key > first_key(since))
-    base_stored = select(CommitRow.sha).where(CommitRow.project_id == project_id, CommitRow.sha == RunRow.merge_base)
-    columns = (RunRow.id, RunRow.history_id, RunRow.sort_key, RunRow.commit, RunRow.merge_base, RunRow.pr)
-    query = select(*columns, base_stored.exists().label("base_stored"), RunRow.summary["lineage"].label("lineage"))
-    runs = connection.execute(query.where(later).order_by(RunRow.sort_key)).all()
+    runs = connection.execute(_RUNS_AFTER, {"project": project_id, "key": first_key(since)}).all()
     if not runs:
         return
     shas = _with_descendants(connection, project_id, told, since) if known else told
@@ -70,6 +74,7 @@ def mark_descendants(connection: Connection, project_id: int, told: Mapping[str,
             firsts.setdefault(run.history_id, run.sort_key)
     for history_id, key in firsts.items():
         mark_stale_from(connection, history_id, key)
+    later = (RunRow.project_id == project_id) & (RunRow.sort_key > first_key(since))
     if firsts:
         mark_stale(connection, later, RunRow.history_id.is_(None))
     elif outside:

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
 
-from sqlalchemy import Connection, delete, func, select, true, update
+from sqlalchemy import Connection, bindparam, delete, func, select, update
 
 from nightbench_schemas.meta import Commit
 from nightbench_service.db.rows import all_rows
@@ -14,6 +14,13 @@ from nightbench_service.history.claims import completed
 from nightbench_service.history.commits import Graph, batches, expand_sha, reposition, store_commits
 from nightbench_service.history.staleness import mark_stale
 from nightbench_verdicts.ancestry import FULL_SHA, hashes_in, longest_forms, renamed, short_forms
+
+_RUNS_NAMING = {
+    column: select(RunRow.id, RunRow.pr, column).where(
+        RunRow.project_id == bindparam("project"), column.in_(bindparam("shas"))
+    )
+    for column in (RunRow.commit, RunRow.merge_base)
+}
 
 
 def adopt_hashes(
@@ -67,9 +74,10 @@ def _stored_forms(connection: Connection, project_id: int, shas: Iterable[str]) 
 
 
 def _rename_runs(connection: Connection, project_id: int, names: Mapping[str, str], pr: int | None) -> None:
-    ours = (RunRow.project_id == project_id, RunRow.pr == pr if pr else true())
-    for column in (RunRow.commit, RunRow.merge_base):
-        for run_id, short in connection.execute(select(RunRow.id, column).where(*ours, column.in_(names))).all():
+    for column, query in _RUNS_NAMING.items():
+        for run_id, its_pr, short in connection.execute(query, {"project": project_id, "shas": list(names)}).all():
+            if pr and its_pr != pr:
+                continue
             long = names[str(short)]
             connection.execute(update(RunRow).where(RunRow.id == run_id).values({column: long}))
             mark_stale(connection, RunRow.id == run_id)
@@ -83,15 +91,13 @@ def _rename_runs(connection: Connection, project_id: int, names: Mapping[str, st
 
 
 def _rename_commits(connection: Connection, project_id: int, names: Mapping[str, str]) -> None:
-    ours = select(CommitRow).where(CommitRow.project_id == project_id)
-    short = [
-        row for batch in batches(list(names)) for row in all_rows(connection, ours.where(CommitRow.sha.in_(batch)))
-    ]
-    if not short:
+    graph, joined = Graph(connection, project_id), False
+    graph.load(names)
+    if not (short := list(filter(None, map(graph.row, names)))):
         return
+    ours = select(CommitRow).where(CommitRow.project_id == project_id)
     # Their children name them as parents, and come later.
     rows = all_rows(connection, ours.where(CommitRow.position >= min(row.position for row in short)))
-    graph, joined = Graph(connection, project_id), False
     commits: dict[str, Commit | None] = {}
     positions: dict[str, int] = {}
     for row in rows:

@@ -2,19 +2,24 @@
 
 from typing import Any
 
-from sqlalchemy import Connection, delete, insert, select, update
+from sqlalchemy import Connection, bindparam, delete, insert, select, update
 
 from nightbench_service.db.rows import not_null
 from nightbench_service.db.tables import HistoryRow, RunRow
 from nightbench_service.history.baselines import latest_run
 from nightbench_service.history.staleness import mark_stale, mark_stale_from
 
+_FIND = select(HistoryRow.id).where(
+    HistoryRow.project_id == bindparam("project"),
+    HistoryRow.branch == bindparam("branch"),
+    HistoryRow.testbed == bindparam("testbed"),
+)
+UPDATE_RUN = update(RunRow).where(RunRow.id == bindparam("run"))
+"""It sets the columns that it is executed with."""
+
 
 def find_history(connection: Connection, project_id: int, branch: str, testbed: str) -> int | None:
-    query = select(HistoryRow.id).where(
-        HistoryRow.project_id == project_id, HistoryRow.branch == branch, HistoryRow.testbed == testbed
-    )
-    return connection.execute(query).scalar_one_or_none()
+    return connection.scalar(_FIND, {"project": project_id, "branch": branch, "testbed": testbed})
 
 
 def move_run(connection: Connection, run: RunRow, **changes: Any) -> None:
@@ -27,7 +32,7 @@ def move_run(connection: Connection, run: RunRow, **changes: Any) -> None:
             insert(HistoryRow).values(place).returning(HistoryRow.id)
         )
     changes |= {"history_id": history_id, "stale": True, "findings_to_drop": None}
-    connection.execute(update(RunRow).where(RunRow.id == run.id).values(changes))
+    connection.execute(UPDATE_RUN, {"run": run.id, **changes})
     if history_id is not None:
         mark_stale_from(connection, history_id, after["sort_key"])
     if run.history_id is not None and (run.history_id, run.sort_key) != (history_id, after["sort_key"]):

@@ -3,16 +3,23 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection, bindparam, select
 from sqlalchemy.orm import load_only
 
 from nightbench_schemas.report import Finding, Report
-from nightbench_service.db.rows import all_rows, not_null
+from nightbench_service.db.rows import PreparedQuery, not_null
 from nightbench_service.db.tables import HistoryRow, RunRow
 from nightbench_service.history.commits import Graph
 from nightbench_service.history.judgements import Overviews
 from nightbench_verdicts.ancestry import parted
 from nightbench_verdicts.baselines import LEG_MEMORY
+
+_RUNS_FROM = PreparedQuery(
+    select(RunRow)
+    .options(load_only(RunRow.number, RunRow.baseline_id, RunRow.commit, RunRow.date, RunRow.sort_key, RunRow.run_key))
+    .where(RunRow.history_id == bindparam("history"), RunRow.number >= bindparam("number"))
+    .order_by(RunRow.number)
+)
 
 
 @dataclass(frozen=True)
@@ -26,11 +33,8 @@ class Listing:
 
 def listings(connection: Connection, history: HistoryRow, first: int) -> Iterator[Listing]:
     """What each run of a history that is up to date lists, from the run numbered `first` on."""
-    query = select(RunRow).options(
-        load_only(RunRow.number, RunRow.baseline_id, RunRow.commit, RunRow.date, RunRow.sort_key, RunRow.run_key)
-    )
-    query = query.where(RunRow.history_id == history.id, RunRow.number >= first - 1 - LEG_MEMORY)
-    runs, graph = all_rows(connection, query.order_by(RunRow.number)), Graph(connection, history.project_id)
+    runs = _RUNS_FROM.all(connection, history=history.id, number=first - 1 - LEG_MEMORY)
+    graph = Graph(connection, history.project_id)
     overview = Overviews(connection, [run.id for run in runs if not_null(run.number) >= first - 1]).get
     previous: RunRow | None = None
     open_before: list[Finding] = []

@@ -28,6 +28,7 @@ _BLOBS_LOCK = int.from_bytes(b"nb-blobs")
 _NO_LIMITS = Limits.model_validate(dict.fromkeys(Limits.model_fields, 2**50))
 _OF_RUN = UploadRow.run_id == bindparam("run")
 _UPLOADS = PreparedQuery(select(UploadRow).where(_OF_RUN).order_by(UploadRow.id))
+_SECOND_UPLOAD = select(UploadRow.id).where(_OF_RUN).offset(1).limit(1)
 _FILES = PreparedQuery(
     select(UploadFileRow).join(UploadRow).where(_OF_RUN).order_by(UploadFileRow.upload_id, UploadFileRow.place)
 )
@@ -132,7 +133,7 @@ def snapshot_of_upload(connection: Connection, upload: UploadRow) -> Snapshot:
 
 def is_merged(connection: Connection, run_id: int) -> bool:
     """Whether the run has had more than one upload."""
-    return connection.scalar(select(UploadRow.id).where(UploadRow.run_id == run_id).offset(1).limit(1)) is not None
+    return connection.scalar(_SECOND_UPLOAD, {"run": run_id}) is not None
 
 
 def packed_run(connection: Connection, run_id: int) -> bytes:

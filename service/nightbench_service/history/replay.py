@@ -12,13 +12,13 @@ from contextlib import contextmanager
 from dataclasses import replace
 from typing import Literal
 
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection, bindparam, select
 from sqlalchemy.exc import SQLAlchemyError
 
 from nightbench_schemas.errors import NightbenchError
 from nightbench_schemas.snapshot import Snapshot
 from nightbench_service.db.database import Database
-from nightbench_service.db.rows import one_row
+from nightbench_service.db.rows import PreparedQuery, not_null
 from nightbench_service.db.tables import HistoryRow, RunRow
 from nightbench_service.errors import ReplayError
 from nightbench_service.history.dropping import Drops, drop_findings
@@ -49,6 +49,9 @@ Preparer = Callable[[Database, int, int | None], Prepared]
 BUSY_PAUSE_SECONDS = 0.1
 # After this many steps that a change has overtaken, one is worked out under the lock, so that a replay always ends.
 _UNLOCKED_ATTEMPTS = 2
+
+_RUN = PreparedQuery(select(RunRow).where(RunRow.id == bindparam("id")))
+_HISTORY = PreparedQuery(select(HistoryRow).where(HistoryRow.id == bindparam("id")))
 
 _log = logging.getLogger(__name__)
 
@@ -131,13 +134,13 @@ def judge_upload(connection: Connection, project: StoredProject, run_id: int, sn
 
     If it rests on stale runs, it is judged against their last states and stays stale, so that pages can show it.
     """
-    run = one_row(connection, select(RunRow).where(RunRow.id == run_id))
+    run = not_null(_RUN.first(connection, id=run_id))
     work = next_work(connection, project.id, run_id)
     if isinstance(work, RunRow) and work.id == run_id:
         judged = judge_run(connection, project, run, snapshot)
         judged.store(connection)
         if run.history_id is not None and first_stale(connection, run.history_id) is None:
-            history = one_row(connection, select(HistoryRow).where(HistoryRow.id == run.history_id))
+            history = not_null(_HISTORY.first(connection, id=run.history_id))
             if history.unlogged_from == judged.columns["number"]:
                 log_findings(connection, project, history).store(connection)
     elif has_readable_reports(connection, project.id, RunRow.history_id.is_not(None), RunRow.id != run_id):

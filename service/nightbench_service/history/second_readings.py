@@ -2,22 +2,24 @@
 
 from typing import Any
 
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection, bindparam, select
 
 from nightbench_service.db.rows import all_rows
 from nightbench_service.db.tables import InvestigationRow, RunRow
 from nightbench_service.history.ab_runs import stored_ab
 
+_ACCOUNTS = select(InvestigationRow.account).where(
+    InvestigationRow.project_id == bindparam("project"),
+    InvestigationRow.first_bad == bindparam("commit"),
+    InvestigationRow.run_id == bindparam("run"),
+    InvestigationRow.kind == "regression",
+)
+
 
 def confirmed_cases(connection: Connection, run: RunRow) -> set[str]:
     """The cases whose slowdown on this run a worker has pinned or is bisecting."""
-    query = select(InvestigationRow).where(
-        InvestigationRow.project_id == run.project_id,
-        InvestigationRow.first_bad == run.commit,
-        InvestigationRow.run_id == run.id,
-        InvestigationRow.kind == "regression",
-    )
-    return {case for row in all_rows(connection, query) for case in confirmed_by(row.account)}
+    accounts = connection.scalars(_ACCOUNTS, {"project": run.project_id, "commit": run.commit, "run": run.id})
+    return {case for account in accounts for case in confirmed_by(account)}
 
 
 def confirmed_by(account: dict[str, Any]) -> set[str]:

@@ -36,9 +36,12 @@ def marking(*conditions: ColumnElement[bool]) -> Update:
     return update(RunRow).where(KEEPS_VERDICTS, *conditions).values(stale=True, findings_to_drop=None)
 
 
+_MARK_FROM = marking(RunRow.history_id == bindparam("history"), RunRow.sort_key >= bindparam("key"))
+
+
 def mark_stale_from(connection: Connection, history_id: int, sort_key: str) -> None:
     """For a change of which runs a history has, or of their order: any later run may now have another baseline."""
-    mark_stale(connection, RunRow.history_id == history_id, RunRow.sort_key >= sort_key)
+    connection.execute(_MARK_FROM, {"history": history_id, "key": sort_key})
 
 
 def mark_for_acceptance(connection: Connection, *conditions: ColumnElement[bool]) -> None:

@@ -9,7 +9,7 @@ from functools import partial
 from typing import Any
 
 import orjson
-from sqlalchemy import Connection, insert, select, update
+from sqlalchemy import Connection, bindparam, insert, select, update
 
 from nightbench_schemas.api import CommitList, CommitReceipt, UploadFields, UploadReceipt
 from nightbench_schemas.base import DEFAULT_TESTBED
@@ -17,7 +17,7 @@ from nightbench_schemas.legs import leg_differences, setup_of
 from nightbench_schemas.meta import Meta, RunFields
 from nightbench_schemas.snapshot import Snapshot
 from nightbench_service.auth.access import Principal
-from nightbench_service.db.rows import first_row, not_null, one_row
+from nightbench_service.db.rows import first_row, not_null
 from nightbench_service.db.tables import RunRow, UploadRow
 from nightbench_service.db.tables.base import now
 from nightbench_service.errors import ConflictError, InvalidError
@@ -49,6 +49,11 @@ _TRUNKS = ("master", "trunk")
 
 # Below these, taking the pages back for the next upload costs more than keeping them.
 _LARGE_BYTES, _LARGE_CASES = 16 * 2**20, 20_000
+
+_SAME_UPLOAD = select(UploadRow.id, UploadRow.run_id).where(
+    UploadRow.project_id == bindparam("project"), UploadRow.digest == bindparam("digest")
+)
+_INSERT_RUN = insert(RunRow).returning(RunRow.id)
 
 Within = Callable[[Connection, StoredProject, int], None]
 
@@ -167,14 +172,13 @@ def _commit(
 
 def _stored_as(connection: Connection, project: StoredProject, upload: _Upload) -> int | None:
     """The run that already holds this upload. A shard that another has replaced since is new again."""
-    same = (UploadRow.project_id == project.id, UploadRow.digest == upload.digest)
-    found = connection.execute(select(UploadRow.id, UploadRow.run_id).where(*same)).first()
+    found = connection.execute(_SAME_UPLOAD, {"project": project.id, "digest": upload.digest}).first()
     if found is None:
         return None
     upload_id, run_id = found
     if upload.snapshot.meta.shard is None or upload_id in {row.id for row in current_uploads(connection, run_id)}:
         return run_id
-    connection.execute(update(UploadRow).where(*same).values({UploadRow.digest: f"{upload.digest} {upload_id}"}))
+    connection.execute(update(UploadRow).where(UploadRow.id == upload_id).values(digest=f"{upload.digest} {upload_id}"))
     return None
 
 
@@ -272,7 +276,7 @@ def _new_run(connection: Connection, project: StoredProject, meta: Meta) -> RunR
         "received_at": now(),
     }
     key = {"run_key": meta.run_key, "attempt": meta.attempt or (1 if meta.run_key else None)}
-    return one_row(connection, insert(RunRow).values(values | key).returning(RunRow))
+    return fetch_run(connection, connection.execute(_INSERT_RUN, values | key).scalar_one())
 
 
 def _fields(meta: Meta) -> dict[str, Any]:
