@@ -5,8 +5,7 @@ from typing import Annotated
 from fastapi import APIRouter, Depends, Response
 
 from nightbench_schemas.base import Name, Text
-from nightbench_service.api.deletions import UploadPath
-from nightbench_service.api.dependencies import AdminProject, RunPath, ServiceAdmin
+from nightbench_service.api.dependencies import AdminProject, RunPath, ServiceAdmin, UploadPath
 from nightbench_service.deletion import records, targets
 from nightbench_service.deletion.deleting import delete_target
 from nightbench_service.deletion.targets import Branch, OneFile, OneRun, Target, WholeProject
