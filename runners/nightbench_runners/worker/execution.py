@@ -14,7 +14,7 @@ from nightbench_runners.project.config import FILE_NAME
 from nightbench_runners.project.process import ChildExit, Launch, run_child
 from nightbench_runners.worker.devices import NIGHTBENCH, Slot
 from nightbench_runners.worker.errors import JobError, MachineError
-from nightbench_runners.worker.laboratory import Laboratory
+from nightbench_runners.worker.lab_process import LabProcess
 from nightbench_runners.worker.lease import Lease
 from nightbench_runners.worker.mirror import Mirror
 from nightbench_schemas.ab import AbResult
@@ -43,7 +43,7 @@ class Execution:
     slot: Slot
     testbed: str
     variables: dict[str, str]
-    laboratory: Laboratory | None = None
+    lab_process: LabProcess | None = None
     """For a step of an investigation."""
 
     def execute(self) -> JobOutput:
@@ -52,8 +52,8 @@ class Execution:
         if self.mirror is None:
             return self._run(lease.folder / "tmp")
         revisions = self._revisions(self.mirror)
-        if self.laboratory:
-            return JobOutput(result=self._investigate(self.laboratory, self.mirror, revisions))
+        if self.lab_process:
+            return JobOutput(result=self._investigate(self.lab_process, self.mirror, revisions))
         repo = self.mirror.check_out(revisions.commit, lease.folder / "checkout", lease.log, lease.revoked.is_set)
         # Without it the runner would fall back on its built-in suites, and they would enter the project's history.
         if not (repo / FILE_NAME).is_file():
@@ -94,13 +94,13 @@ class Execution:
         (sides / "head" / AB_FILE).write_text(record.model_dump_json(), encoding="utf-8")
         return JobOutput(snapshot=sides / "head")
 
-    def _investigate(self, laboratory: Laboratory, mirror: Mirror, revisions: Revisions) -> AbResult:
+    def _investigate(self, lab_process: LabProcess, mirror: Mirror, revisions: Revisions) -> AbResult:
         lease, order = self.lease, self.lease.order
-        base, repo = revisions.base or revisions.commit, laboratory.checkout / mirror.source.folder
+        base, repo = revisions.base or revisions.commit, lab_process.checkout / mirror.source.folder
         if not (repo.is_dir() and all(git.resolve(repo, sha) for sha in (base, revisions.commit))):
-            laboratory.close()
-            laboratory.folder.mkdir(parents=True)
-            mirror.check_out(revisions.commit, laboratory.checkout, lease.log, lease.revoked.is_set)
+            lab_process.close()
+            lab_process.folder.mkdir(parents=True)
+            mirror.check_out(revisions.commit, lab_process.checkout, lease.log, lease.revoked.is_set)
         if not repo.is_dir():
             return AbResult(base=base, head=revisions.commit, unbuildable={"head": "It lacks the project's folder."})
         request = Request(
@@ -116,9 +116,9 @@ class Execution:
             identify=order.method == "identity",
             partial=True,
         )
-        ending = laboratory.compare(
+        ending = lab_process.compare(
             request,
-            self._variables(laboratory.folder),
+            self._variables(lab_process.folder),
             log=lease.log,
             progress=lease.progress,
             result=lease.folder / "ab.json",

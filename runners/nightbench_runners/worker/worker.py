@@ -17,7 +17,7 @@ from nightbench_runners.project.process import stopping
 from nightbench_runners.worker.devices import Slot
 from nightbench_runners.worker.errors import JobError
 from nightbench_runners.worker.execution import Execution, JobOutput
-from nightbench_runners.worker.laboratory import Laboratory
+from nightbench_runners.worker.lab_process import LabProcess
 from nightbench_runners.worker.lease import REQUEST_SECONDS, Lease
 from nightbench_runners.worker.mirror import Mirror
 from nightbench_runners.worker.settings import Settings
@@ -45,9 +45,9 @@ class Worker:
         mirrors = settings.folder / "mirrors"
         self._mirrors = {name: Mirror(source, mirrors / name) for name, source in settings.sources.items()}
         self._free: SimpleQueue[Slot] = SimpleQueue()
-        self._laboratories: list[Laboratory] = []
+        self._lab_processes: list[LabProcess] = []
         """Those that no job is using, the latest last."""
-        self._laboratories_lock = threading.Lock()
+        self._lab_processes_lock = threading.Lock()
         for slot in slots:
             self._free.put(slot)
 
@@ -88,7 +88,7 @@ class Worker:
                     _log.warning("the worker cannot report to the service", extra={"error": error})
                 silence += 1
                 pause = min(_RETRY_SECONDS * silence, REQUEST_SECONDS)
-            self._close_laboratories()
+            self._close_lab_processes()
             stopping.wait(pause)
 
     def _claim(self, slot: Slot) -> Lease | None:
@@ -147,8 +147,8 @@ class Worker:
             if not allowed or ((order.pr is not None or order.kind == "pull_request") and not settings.pull_requests):
                 raise JobError(f"The worker {self.presence.name} is not allowed to run this job.")
             mirror = None if order.builtin else self._mirrors[order.project]
-            with self._laboratory(order) as laboratory:
-                execution = Execution(lease, mirror, slot, self.presence.testbed, settings.job_variables(), laboratory)
+            with self._lab_process(order) as lab_process:
+                execution = Execution(lease, mirror, slot, self.presence.testbed, settings.job_variables(), lab_process)
                 return execution.execute(), "done", None
         except StoppedError:
             return JobOutput(), "handed_back", f"The worker {self.presence.name} was shut down."
@@ -161,34 +161,34 @@ class Worker:
             return JobOutput(), "fault", f"The worker could not run the job: {error!r}"
 
     @contextmanager
-    def _laboratory(self, order: Order) -> Iterator[Laboratory | None]:
-        """For an investigation's step, the laboratory that this night's steps have used, if it is free."""
+    def _lab_process(self, order: Order) -> Iterator[LabProcess | None]:
+        """For an investigation's step, the lab process that this night's steps have used, if it is free."""
         if order.kind not in ("confirm", "bisect"):
             yield None
             return
         night = order.project, order.night or 0
-        with self._laboratories_lock:
-            laboratory = next((each for each in self._laboratories if each.night == night), None)
-            if laboratory:
-                self._laboratories.remove(laboratory)
-        laboratory = laboratory or Laboratory(night, self._jobs / uuid.uuid4().hex[:8])
+        with self._lab_processes_lock:
+            lab_process = next((each for each in self._lab_processes if each.night == night), None)
+            if lab_process:
+                self._lab_processes.remove(lab_process)
+        lab_process = lab_process or LabProcess(night, self._jobs / uuid.uuid4().hex[:8])
         try:
-            yield laboratory
+            yield lab_process
         finally:
             if order.night is None:
-                laboratory.close()
+                lab_process.close()
             else:
-                with self._laboratories_lock:
-                    self._laboratories.append(laboratory)
-                self._close_laboratories()
+                with self._lab_processes_lock:
+                    self._lab_processes.append(lab_process)
+                self._close_lab_processes()
 
-    def _close_laboratories(self) -> None:
+    def _close_lab_processes(self) -> None:
         """Closes those that are idle, and the oldest of any more than there are devices."""
-        with self._laboratories_lock:
-            kept = [each for each in self._laboratories if not each.is_idle][-len(self.presence.devices) :]
-            closing, self._laboratories = [each for each in self._laboratories if each not in kept], kept
-        for laboratory in closing:
-            laboratory.close()
+        with self._lab_processes_lock:
+            kept = [each for each in self._lab_processes if not each.is_idle][-len(self.presence.devices) :]
+            closing, self._lab_processes = [each for each in self._lab_processes if each not in kept], kept
+        for lab_process in closing:
+            lab_process.close()
 
     def _report(self, lease: Lease, result: JobResult, output: JobOutput) -> None:
         try:

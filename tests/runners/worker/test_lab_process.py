@@ -30,7 +30,7 @@ def test_a_nights_findings_share_their_jobs_and_no_commit_is_built_twice(shop, s
     built = (shop.rig.path / "built").read_text().split()
     assert len(built) == len(set(built)) == 4
 
-    (laboratory,) = worker._laboratories
-    laboratory._used -= 3600
-    worker._close_laboratories()
+    (lab_process,) = worker._lab_processes
+    lab_process._used -= 3600
+    worker._close_lab_processes()
     assert list((shop.folder / "jobs").iterdir()) == []

@@ -24,7 +24,7 @@ IDLE_SECONDS = 600
 REQUEST = TypeAdapter(Request)
 
 
-class Laboratory:
+class LabProcess:
     """The worker's side. The process starts with the first comparison, and again after one that went wrong."""
 
     def __init__(self, night: tuple[str, int], folder: Path) -> None:
