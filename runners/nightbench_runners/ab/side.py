@@ -22,6 +22,7 @@ from nightbench_snapshots.files import ATTACHMENTS_FOLDER
 from nightbench_snapshots.read import read_path
 from nightbench_snapshots.write import write_snapshot
 from nightbench_verdicts.ab.tally import JUDGED, Key, Tally
+from nightbench_verdicts.subject import place_in
 
 
 @dataclass
@@ -70,8 +71,17 @@ def _typical(results: list[Result], subject: str | None) -> list[Result]:
         return list(by_outcome.values())
 
     def time(result: Result) -> float:
-        names = [name for metric in JUDGED for name in (f"{subject}_{metric}", f"{UNNAMED}_{metric}", metric)]
-        return next((float(result.properties[name]) for name in names if name in result.properties), 0.0)
+        return next((sum(times) for metric in JUDGED if (times := _own_times(result, subject, metric))), 0.0)
 
     middle = sorted(results, key=time)[(len(results) - 1) // 2]
     return [replace(middle, properties=results[0].properties | middle.properties)]
+
+
+def _own_times(result: Result, subject: str | None, metric: str) -> list[float]:
+    """One for each of the library's implementations, of which a subject can name several."""
+    timed = {
+        name.removesuffix(metric).removesuffix("_") or UNNAMED: value
+        for name, value in result.properties.items()
+        if f"_{name}".endswith(f"_{metric}")
+    }
+    return [float(value) for name, value in timed.items() if name == UNNAMED or place_in(subject, name) is not None]
