@@ -25,8 +25,8 @@ _DOCUMENTS = (
     *(".whl", ".jar", ".xlsx", ".ods", ".docx", ".pptx", ".svgz"),
 )
 """Archives by their content, which are of use only whole."""
-_LEFTOVERS = ("~", ".bak", ".orig", ".old", ".tmp", ".swp")
-"""An earlier copy of a report would be read as more results."""
+_LEFTOVER = re.compile(r"(~|\.(bak|orig|old|tmp|swp)|\.(xml|jsonl?|[ct]sv|log|txt|out)\.\d+)$", re.IGNORECASE)
+"""An earlier copy of a report, such as `bench.xml.bak` or `bench.xml.1`, would be read as more results."""
 _UNSAFE = re.compile(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
 _MAX_PART_BYTES = 200
 _MAX_NAME_BYTES = 480
@@ -121,7 +121,7 @@ def _walk(folder: Path, skipped: dict[str, list[str]]) -> Iterator[tuple[str, Pa
 
 
 def _why_not(path: Path, top: Path) -> str | None:
-    if path.name.startswith(".") or path.name.lower().endswith(_LEFTOVERS):
+    if path.name.startswith(".") or _LEFTOVER.search(path.name):
         return "they are hidden or backup files"
     # Code under test writes into this folder, and a link could have any file of the machine published.
     if not path.is_file() or not path.resolve().is_relative_to(top):

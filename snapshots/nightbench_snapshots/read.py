@@ -25,6 +25,7 @@ from nightbench_snapshots.producers import HEAD, Producers, head_of
 
 _META, _COMMITS = "meta.json", "commits.json"
 _LATE_XML = re.compile(rb"<\?xml\s|<testsuites?[\s>]")
+_XML_ROOTS = (*junit.ROOTS, cobertura.ROOT)
 _PRODUCERS = (nvbench, pytest_benchmark, google_benchmark)
 _LARGE, _MANY = 64 * 2**20, 1000
 """The bytes and cases of XML above which a late refusal would cost much memory."""
@@ -126,6 +127,9 @@ class _Reader:
         self.parts.append(part)
 
     def _xml(self, name: str, data: bytes) -> bool:
+        # Pictures and pages lie beside results, and what is unsafe to parse in one must not refuse the upload.
+        if not name.lower().endswith(".xml") and not any(root.encode() in data for root in _XML_ROOTS):
+            return False
         document = find_document(name, data)
         if document is None and name.lower().endswith(".xml") and (late := _LATE_XML.search(data, 0, HEAD)):
             # A report that was captured from standard output follows whatever else was printed.

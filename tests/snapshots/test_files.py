@@ -14,14 +14,14 @@ def names(found):
 
 def test_a_folder_gives_its_files_and_names_those_that_it_leaves_out(tmp_path):
     taken = ("b.XML", "gemm.ptx", "logs/a.log", "model.pt", "more.zip")
-    for name in (*taken, "b.xml.bak", ".hidden.xml", ".git/x.json"):
+    for name in (*taken, "b.xml.1", "b.xml.bak", ".hidden.xml", ".git/x.json"):
         (tmp_path / name).parent.mkdir(exist_ok=True)
         (tmp_path / name).write_text(name)
     os.mkfifo(tmp_path / "pipe.log")
     notes = []
     assert collect(tmp_path, left_out=notes.append) == files({name: name for name in taken})
     assert sorted(note.partition(", as ")[2] for note in notes) == [
-        "they are hidden or backup files: .git, .hidden.xml, b.xml.bak.",
+        "they are hidden or backup files: .git, .hidden.xml, b.xml.1, b.xml.bak.",
         "they are not plain files inside it: pipe.log.",
     ]
 

@@ -93,3 +93,11 @@ def test_the_limit_on_cases_covers_all_files_and_formats():
         read(contents, max_cases=2)
     with pytest.raises(LimitError, match=r"b\.json: there are more cases"):
         read({"b.json": google(ROW, {**ROW, "name": "other"})}, max_cases=1)
+
+
+def test_a_picture_with_entities_of_its_own_does_not_refuse_the_results():
+    picture = '<?xml version="1.0"?><!DOCTYPE svg [<!ENTITY ns "urn:x">]><svg xmlns="&ns;"/>'
+    snapshot = read(TESTS | {"plot.svg": picture})
+    assert (len(snapshot.cases), snapshot.warnings, snapshot.incomplete) == (1, [], [])
+    with pytest.raises(SnapshotError, match="DTD"):
+        read(TESTS | {"report.txt": '<!DOCTYPE x [<!ENTITY a "b">]><testsuite/>'})
