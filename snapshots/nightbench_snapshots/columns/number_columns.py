@@ -2,13 +2,14 @@
 
 import math
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 import orjson
+from numpy.typing import NDArray
 
 from nightbench_schemas.snapshot import Floats
 from nightbench_snapshots.parsing.numerals import (
@@ -23,14 +24,21 @@ from nightbench_snapshots.parsing.text import quoted
 
 Value = str | float
 
+_BATCH = 4096
 
-def _floats(values: list[Any]) -> Floats:
-    """What `float` makes of each. Texts that together are a JSON list of numbers are read three times as fast so."""
+
+def _json_numbers(values: Sequence[Any]) -> Floats:
+    """Texts that together are a JSON list of numbers are read three times as fast so. Others give NaN throughout."""
     with suppress(TypeError, ValueError):
         text = ",".join(values).encode()
         if not text.translate(None, b"0123456789.eE+-,") and len(listed := orjson.loads(b"[%s]" % text)) == len(values):
             return np.array(listed, np.float64)
-    return np.fromiter(map(float, values), np.float64, len(values))
+    return np.full(len(values), np.nan)
+
+
+def _are_possible(metric: str, numbers: Floats) -> NDArray[np.bool_]:
+    # The gap between two times is the only metric that can be below zero.
+    return np.isfinite(numbers) & ((numbers >= 0) | (metric == "gap_ms"))
 
 
 class NumberParser:
@@ -38,6 +46,10 @@ class NumberParser:
 
     def __init__(self, every_value: Sequence[Value]) -> None:
         self._every_value = every_value
+        self._numbers = np.empty(len(every_value))
+        # In the order of the file, which is their order in memory, values are read much faster than by column.
+        for start in range(0, len(every_value), _BATCH):
+            self._numbers[start : start + _BATCH] = _json_numbers(every_value[start : start + _BATCH])
         self._examples: dict[str, str] = {}
         self._counts: Counter[str] = Counter()
 
@@ -45,15 +57,18 @@ class NumberParser:
     def _mark(self) -> DecimalMark | None:
         return decimal_mark({value for value in self._every_value if isinstance(value, str)})
 
-    def parse(self, metric: str, values: list[Value]) -> tuple[Floats, list[Value]]:
-        """The numbers, NaN for those left out, and the values in the plain spelling."""
+    def parse(self, metric: str, places: NDArray[np.int64]) -> tuple[Floats, Iterable[Value]]:
+        """The values at these places: as numbers, with NaN for those left out, and in the plain spelling."""
+        written = map(self._every_value.__getitem__, places.data)
+        if _are_possible(metric, numbers := self._numbers[places]).all():
+            return numbers, written
+        values = list(written)
         try:
-            numbers = _floats(values)
+            numbers = np.fromiter(map(float, values), np.float64, len(values))
         except (ValueError, OverflowError):
             values = [self._normalise(metric, value) for value in values]
             numbers = np.fromiter((math.nan if value == "" else float(value) for value in values), np.float64)
-        # The gap between two times is the only metric that can be below zero.
-        impossible = ~np.isfinite(numbers) | ((numbers < 0) & (metric != "gap_ms"))
+        impossible = ~_are_possible(metric, numbers)
         for index in np.flatnonzero(impossible).tolist():
             if values[index] != "":
                 self._leave_out(metric, values[index], "is not a possible reading")

@@ -2,6 +2,7 @@
 
 from array import array
 from collections.abc import Callable, Collection, Sequence
+from functools import lru_cache
 from itertools import accumulate, compress, pairwise, repeat
 from operator import itemgetter
 
@@ -27,6 +28,8 @@ from nightbench_snapshots.parsing.text import MAX_NAME, plain
 _ROUNDED = (*TIME_METRICS, *COMPILE_METRICS)
 _SHORT_TEXTS = tuple(metric for metric in TEXT_METRICS if metric != KERNELS)
 _MAX_CACHED = 2000
+_MAX_SHARED_LENGTH = 20_000
+"""Of a layout's names together, for its plan to be kept for later files."""
 
 
 class _Plan:
@@ -52,6 +55,10 @@ class _Plan:
         return itemgetter(*positions), offsets
 
 
+# A suite has the same layouts every night.
+_shared_plan = lru_cache(maxsize=256)(_Plan)
+
+
 class _PlanCache:
     """The plans for one list of property names. Which one applies depends on a few of the values."""
 
@@ -61,6 +68,7 @@ class _PlanCache:
         self._errors = [position for position, name in enumerate(names) if name.endswith("_error")]
         endings = tuple(f"_{name}" for name in declared if name not in (*NUMBER_METRICS, *TEXT_METRICS))
         self._declared = [position for position, name in enumerate(names) if f"_{name}".endswith(endings)]
+        self._new_plan = _shared_plan if len(" ".join(names)) <= _MAX_SHARED_LENGTH else _Plan
         self._plans: dict[tuple[Value, ...], _Plan] = {}
 
     def plan(self, values: Sequence[Value]) -> _Plan:
@@ -70,7 +78,9 @@ class _PlanCache:
         if (plan := self._plans.get(key := (tag, *numeric))) is None:
             if len(self._plans) > _MAX_CACHED:
                 self._plans.clear()
-            plan = self._plans[key] = _Plan(self._names, plain(str(tag), MAX_NAME), {*numeric, *self._declared})
+            plan = self._plans[key] = self._new_plan(
+                self._names, plain(str(tag), MAX_NAME), frozenset({*numeric, *self._declared})
+            )
         return plan
 
 
@@ -88,15 +98,14 @@ class _SparseTable:
         self._first_rows.append(first_row)
         self._counts.append(len(offsets))
 
-    def columns(self) -> list[tuple[str, NDArray[np.int64], list[Value]]]:
-        """For each metric that occurs: its name, its rows and its values."""
+    def columns(self) -> list[tuple[str, NDArray[np.int64], NDArray[np.int64]]]:
+        """For each metric that occurs: its name, its rows, and their places in `values`."""
         rows, columns = np.divmod(np.asarray(self._offsets), len(self.metrics))
         rows += np.repeat(np.asarray(self._first_rows), np.asarray(self._counts))
         order = np.argsort(columns.astype(np.uint8), kind="stable")
-        rows, values = rows[order], np.fromiter(self.values, object, len(self.values))[order]
         bounds = pairwise(accumulate(np.bincount(columns).tolist(), initial=0))
         return [
-            (metric, rows[start:stop], values[start:stop].tolist())
+            (metric, rows[order[start:stop]], order[start:stop])
             for metric, (start, stop) in zip(self.metrics, bounds, strict=False)
             if stop > start
         ]
@@ -158,17 +167,19 @@ class ReadingsBuilder:
         readings = Readings(np.array(self._case, np.int32), list(self._implementation))
         columns = self._numbers.columns()
         parser = NumberParser(self._numbers.values)
-        for metric, rows, values in columns:
-            numbers, values = parser.parse(metric, values)
+        for metric, rows, places in columns:
+            numbers, spelling = parser.parse(metric, places)
             known = ~np.isnan(numbers)
             if known.any():
                 readings.numbers[metric] = _scatter(numbers, rows, len(readings))
             if known.any() and metric in _ROUNDED:
+                values = list(spelling)
                 written = known & np.fromiter(map(isinstance, values, repeat(str)), bool, len(values))
                 steps = np.where(known, 0.0, np.nan)
                 steps[written] = resolutions(list(map(str, compress(values, written.tolist()))), rounding)
                 readings.resolution[metric] = _scatter(steps, rows, len(readings))
-        for metric, rows, values in self._texts.columns():
+        for metric, rows, places in self._texts.columns():
+            values = list(map(self._texts.values.__getitem__, places.tolist()))
             cleaned = {value: plain(str(value)) for value in set(values)}
             column = np.full(len(readings), None, dtype=object)
             column[rows] = list(map(cleaned.__getitem__, values))

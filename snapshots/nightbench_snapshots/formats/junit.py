@@ -15,8 +15,8 @@ from nightbench_snapshots.columns.attempts import joined
 from nightbench_snapshots.columns.rounding import Rounding
 from nightbench_snapshots.errors import SnapshotError
 from nightbench_snapshots.formats import suite_properties
-from nightbench_snapshots.formats.junit_case import read_case, text_of
-from nightbench_snapshots.formats.junit_properties import read_properties, without_plain_lists
+from nightbench_snapshots.formats.junit_case import id_of, read_case, read_properties, text_of
+from nightbench_snapshots.formats.junit_plain import is_placeholder, plain_cases, without_plain_parts
 from nightbench_snapshots.parsing.dates import parse_date
 from nightbench_snapshots.parsing.numerals import decimal_mark, is_ambiguous, is_float, normalise_number
 from nightbench_snapshots.parsing.text import MAX_DETAILS, MAX_VALUE, one_line, plain, quoted
@@ -35,7 +35,7 @@ def read_junit(document: Document, limits: Limits, declared: Collection[str] = (
     """The cases of one file. If it breaks off, the whole cases before that are kept and the rest is `incomplete`."""
     name = document.name
     reader = _Reader(document, limits, declared)
-    if broken := reader.read(without_plain_lists(document)):
+    if broken := reader.read(without_plain_parts(document)):
         # The line and the column of the fault must be those in the file.
         reader = _Reader(document, limits, declared)
         broken = reader.read()
@@ -120,6 +120,12 @@ class _Reader:
         return None
 
     def _case(self, element: Element) -> None:
+        origin = self.suites[-1].origin if self.suites else ""
+        if is_placeholder(element):
+            for classname, name, time, properties in plain_cases(element, self.document):
+                self.times.append(time)
+                self.builder.add(id_of(classname, name), "test", "passed", properties=properties, origin=origin)
+            return
         attempt = read_case(element, self.document, verbatim=suite_properties.ROUNDING in self.properties)
         self.times.append(attempt.time or "")
         if attempt.doubtful:
@@ -132,7 +138,7 @@ class _Reader:
             details=attempt.details,
             flaky=attempt.flaky,
             properties=(attempt.names, attempt.values) if attempt.names else None,
-            origin=self.suites[-1].origin if self.suites else "",
+            origin=origin,
         )
 
     def _start_suite(self, element: Element) -> None:

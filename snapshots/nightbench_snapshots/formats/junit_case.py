@@ -3,9 +3,11 @@
 from dataclasses import dataclass, field
 from typing import cast
 
+from lxml import etree
+
 from nightbench_schemas.base import Outcome
 from nightbench_snapshots.columns.attempts import joined
-from nightbench_snapshots.formats.junit_properties import read_properties
+from nightbench_snapshots.formats.junit_plain import Properties, is_placeholder, plain_properties
 from nightbench_snapshots.parsing.text import MAX_DETAILS, MAX_MESSAGE, shortened
 from nightbench_snapshots.parsing.xml_input import Document, Element, local_name
 
@@ -18,6 +20,8 @@ _SKIPPED = {"notrun", "disabled", "skip", "skipped", "suppressed", "ignored", "p
 # CTest lists these tests as failed, but writes them as skipped.
 _COULD_NOT_START = ("Unable to find executable", "Required Files Missing", "Fixture dependency failed")
 _STANDARD = {"name", "classname", "time", "status", "result", "timestamp", "file", "line", "assertions", "duration"}
+_NAMES = etree.XPath("*/@name", smart_strings=False, regexp=False)
+_VALUES = etree.XPath("*/@value", smart_strings=False, regexp=False)
 
 
 @dataclass(slots=True)
@@ -37,8 +41,7 @@ class Attempt:
 def read_case(element: Element, document: Document, *, verbatim: bool) -> Attempt:
     """Reads one `<testcase>`. `verbatim` keeps messages and details as they are, for files that we wrote."""
     attributes = cast("dict[str, str]", dict(element.items()))
-    classname, name = attributes.get("classname"), attributes.get("name", "")
-    attempt = Attempt(f"{classname}::{name}" if classname else name, attributes.get("time"))
+    attempt = Attempt(id_of(attributes.get("classname", ""), attributes.get("name", "")), attributes.get("time"))
     if not attributes.keys() <= _STANDARD:
         # Older GoogleTest records properties as attributes.
         attempt.names = [key for key in attributes if key not in _STANDARD and not key.startswith("{")]
@@ -57,6 +60,20 @@ def read_case(element: Element, document: Document, *, verbatim: bool) -> Attemp
     if results or "status" in attributes or "result" in attributes:
         _read_results(attempt, results, {attributes.get(key, "").lower() for key in ("status", "result")}, verbatim)
     return attempt
+
+
+def id_of(classname: str, name: str) -> str:
+    return f"{classname}::{name}" if classname else name
+
+
+def read_properties(element: Element, document: Document) -> Properties:
+    """Those in a `<properties>` element. A value can also be the text of its element."""
+    if len(element) == 1 and is_placeholder(element[0]):
+        return plain_properties(element[0], document)
+    names, values = cast("list[str]", _NAMES(element)), cast("list[str]", _VALUES(element))
+    if len(names) == len(values) == len(element):
+        return names, values
+    return [p.get("name", "") for p in element], [p.get("value", (p.text or "").strip()) for p in element]
 
 
 def _read_results(attempt: Attempt, results: list[tuple[str, Element]], status: set[str], verbatim: bool) -> None:

@@ -1,7 +1,8 @@
 import pytest
 
+from nightbench_snapshots.errors import LimitError
 from nightbench_snapshots.formats import junit
-from nightbench_snapshots.formats.junit_properties import without_plain_lists
+from nightbench_snapshots.formats.junit_plain import without_plain_parts
 from nightbench_snapshots.parsing.xml_input import CHUNK, find_document
 from tests.snapshots.helpers import case, comparable, read, suite
 
@@ -12,10 +13,19 @@ def listing(inner):
     return f'<testcase name="odd"><properties>{inner}</properties></testcase>'
 
 
-def test_a_plain_list_is_kept_from_the_parser():
-    parsed = b"".join(without_plain_lists(find_document("a.xml", suite(PLAIN).encode())))
-    assert b'name="plain"' in parsed
+def test_plain_cases_and_lists_are_kept_from_the_parser():
+    report = suite(PLAIN, '<testcase name="bare" time="1" />', case("failed", "<failure/>", ours_latency_ms=1))
+    parsed = b"".join(without_plain_parts(find_document("a.xml", report.encode())))
+    assert parsed.count(b"<testcase") == 2
+    assert b'name="failed"' in parsed
     assert b"latency_ms" not in parsed
+
+
+@pytest.mark.parametrize(("cases", "depth"), [([case()], 3), ([case(), PLAIN, case("last")], 5)])
+def test_plain_cases_count_for_the_limit_on_depth(cases, depth):
+    assert len(read({"results.xml": suite(*cases)}, max_depth=depth).cases) == len(cases)
+    with pytest.raises(LimitError, match="max_depth"):
+        read({"results.xml": suite(*cases)}, max_depth=depth - 1)
 
 
 @pytest.mark.parametrize(
@@ -29,6 +39,14 @@ def test_a_plain_list_is_kept_from_the_parser():
         listing('<property name="a"/><property name="b" value="2"/>'),
         listing('<property name="a">text</property>'),
         listing('<property name="a" value="1"/>' * 1001),
+        '\n  <testcase name="a > b" classname="c" time="1.5"/>\n  <testcase name=" time=" classname=""></testcase>\n',
+        '<testcase classname="c" name="t" file="t.py" line="3" time="0,5" />',
+        '<testcase name="a &lt; b"/><testcase name="µ"/><testcase name="tab\tin it"/>',
+        '<testcase name="once" name="twice"/>',
+        '<testcase name="t" time="1" status="notrun"/>',
+        f'<testcase name="outer">{PLAIN.replace("plain", "inner")}</testcase>',
+        f'<testsuite name="other">{PLAIN.replace("0.25", "0.5")}</testsuite>',
+        case("failed", "<failure/>", a=1),
         f"<!-- {PLAIN} -->",
         f"<?note {PLAIN} ?>",
         case("quoting", f"<failure><![CDATA[{PLAIN}]]></failure>"),
@@ -42,6 +60,6 @@ def test_a_plain_list_is_kept_from_the_parser():
 def test_the_parser_would_have_read_the_same(monkeypatch, other):
     files = {"results.xml": suite(PLAIN, other, PLAIN.replace("plain", "last"))}
     quick = read(files)
-    monkeypatch.setattr(junit, "without_plain_lists", lambda document: document.chunks())
+    monkeypatch.setattr(junit, "without_plain_parts", lambda document: document.chunks())
     assert comparable(quick) == comparable(read(files))
     assert quick.cases.properties[0] == {"op": "gemm [1]"}
