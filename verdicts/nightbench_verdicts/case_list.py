@@ -16,7 +16,7 @@ from nightbench_schemas import codec
 from nightbench_schemas.kernels import KernelPair
 from nightbench_schemas.report import CaseReport, Difference, Roofline, Verdict
 from nightbench_verdicts.columns import Flags, Floats, Ints, Table, Texts, among, column
-from nightbench_verdicts.params import params_of
+from nightbench_verdicts.params import params_json
 
 _BATCH = 1000
 """How many cases are objects at one time while a list is gone through."""
@@ -189,7 +189,7 @@ class CaseList(Sequence[CaseReport]):
 
     def _batches(self) -> Iterator[bytes]:
         for start in range(0, len(self), _BATCH):
-            yield b",".join(_case_objects(self.columns.view(slice(start, start + _BATCH)), self.metrics))
+            yield _case_objects(self.columns.view(slice(start, start + _BATCH)), self.metrics)
 
 
 @cache
@@ -197,37 +197,70 @@ def _reports() -> TypeAdapter[list[CaseReport]]:
     return TypeAdapter(list[CaseReport])
 
 
-def _case_objects(cases: CaseColumns, metrics: MetricColumns) -> list[bytes]:
-    """Each case's JSON, with every field of a `CaseReport`. It is written a column at a time, without a dict a case."""
-    values = {name: _values(getattr(cases, name)) for name in _PLAIN}
-    params = map(params_of, cases.id.tolist(), cases.kind.tolist(), cases.params.tolist())
-    values["params"] = list(map(orjson.dumps, params))
+Cells = list[bytes] | bytes
+"""The JSON of each row's value, or of the one value that all rows have."""
+
+
+def _case_objects(cases: CaseColumns, metrics: MetricColumns) -> bytes:
+    """The cases' JSON, with every field of a `CaseReport`. It is written a column at a time, without a dict a case."""
+    fields = {name: _cells(getattr(cases, name)) for name in _PLAIN}
+    fields["params"] = list(map(params_json, cases.id.tolist(), cases.kind.tolist(), cases.params.tolist()))
     for name in _NESTED:
-        values[name] = [text.encode() if text else b"[]" for text in getattr(cases, name).tolist()]
-    for name, rows, keys in (
-        ("standing", np.flatnonzero(cases.rival.astype(bool)), _STANDING),
-        ("roofline", np.flatnonzero(cases.has_roofline), {name: name for name in Roofline.model_fields}),
-    ):
-        objects = np.array([b"null"], object).repeat(len(cases))
-        objects[rows] = _objects({key: _values(getattr(cases, column)[rows]) for column, key in keys.items()})
-        values[name] = objects.tolist()
+        texts = getattr(cases, name).tolist()
+        fields[name] = [text.encode() if text else b"[]" for text in texts] if any(texts) else b"[]"
+    fields["standing"] = _optional_objects(cases, cases.rival.astype(bool), _STANDING)
+    fields["roofline"] = _optional_objects(cases, cases.has_roofline, {name: name for name in Roofline.model_fields})
+    fields["metrics"] = _metric_lists(cases, metrics)
+    return _objects({name: fields[name] for name in CaseReport.model_fields}, len(cases), b",")
+
+
+def _optional_objects(cases: CaseColumns, present: Flags, keys: dict[str, str]) -> Cells:
+    """Objects of these columns, each under its key, and null for the cases that are not `present`."""
+    if not (count := int(present.sum())):
+        return b"null"
+    objects = np.array([b"null"], object).repeat(len(cases))
+    fields = {key: _cells(getattr(cases, name)[present]) for name, key in keys.items()}
+    objects[present] = np.fromiter(_objects(fields, count, b"\n").split(b"\n"), object, count)
+    return list(objects.tolist())
+
+
+def _metric_lists(cases: CaseColumns, metrics: MetricColumns) -> Cells:
     counts = cases.metrics[:, 1] - cases.metrics[:, 0]
+    if not counts.any():
+        return b"[]"
     listed = metrics.take(np.repeat(cases.metrics[:, 1] - np.cumsum(counts), counts) + np.arange(counts.sum()))
-    changes = iter(_objects({name: _values(column) for name, column in vars(listed).items()}))
-    values["metrics"] = [b"[%s]" % b",".join(islice(changes, count)) if count else b"[]" for count in counts.tolist()]
-    return _objects({name: values[name] for name in CaseReport.model_fields})
+    fields = {name: _cells(values) for name, values in vars(listed).items()}
+    changes = iter(_objects(fields, len(listed), b"\n").split(b"\n"))
+    return [b"[%s]" % b",".join(islice(changes, count)) if count else b"[]" for count in counts.tolist()]
 
 
-def _objects(values: dict[str, list[bytes]]) -> list[bytes]:
-    template = b"{%s}" % b",".join(b'"%s":%%s' % key.encode() for key in values)
-    return list(map(template.__mod__, zip(*values.values(), strict=True)))
+def _objects(fields: dict[str, Cells], rows: int, separator: bytes) -> bytes:
+    """An object for each row, of which there is at least one. What lies between two cells that vary is one piece."""
+    between, varying = [b"{"], []
+    for place, (key, cells) in enumerate(fields.items()):
+        between[-1] += b'%s"%s":' % (b"," if place else b"", key.encode())
+        if isinstance(cells, bytes):
+            between[-1] += cells
+        else:
+            varying.append(cells)
+            between.append(b"")
+    row = [b""] * (2 * len(varying) + 1)
+    row[::2] = *between[:-1], between[-1] + b"}" + separator
+    pieces = row * rows
+    for place, cells in enumerate(varying):
+        pieces[2 * place + 1 :: len(row)] = cells
+    pieces[-1] = pieces[-1].removesuffix(separator)
+    return b"".join(pieces)
 
 
-def _values(column: NDArray[Any]) -> list[bytes]:
-    """Each value's JSON. A number that is not finite is null."""
-    if column.dtype != object:
-        listed = orjson.dumps(np.ascontiguousarray(column), option=orjson.OPT_SERIALIZE_NUMPY)
-        return listed[1:-1].split(b",") if len(column) else []
-    texts = column.tolist()
-    spelt = {text: orjson.dumps(text) for text in set(texts)}
-    return list(map(spelt.__getitem__, texts))
+def _cells(values: NDArray[Any]) -> Cells:
+    """Of a column that has rows. A number that is not finite is null."""
+    if values.dtype != object:
+        if (data := values.tobytes()) == data[: values.itemsize] * len(values):
+            return orjson.dumps(values[0].item())
+        return orjson.dumps(np.ascontiguousarray(values), option=orjson.OPT_SERIALIZE_NUMPY)[1:-1].split(b",")
+    texts = values.tolist()
+    if texts[0] == texts[-1] and texts.count(texts[0]) == len(texts):
+        return orjson.dumps(texts[0])
+    # Indented, each text has a line of its own.
+    return orjson.dumps(texts, option=orjson.OPT_INDENT_2)[4:-2].split(b",\n  ")

@@ -36,6 +36,16 @@ def params_of(case: str, kind: CaseKind, declared: str | None) -> Params:
     return _after_slashes(name.split("/")[1:]) if "/" in name else _in_brackets(name) if "=" in name else {}
 
 
+def params_json(case: str, kind: CaseKind, declared: str | None) -> bytes:
+    return orjson.dumps(params_of(case, kind, declared)) if declared else _json_of_id(case, kind)
+
+
+@lru_cache(maxsize=2**13)
+def _json_of_id(case: str, kind: CaseKind) -> bytes:
+    """Every report of a suite has the same ids. The copy drops the kilobytes that orjson keeps free behind its text."""
+    return bytes(memoryview(orjson.dumps(params_of(case, kind, None))))
+
+
 def op_of(case: str, op: str | None) -> str:
     """The declared op, or else the id without its parameters."""
     if op:
