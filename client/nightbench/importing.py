@@ -72,6 +72,7 @@ def _import(
     if receipt.notice:
         say(receipt.notice)
     if not receipt.created:
-        return "already there", f"already there, {receipt.url}"
+        remarks = [warning for warning in receipt.warnings if warning not in snapshot.warnings]
+        return "already there", f"already there, {receipt.url}" + "".join(f". {remark}" for remark in remarks[-1:])
     warnings = f" with {plural(len(receipt.warnings), 'warning')}" if receipt.warnings else ""
     return "stored", f"stored{warnings}, {receipt.url}" + "".join(f". {cause}" for cause in snapshot.incomplete[:1])

@@ -50,7 +50,7 @@ def collect(
     try:
         found = dict(_walk(path, skipped)) if path.is_dir() else {path.name: path}
         sizes = {name: file.stat().st_size for name, file in found.items()}
-        needed = {name for name in found if _is_needed(name) or not path.is_dir()}
+        needed = {name for name in found if is_always_taken(name) or not path.is_dir()}
         allowance = Allowance(limits)
         for name in sorted(needed):
             allowance.take(str(found[name]), sizes[name], files=1)
@@ -75,12 +75,12 @@ def _stays_whole(name: str) -> bool:
 
 def _as_attachment(file: SnapshotFile) -> SnapshotFile:
     """Sets aside what is an archive by its content alone, such as `model.bin`. A fault in it must not cost the run."""
-    if _is_needed(file.name) or _stays_whole(file.name) or not is_archive(file.data):
+    if is_always_taken(file.name) or _stays_whole(file.name) or not is_archive(file.data):
         return file
     return SnapshotFile(f"{ATTACHMENTS_FOLDER}/{file.name}", file.data)
 
 
-def _is_needed(name: str) -> bool:
+def is_always_taken(name: str) -> bool:
     return name.lower().endswith(SUFFIXES) and not is_set_aside(name)
 
 

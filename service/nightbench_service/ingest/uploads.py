@@ -33,7 +33,7 @@ from nightbench_service.ingest.indexing import index_run, refuse_future, stated_
 from nightbench_service.outbox import enqueue
 from nightbench_service.projects import StoredProject, creation_notice, lock_or_create_project
 from nightbench_service.service import Service
-from nightbench_snapshots.files import SnapshotFile, unpack
+from nightbench_snapshots.files import SnapshotFile, is_always_taken, some_names, unpack
 from nightbench_snapshots.merge import merge
 from nightbench_snapshots.packed import PACK_VERSION, pack, unpack_snapshot
 from nightbench_snapshots.read import read_files
@@ -149,9 +149,12 @@ def _prepare(service: Service, principal: Principal, sent: Iterable[SnapshotFile
     snapshot.meta = principal.placed(snapshot.meta.overridden(fields))
     refuse_future(stated_date(snapshot), now())
     originals = list(compressed)
-    identity = [sorted((file.name, file.sha256) for file in originals), _fields(snapshot.meta)]
-    digest = hashlib.sha256(orjson.dumps(identity, option=orjson.OPT_SORT_KEYS)).hexdigest()
-    return _Upload(snapshot, packed, originals, digest, fields.imported, principal)
+    return _Upload(snapshot, packed, originals, _digest(originals, snapshot.meta), fields.imported, principal)
+
+
+def _digest(originals: Iterable[Original], meta: Meta) -> str:
+    identity = [sorted((file.name, file.sha256) for file in originals), _fields(meta)]
+    return hashlib.sha256(orjson.dumps(identity, option=orjson.OPT_SORT_KEYS)).hexdigest()
 
 
 def _commit(
@@ -163,8 +166,9 @@ def _commit(
         project, project_created = lock_or_create_project(connection, project_name, settings)
         if meta.pr is None and not principal.may("upload", project.id):
             raise principal.refusal("uploads for pull requests only, and the upload names none: send `pr`")
-        known = _stored_as(connection, project, upload)
-        run_id, warnings = (known, []) if known else _store(connection, project, upload)
+        same = _stored_as(connection, project, upload)
+        known = (same, []) if same else _imported_in_part(connection, project, upload)
+        run_id, warnings = known or _store(connection, project, upload)
         if within:
             within(connection, project, run_id)
     return StoredUpload(project, run_id, known is None, warnings, project_created)
@@ -180,6 +184,21 @@ def _stored_as(connection: Connection, project: StoredProject, upload: _Upload) 
         return run_id
     connection.execute(update(UploadRow).where(UploadRow.id == upload_id).values(digest=f"{upload.digest} {upload_id}"))
     return None
+
+
+def _imported_in_part(connection: Connection, project: StoredProject, upload: _Upload) -> tuple[int, list[str]] | None:
+    """The run that holds an import without its tables and attachments, and a warning that names those.
+
+    Release 0.1.0 took none from a folder, and importing the same folders again must not double a history.
+    """
+    further = [file.name for file in upload.originals if not is_always_taken(file.name)]
+    if not (upload.imported and further):
+        return None
+    digest = _digest((file for file in upload.originals if is_always_taken(file.name)), upload.snapshot.meta)
+    if (found := connection.execute(_SAME_UPLOAD, {"project": project.id, "digest": digest}).first()) is None:
+        return None
+    warning = f"It is already stored without {some_names(further)}. To add them, delete the run and import it again."
+    return found.run_id, [warning]
 
 
 def _store(connection: Connection, project: StoredProject, upload: _Upload) -> tuple[int, list[str]]:

@@ -26,6 +26,15 @@ def send_files(api, *files, **fields):
     return api.request("POST", "/projects/kernels/runs", files=[("files", file) for file in files], data=fields)
 
 
+def test_a_folder_that_was_imported_without_its_attachments_makes_no_second_run(api):
+    report, notes = ("tests.xml", JUNIT), ("notes.md", b"# The night")
+    first = send_files(api, report, imported="true").json()
+    again = send_files(api, report, notes, imported="true")
+    assert (again.status_code, again.json()["id"]) == (200, first["id"])
+    assert "already stored without notes.md" in again.json()["warnings"][-1]
+    assert send_files(api, report, notes).status_code == 201
+
+
 def test_an_upload_becomes_a_run_that_keeps_its_files(api):
     parts = parts_of(night(1, failing=["relu"]))
     response = api.request("POST", "/projects/kernels/runs", files=parts)
