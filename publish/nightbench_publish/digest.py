@@ -59,12 +59,14 @@ def _lines(part: TestbedDigest, url: str) -> list[Line]:
         lines.append(Line("Did not report", _named([_format_time(night.due) for night in part.missed]) + usual))
     if run := part.latest:
         which = f"Last of {part.runs:,} runs" if part.runs > 1 else "Run"
+        which = f"Worst of {len(part.legs):,} legs ({one_line(part.legs[0].name, 80)})" if part.legs else which
         lines.append(Line(which, f"{run.status} at {short_hash(run.commit)}" if run.commit else run.status, run.url))
         # A failure's cause is among the findings below, and would stand here a second time.
         if run.status == "inconclusive" and not any(found.title in run.headline for found in part.opened):
             lines[-1] = Line(which, f"{lines[-1].text}. {run.headline}", run.url)
         lines.append(Line("Tests", _counts(run.tests, part.tests_change)))
-        lines.append(Line("Benchmarks", _counts(run.benchmarks, part.benchmarks_change)))
+        judged = f"; judged as {run.benchmarks.total + run.further_cases:,} cases" if run.further_cases else ""
+        lines.append(Line("Benchmarks", _counts(run.benchmarks, part.benchmarks_change) + judged))
     if part.speed:
         mean, worst_case = format_speedup(part.speed.speedup), format_speedup(part.speed.worst.speedup)
         lines.append(Line("Speed", f"{mean} over {plural(part.speed.cases, 'case')}; at worst {worst_case}"))
@@ -109,6 +111,8 @@ def _finding(finding: TrackedFinding, *, closed: bool) -> str:
     if closed:
         return f"{text} ({finding.state})"
     facts = [f"put down to the {finding.blame}"] if finding.blame not in ("kernel", "unattributed") else []
+    if finding.inherited:
+        facts.append("from the default branch")
     if finding.investigation and finding.investigation.commit:
         facts.append(f"bisected to {short_hash(finding.investigation.commit)}")
     elif finding.suspect_details and not facts:

@@ -144,6 +144,8 @@ class RunIdentity(Model):
     status: Status
     headline: str = ""
     verdict_counts: dict[Verdict, int] = {}
+    further_cases: int = 0
+    """How many more cases than benchmarks it has: each of the library's implementations is judged as one."""
 
 
 class Run(RunIdentity):
@@ -203,6 +205,14 @@ class CasePoint(Model):
     """The keys that changed on this run."""
 
 
+class Leg(Model):
+    """One leg of a matrix."""
+
+    name: str = Field(examples=["cuda 12.8"])
+    """What sets its environment apart."""
+    latest: Run
+
+
 class Testbed(Model):
     """The history of one testbed on one branch."""
 
@@ -211,6 +221,8 @@ class Testbed(Model):
     runs: int
     latest: Run
     environment: dict[str, Scalar] = {}
+    legs: list[Leg] = []
+    """Empty unless it runs a matrix, of which `latest` is only the last leg to arrive. The worst comes first."""
 
 
 class EnvironmentDifference(Model):
@@ -238,7 +250,9 @@ class TrackedFinding(Finding):
     last_run_id: int | None
     """The latest run on which it was open."""
     closed_run_id: int | None = None
+    """The first run whose report does not list it as open. An acceptance holds from the finding's first run."""
     closed_at: Moment | None = None
+    """The date of that run; for an accepted finding, when it was accepted."""
     acknowledged: bool = False
     muted_until: Moment | None = None
     """Null once that moment has passed."""

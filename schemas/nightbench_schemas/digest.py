@@ -2,7 +2,7 @@
 
 from pydantic import Field
 
-from nightbench_schemas.api import EnvironmentDifference, Run, TrackedFinding
+from nightbench_schemas.api import EnvironmentDifference, Leg, Run, TrackedFinding
 from nightbench_schemas.base import Model, Moment
 from nightbench_schemas.scorecard import CaseSpeedup, Mean
 from nightbench_schemas.summary import Counts
@@ -19,9 +19,11 @@ class TestbedDigest(Model):
     testbed: str = Field(examples=["NVIDIA H200"])
     runs: int = 0
     latest: Run | None = None
-    """The last run in the window."""
+    """The last run in the window; in a matrix, that of the worst leg."""
+    legs: list[Leg] = []
+    """Those of a matrix that ran in the window, the worst first."""
     before: Run | None = None
-    """The last run before the window."""
+    """The last run before the window, of the same leg."""
     tests_change: Counts | None = None
     """The counts of `latest` less those of `before`."""
     benchmarks_change: Counts | None = None
@@ -33,7 +35,7 @@ class TestbedDigest(Model):
     """The most important first. One that opened and closed within the window is in both lists."""
     closed: list[TrackedFinding] = []
     still_open: int = 0
-    """Findings that were open throughout."""
+    """Findings that were open throughout, or that a branch took over from the default one."""
     worst_open: TrackedFinding | None = None
     """The most important of those."""
     environment_changes: list[EnvironmentDifference] = []

@@ -53,6 +53,8 @@ class ScorePoint(ScoredRun):
     rivals: dict[str, Mean] = {}
     rival_index: dict[str, float] = {}
     """The speed-up over each rival, chained backwards from its latest mean."""
+    restarted: bool = False
+    """A person said that history restarts here. The index is chained across it all the same."""
     environment_changes: list[str] = []
     """The keys that changed on this run."""
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from datetime import timedelta
 from itertools import combinations
 from typing import Generic, Protocol, TypeVar
 
@@ -14,6 +15,8 @@ Setup = Mapping[str, Scalar]
 
 LEG_MEMORY = 32
 """A matrix leg that has not run for this many runs of its history has ended."""
+LEGS_WITHIN = timedelta(hours=12)
+"""Legs of one commit start together. A later run of it in another environment is the next night's."""
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from nightbench_schemas.report import Report
 from nightbench_service.history.runs import get_run
 from nightbench_service.projects import StoredProject
 from nightbench_service.reporting.reports import CaseList, get_compact
-from nightbench_service.reporting.testbeds import History, HistoryChoice, list_histories
+from nightbench_service.reporting.testbeds import History, HistoryChoice, list_histories, no_runs, require_known
 from nightbench_service.service import Service
 
 
@@ -36,6 +36,9 @@ class LatestRun:
     def of(cls, service: Service, project: StoredProject, where: HistoryChoice) -> "LatestRun":
         testbeds = all_histories(service, project)
         if not (fitting := matching_histories(testbeds, where)):
+            if where.testbed or where.branch:
+                require_known(service, project, where.testbed, where.branch)
+                raise no_runs(project, where)
             return cls(None, Report(status="inconclusive"), CaseList(), [])
         run = fitting[0].latest
         siblings = [testbed for testbed in testbeds if testbed.branch == run.branch]

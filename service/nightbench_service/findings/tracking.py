@@ -139,9 +139,11 @@ def describe_findings(
     lineages = lineages_of(connection, rows)
     decisions = standing_decisions(connection, project.id)
     investigations = Investigations(connection, project.id, [one for lineage in lineages for one in lineage])
-    assignments, described = _assignments(connection, project), []
+    assignments, origins, described = _assignments(connection, project), _origins(connection, project, rows), []
     for row, lineage in zip(rows, lineages, strict=True):
         finding = _described(service, project, row, decisions_about(row, lineage, decisions))
+        if (origin := origins.get((row.testbed, row.key))) and origin.opened_at < row.opened_at:
+            finding.inherited, finding.opened_run_id, finding.opened_at = True, origin.opened_run_id, origin.opened_at
         finding.investigation = next(filter(None, (investigations.of(row.testbed, one) for one in lineage)), None)
         if finding.investigation:
             inform(finding, finding.investigation)
@@ -167,6 +169,17 @@ def decisions_about(row: FindingRecord, lineage: list[Finding], decisions: list[
         return [each for each in own if row.opened_at <= each.row.at <= (row.closed_at or each.row.at)]
     # A finding can have become worse than what was accepted, as when a shard is sent again.
     return [each for each in own if each.row.action != "accept" or row.state == "accepted" or each.covered(lineage[0])]
+
+
+def _origins(
+    connection: Connection, project: StoredProject, rows: Sequence[FindingRecord]
+) -> dict[tuple[str, str], FindingRecord]:
+    """The default branch's findings that other branches took over where they forked, by testbed and key."""
+    default = project.settings.default_branch
+    if not (keys := [row.key for row in rows if row.branch != default]):
+        return {}
+    query = select_findings(project).where(HistoryRow.branch == default, FindingRow.key.in_(keys))
+    return {(row.testbed, row.key): row for row in read_findings(connection, query)}
 
 
 def _assignments(connection: Connection, project: StoredProject) -> dict[str, AssignmentRow]:

@@ -7,6 +7,7 @@ as they last were, and never a part of them.
 import hashlib
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from functools import cache, partial
 from itertools import chain
 from typing import Any
 
@@ -17,6 +18,7 @@ from nightbench_schemas.report import Finding
 from nightbench_service.db.rows import PreparedQuery, not_null
 from nightbench_service.db.tables import FindingRow, HistoryRow
 from nightbench_service.history.commits import batches
+from nightbench_service.history.decisions import Acceptance, StandingDecisions
 from nightbench_service.history.former_findings import Succession
 from nightbench_service.history.open_findings import Listing, listings
 from nightbench_service.projects import StoredProject
@@ -72,10 +74,14 @@ def log_findings(connection: Connection, project: StoredProject, history: Histor
     before = {row.key: row.as_dict() for row in earlier if row.opened_number < first}
     rows: dict[str, Columns] = {}
     succession = Succession()
+    decisions = cache(partial(StandingDecisions, connection, project.id, history.testbed))
     for listing in listings(connection, history, first):
         keys = (finding.id for finding in chain(listing.report.findings, listing.report.accepted))
         ids = {key: finding_id(project.name, history.testbed, history.branch, key) for key in keys}
         changed = _changed_rows(history, listing, before, ids)
+        for row in changed.values():
+            if row["state"] == "accepted":
+                row |= _as_accepted(row, decisions().acceptances_of(row["finding"], listing.run, listing.previous))
         rows |= changed
         before = {key: row for key, row in changed.items() if row["state"] == "open"}
         if listing.run.number == first:
@@ -104,6 +110,18 @@ def _changed_rows(
     for key, last in _listed(run.id, number, report.findings):
         rows[key] = before.get(key, opened) | last | dict.fromkeys(closed) | {"id": ids[key], "state": "open"}
     return rows
+
+
+def _as_accepted(row: Columns, acceptances: list[Acceptance]) -> Columns:
+    """A replay closes an accepted finding on its first run. To a reader it was open until somebody decided."""
+    finding: Finding = row["finding"]
+    known = [finding, *(one.finding for one in acceptances if one.finding)]
+    as_decided = {
+        "runs": max(one.runs for one in known),
+        "certainty": "confirmed" if any(one.certainty == "confirmed" for one in known) else finding.certainty,
+    }
+    closed_at = max([row["closed_at"], *(one.at for one in acceptances)])
+    return {"closed_at": closed_at, "finding": finding.model_copy(update=as_decided)}
 
 
 def _listed(run_id: int, number: int, findings: list[Finding]) -> Iterator[tuple[str, Columns]]:

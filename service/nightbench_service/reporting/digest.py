@@ -17,6 +17,7 @@ from nightbench_service.findings.tracking import describe_findings, read_finding
 from nightbench_service.history.baselines import latest_run
 from nightbench_service.history.runs import current_project, describe_run
 from nightbench_service.projects import StoredProject
+from nightbench_service.reporting.legs import describe_legs, in_leg_of, leg_runs
 from nightbench_service.reporting.missed_nights import unreported_nights
 from nightbench_service.reporting.scorecards import speed_between
 from nightbench_service.service import Service
@@ -90,10 +91,15 @@ class _Window:
         within = (RunRow.history_id == history.id, RunRow.date >= self._since, RunRow.date < self._until)
         part = TestbedDigest(testbed=history.testbed)
         part.runs = connection.scalar(select(func.count()).where(*within)) or 0
-        if before := latest_run(connection, history.id, RunRow.date < self._since):
-            part.before = describe_run(self._service, self._project, before)
+        before = latest_run(connection, history.id, RunRow.date < self._since)
         if latest := latest_run(connection, history.id, *within) if part.runs else None:
+            every = leg_runs(connection, [latest.id]).get(latest.id, [])
+            if len(legs := [run for run in every if self._since <= run.date < self._until]) > 1:
+                latest, part.legs = legs[0], describe_legs(self._service, self._project, legs)
+            before = before and in_leg_of(connection, latest, before)
             part.latest = describe_run(self._service, self._project, latest)
+        if before:
+            part.before = describe_run(self._service, self._project, before)
         if part.latest and part.before:
             part.tests_change = _less(part.latest.tests, part.before.tests)
             part.benchmarks_change = _less(part.latest.benchmarks, part.before.benchmarks)
@@ -108,7 +114,7 @@ class _Window:
         ]
         for finding in self._findings():
             closed = finding.closed_at is not None and finding.closed_at < self._until
-            if finding.opened_at >= self._since:
+            if finding.opened_at >= self._since and not finding.inherited:
                 part.opened.append(finding)
             elif not closed:
                 part.still_open += 1
@@ -126,16 +132,10 @@ class _Window:
         query = select_findings(self._project).where(
             FindingRow.history_id == self._history.id,
             FindingRow.opened_at < self._until,
-            FindingRow.state.in_(["open", "accepted"]) | (FindingRow.closed_at >= self._since),
+            (FindingRow.state == "open") | (FindingRow.closed_at >= self._since),
         )
         rows = read_findings(self._connection, query.order_by(FindingRow.last_number.desc(), FindingRow.rank))
-        findings = describe_findings(self._service, self._connection, self._project, rows)
-        for finding in findings:
-            # A replay closes an accepted finding on the run that opened it; to a reader it closed when it was accepted.
-            if finding.state == "accepted":
-                decided = (decision.at for decision in finding.triage if decision.action == "accept")
-                finding.closed_at = min(decided, default=finding.closed_at)
-        return [finding for finding in findings if finding.closed_at is None or finding.closed_at >= self._since]
+        return describe_findings(self._service, self._connection, self._project, rows)
 
 
 def _checked(name: str, moment: datetime) -> datetime:

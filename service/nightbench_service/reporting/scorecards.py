@@ -76,6 +76,7 @@ def _scorecard(
                 step=index.steps.get(place),
                 rivals=index.rivals.get(place, {}),
                 rival_index=index.rival_index.get(place, {}),
+                restarted=run.breaks_history,
                 environment_changes=[change["key"] for change in run.environment_changes or ()],
             )
             for place, run in enumerate(runs)

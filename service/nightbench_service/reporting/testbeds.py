@@ -13,14 +13,17 @@ from nightbench_schemas.api import CasePoint, EnvironmentDifference, Page, Run, 
 from nightbench_schemas.base import Model, Name
 from nightbench_service.db.paging import Paging
 from nightbench_service.db.rows import PreparedQuery, not_null
-from nightbench_service.db.tables import HistoryRow, RunRow
+from nightbench_service.db.tables import AbsenceRow, HistoryRow, RunRow
 from nightbench_service.errors import NotFoundError
+from nightbench_service.history.baselines import latest_run
 from nightbench_service.history.judgements import load_points
 from nightbench_service.history.reading_tables import in_metric_of_run
 from nightbench_service.history.runs import current_project, describe_run, fetch_run
 from nightbench_service.history.series import RunPoints
 from nightbench_service.projects import StoredProject
+from nightbench_service.reporting.legs import in_leg_of, latest_legs
 from nightbench_service.service import Service
+from nightbench_verdicts.wording import listed
 
 # The series of this many runs are fetched in one query, and held at one time.
 _SERIES_AT_ONCE = 30
@@ -100,7 +103,9 @@ def list_histories(service: Service, project: StoredProject, wanted: HistoryChoi
 
 def list_testbeds(service: Service, project: StoredProject, wanted: HistoryChoice, paging: Paging) -> Page[Testbed]:
     histories, following = paging.slice(list_histories(service, project, wanted))
-    return Page(items=[Testbed.model_validate(one, from_attributes=True) for one in histories], next=following)
+    items = [Testbed.model_validate(one, from_attributes=True) for one in histories]
+    legs = latest_legs(service, project, [one.latest for one in items])
+    return Page(items=[one.model_copy(update={"legs": legs.get(one.latest.id, [])}) for one in items], next=following)
 
 
 def latest_runs(connection: Connection, project: StoredProject, wanted: HistoryChoice) -> list[RunRow]:
@@ -112,6 +117,21 @@ def latest_runs(connection: Connection, project: StoredProject, wanted: HistoryC
 def latest_run_id(service: Service, project: StoredProject, wanted: HistoryChoice) -> int:
     with service.database.read() as connection:
         return chosen_run(connection, project, wanted).id
+
+
+def latest_in_leg(service: Service, project: StoredProject, wanted: HistoryChoice, run_id: int) -> int:
+    """The history's latest run that is of the same matrix leg as this one; this one, if the history is gone."""
+    with service.database.read() as connection:
+        heads = latest_runs(connection, project, wanted)
+        return in_leg_of(connection, fetch_run(connection, run_id), heads[0]).id if heads else run_id
+
+
+def run_after(service: Service, run_id: int, count: int) -> int:
+    """The run that is `count` places later in this one's history, or else the last."""
+    with service.database.read() as connection:
+        run = fetch_run(connection, run_id)
+        later = latest_run(connection, run.history_id, RunRow.number <= (run.number or 0) + count)
+    return later.id if later else run_id
 
 
 def case_history(
@@ -162,6 +182,8 @@ def list_environment_changes(
 ) -> Page[EnvironmentDifference]:
     with current_project(service, project) as connection:
         histories = [run.history_id for run in latest_runs(connection, project, wanted)]
+        if not histories:
+            _require_known(connection, project, wanted.testbed, wanted.branch)
         query = select(RunRow).where(RunRow.history_id.in_(histories), RunRow.environment_changes.is_not(None))
         runs, following = paging.rows(connection, query, RunRow.sort_key)
     items = [
@@ -197,5 +219,30 @@ def chosen_run(connection: Connection, project: StoredProject, wanted: HistoryCh
     """The latest run of the history that `wanted` picks."""
     if heads := latest_runs(connection, project, wanted):
         return heads[0]
+    _require_known(connection, project, wanted.testbed, wanted.branch)
+    raise no_runs(project, wanted)
+
+
+def no_runs(project: StoredProject, wanted: HistoryChoice) -> NotFoundError:
     where = "".join(f" on {kind} {name!r}" for kind in ("testbed", "branch") if (name := getattr(wanted, kind)))
-    raise NotFoundError(f"project {project.name!r} has no runs{where}")
+    return NotFoundError(f"project {project.name!r} has no runs{where}")
+
+
+def require_known(service: Service, project: StoredProject, testbed: str | None, branch: str | None = None) -> None:
+    """Refuses a misspelt testbed or branch, for which an empty answer would read as an all-clear."""
+    if testbed or branch:
+        with service.database.read() as connection:
+            _require_known(connection, project, testbed, branch)
+
+
+def _require_known(connection: Connection, project: StoredProject, testbed: str | None, branch: str | None) -> None:
+    """One is known if it has a history, a schedule or a missed night."""
+    default = project.settings.default_branch
+    places = [(each.testbed, each.branch or default) for each in project.settings.fleet.schedules.values()]
+    for table in (HistoryRow, AbsenceRow):
+        places += connection.execute(select(table.testbed, table.branch).where(table.project_id == project.id))
+    known = {"testbed": {name for name, _ in places}, "branch": {default, *(name for _, name in places)}}
+    for kind, name in (("testbed", testbed), ("branch", branch)):
+        if name and name not in known[kind]:
+            others = f", only on {listed(list(map(repr, sorted(known[kind]))), 8)}" if known[kind] else ""
+            raise NotFoundError(f"project {project.name!r} has no runs on {kind} {name!r}{others}")

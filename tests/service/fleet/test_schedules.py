@@ -74,6 +74,8 @@ def test_nights_that_did_not_report_are_one_finding_until_a_run_arrives(fleet, s
     assert finding["evidence"][0].endswith("The commit does not build.")
     assert finding["title"] in fleet.api.http.get(f"/kernels/findings/{finding['id']}").text
     assert finding["title"] in fleet.api.http.get("/kernels").text
+    assert "night missed" in fleet.api.request("GET", "/projects/kernels/badge.svg").text
+    assert "1 open" in fleet.api.request("GET", "/projects/kernels/badge.svg?show=findings").text
     assert [each.due_at for each in missed_nights(service, fleet.project, due, due + DAY)] == [due, due + DAY]
 
     for fields in ({"imported": True}, {"pr": 3}, {"testbed": "other"}, {"subset": True}):

@@ -105,7 +105,7 @@ def test_a_branch_is_shown_however_many_have_run_since(api, service):
 
     assert "test_relu" in overview
     assert "282 more" in overview
-    assert "test_relu" in api.http.get("/kernels/health?branch=old").text
+    assert "<span>old</span>" in api.http.get("/kernels/health?branch=old").text
     assert '<option value="old"' in api.http.get("/kernels/findings").text
 
 

@@ -7,6 +7,7 @@ from nightbench_schemas.scorecard import Scorecard, ScorePoint
 from nightbench_schemas.units import format_speedup, short_hash
 from nightbench_web.addresses import Addresses
 from nightbench_web.charts.figure import SERIES, Figure, Trace, axis, figure, hover_text, rival_style, run_axis, scatter
+from nightbench_web.charts.restarts import MARKS_AXIS, restart_lines, restart_marks
 from nightbench_web.wording import day_and_time
 
 # An axis that spans less than this would draw the noise of a steady suite as a cliff.
@@ -28,7 +29,9 @@ def index_chart(card: Scorecard, url: Addresses) -> Figure | None:
         list(changed.values()),
         marker={"symbol": "square-open", "size": 12, "color": "var(--muted)"},
     )
-    return figure([trace, marks], run_axis(points), _speedup_axis(list(indices.values())), shapes=[_level()])
+    restarts = {place: point.run_id for place, point in enumerate(points) if place and point.restarted}
+    traces, y = [trace, marks, restart_marks(restarts, url)], _speedup_axis(list(indices.values()))
+    return figure(traces, run_axis(points), y, yaxis2=MARKS_AXIS, shapes=[_level(), *restart_lines(restarts)])
 
 
 def rivals_chart(card: Scorecard, url: Addresses) -> Figure | None:

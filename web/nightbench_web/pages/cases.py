@@ -52,6 +52,9 @@ def case_page(
     else:
         run = runs.get_run(service, project, run_id)
         points = _history_around(service, project, case_id, run, last, metric)
+        if points and metric is None and all(point.run_id != run_id for point in points):
+            # A finding can outlive its case, and its links lead to the runs that list it.
+            run = runs.get_run(service, project, next((point for point in points if point.outcome), points[0]).run_id)
     case = reports.get_case(service, project, run.id, case_id)
     report = reports.get_overview(service, project, run.id)
     subject = case.report.implementation or report.subject
@@ -63,6 +66,7 @@ def case_page(
         project,
         tables={"history": ExportTable(points, _COLUMNS)},
         run=run,
+        absent_from=run_id if run_id != run.id else None,
         case=case,
         attachments=attachments,
         subject=subject,

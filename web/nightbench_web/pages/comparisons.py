@@ -20,6 +20,7 @@ from nightbench_service.reporting import reports
 from nightbench_service.reporting.comparisons import TestbedChoice, compare_refs
 from nightbench_service.reporting.deciding import pull_request_results
 from nightbench_service.reporting.reports import CompactReport
+from nightbench_service.reporting.testbeds import require_known
 from nightbench_web.case_table import CaseQuery, CaseTable, WantedRows
 from nightbench_web.charts.changes import changes_chart
 from nightbench_web.finding_rows import FindingRow, findings_table
@@ -82,13 +83,18 @@ def pull_request_page(
 ) -> Response:
     found = runs.list_runs(view.service, project, RunFilter(pr=n), Paging(100)).items
     newest = pull_request_results(view.service, project, n)
-    shown = next((run for run in newest if run.testbed == testbed), next(iter(newest), None))
+    shown = next((run for run in newest if testbed in (None, run.testbed)), None)
     result: dict[str, Any] = {"head": None}
     if shown:
         report = reports.get_compact(view.service, project, shown.id)
         result = _side_by_side(view, project, shown.baseline_id, shown.id, report, wanted, metric)
     jobs = list_jobs(view.service, project, JobFilter(pr=n), Paging(20)).items
-    return view.render("pull.html", project, pr=n, runs=found, newest=newest, jobs=_pending_jobs(jobs, shown), **result)
+    if testbed and not shown:
+        jobs = [job for job in jobs if job.testbed == testbed]
+        if not jobs and not any(run.testbed == testbed for run in found):
+            require_known(view.service, project, testbed)
+    pending = _pending_jobs(jobs, shown)
+    return view.render("pull.html", project, pr=n, testbed=testbed, runs=found, newest=newest, jobs=pending, **result)
 
 
 def _pending_jobs(jobs: list[Job], shown: Run | None) -> list[Job]:

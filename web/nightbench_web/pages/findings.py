@@ -17,7 +17,14 @@ from nightbench_service.findings.tracking import FindingFilter
 from nightbench_service.projects import StoredProject
 from nightbench_service.reporting import reports
 from nightbench_service.reporting.reports import CaseList
-from nightbench_service.reporting.testbeds import HistoryChoice, case_histories
+from nightbench_service.reporting.testbeds import (
+    HistoryChoice,
+    case_histories,
+    latest_in_leg,
+    list_histories,
+    require_known,
+    run_after,
+)
 from nightbench_service.service import Service
 from nightbench_web.case_table import TablePage
 from nightbench_web.charts.history import error_chart, history_chart
@@ -35,7 +42,7 @@ _EXPORTED_AT_ONCE = 2000
 
 @dataclass(frozen=True)
 class FindingCase:
-    """One case of a finding, with its reports from the finding's first and latest runs."""
+    """One case of a finding, with its reports from the finding's first run and its history's latest."""
 
     id: str
     first: CaseReport | None
@@ -49,6 +56,7 @@ class FindingCases:
     ids: list[str]
     first: CaseList
     latest: CaseList
+    latest_run_id: int | None = None
 
     def page(self, number: int) -> TablePage[FindingCase]:
         ids = TablePage.of(self.ids, number)
@@ -67,6 +75,7 @@ class FindingCases:
 def findings_page(
     view: ViewDep, project: ReadProject, wanted: Annotated[FindingFilter, from_query(FindingFilter)]
 ) -> Response:
+    require_known(view.service, project, wanted.testbed, wanted.branch)
     page = tracking.list_findings(view.service, project, wanted, view.paging(50))
     return view.render(
         "findings.html",
@@ -96,6 +105,7 @@ def finding_page(view: ViewDep, project: ReadProject, finding: Name, page: Annot
         issue=issues.draft_issue(service, project, tracked),
         assignees=assignments.possible_assignees(service, project, view.caller) if may_assign else [],
         members=members.page(page),
+        latest_run_id=members.latest_run_id,
         points=points,
         chart=errors or history_chart(points, subject, tracked.opened_run_id, url),
         failure=_first_failure(service, project, tracked, members.of(members.ids[:1])),
@@ -103,11 +113,22 @@ def finding_page(view: ViewDep, project: ReadProject, finding: Name, page: Annot
 
 
 def _history_of_worst(service: Service, project: StoredProject, finding: TrackedFinding) -> list[CasePoint]:
-    if not finding.cases:
+    """On the latest runs; if those do not reach back to a closed finding, on the runs around its end."""
+    if not finding.cases or (finding.withdrawn and not list_histories(service, project, _history_of(finding))):
         return []
-    worst, where = finding.cases[0], HistoryChoice(testbed=finding.testbed, branch=finding.branch)
-    points, _ = case_histories(service, project, [worst], where, Paging(HISTORY_RUNS), until_run=finding.closed_run_id)
-    return points[worst]
+
+    def until(run_id: int | None) -> list[CasePoint]:
+        worst, paging = finding.cases[0], Paging(HISTORY_RUNS)
+        return case_histories(service, project, [worst], _history_of(finding), paging, until_run=run_id)[0][worst]
+
+    points = until(None)
+    if finding.closed_run_id is None or any(point.run_id == finding.opened_run_id for point in points):
+        return points
+    return until(run_after(service, finding.closed_run_id, HISTORY_RUNS // 3))
+
+
+def _history_of(finding: TrackedFinding) -> HistoryChoice:
+    return HistoryChoice(testbed=finding.testbed, branch=finding.branch)
 
 
 def _first_failure(
@@ -135,7 +156,8 @@ def _rows(view: View, project: StoredProject, listed: list[TrackedFinding]) -> l
 
 def _members(service: Service, project: StoredProject, finding: TrackedFinding) -> tuple[FindingCases, str | None]:
     """The finding's cases, and the name of the subject."""
-    if not finding.cases or finding.opened_run_id is None or finding.last_run_id is None:
+    if not finding.cases or finding.opened_run_id is None:
         return FindingCases([], CaseList(), CaseList()), None
-    first, latest = (reports.get_compact(service, project, run) for run in (finding.opened_run_id, finding.last_run_id))
-    return FindingCases(finding.cases, first.cases, latest.cases), latest.overview.subject
+    latest_id = latest_in_leg(service, project, _history_of(finding), finding.opened_run_id)
+    first, latest = (reports.get_compact(service, project, run) for run in (finding.opened_run_id, latest_id))
+    return FindingCases(finding.cases, first.cases, latest.cases, latest_id), first.overview.subject

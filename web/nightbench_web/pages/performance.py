@@ -64,7 +64,8 @@ def rivals_page(
     chosen = order[(rows.rival.astype(bool) if rival is None else rows.rival == rival)[order]]
     behind = chosen[rows.ratio[chosen] > 1]
     cases = _sorted(ranked.take(behind if show == "behind" else chosen), sort)
-    columns = "id op value unit standing.rival standing.value standing.ratio standing.runs_behind roofline.efficiency"
+    columns = "id op value unit standing.rival standing.value standing.ratio standing.runs_behind"
+    columns += " metric standing.metric roofline.efficiency"
     return view.render(
         "rivals.html",
         project,

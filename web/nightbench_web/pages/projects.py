@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 
 from fastapi import APIRouter, Response
 
-from nightbench_schemas.api import EnvironmentDifference, Page, TrackedFinding
+from nightbench_schemas.api import EnvironmentDifference, Leg, Page, Run, TrackedFinding
 from nightbench_schemas.jobs import MISSED_NIGHT
 from nightbench_service.api.dependencies import Anybody, ReadProject
 from nightbench_service.api.testbeds import Where
@@ -15,7 +15,8 @@ from nightbench_service.findings.tracking import FindingFilter, list_findings
 from nightbench_service.history.replay import StaleError
 from nightbench_service.projects import StoredProject
 from nightbench_service.reporting import recent
-from nightbench_service.reporting.testbeds import History, HistoryChoice
+from nightbench_service.reporting.legs import latest_legs
+from nightbench_service.reporting.testbeds import History, HistoryChoice, require_known
 from nightbench_service.service import Service
 from nightbench_web.finding_rows import FindingRow, sparklines_of
 from nightbench_web.latest import all_histories, matching_histories
@@ -26,6 +27,7 @@ router = APIRouter()
 
 _COUNTED_FINDINGS = 99
 _SHOWN_FINDINGS = 8
+_SHOWN_OTHERS = 20
 
 
 @dataclass(frozen=True)
@@ -33,8 +35,13 @@ class TestbedSummary:
     """What the front page shows of one testbed."""
 
     testbed: History
+    legs: list[Leg]
     strip: list[StripCell]
     open: Page[TrackedFinding]
+
+    @property
+    def run(self) -> Run:
+        return _deciding_run(self.testbed, self.legs)
 
 
 @dataclass(frozen=True)
@@ -55,11 +62,15 @@ def front_page(view: ViewDep, caller: Anybody) -> Response:
 @router.get("/{p}")
 def project_page(view: ViewDep, project: ReadProject, where: Where) -> Response:
     shown, others = _branch_shown(view.service, project, where)
+    if not shown:
+        require_known(view.service, project, where.testbed, where.branch)
+    legs = _legs(view.service, project, [*shown, *others[:_SHOWN_OTHERS]])
     return view.render(
         "project.html",
         project,
-        overviews=[_overview(view, project, testbed) for testbed in shown],
-        others=others,
+        overviews=[_overview(view, project, testbed, legs[testbed]) for testbed in _failing_first(shown, legs)],
+        others=[(testbed, _deciding_run(testbed, legs[testbed])) for testbed in others[:_SHOWN_OTHERS]],
+        unlisted=len(others[_SHOWN_OTHERS:]),
         silent=_never_reported(view.service, project, [*shown, *others]),
         pulls=recent.recent_pull_requests(view.service, project, 6),
     )
@@ -68,13 +79,27 @@ def project_page(view: ViewDep, project: ReadProject, where: Where) -> Response:
 def _branch_shown(
     service: Service, project: StoredProject, where: HistoryChoice | None = None
 ) -> tuple[list[History], list[History]]:
-    """The histories of one branch, by default the main one, with failing testbeds first; and the rest, newest first."""
+    """The histories of one branch, by default the main one, and the rest, newest first."""
     testbeds = all_histories(service, project)
-    shown = sorted(matching_histories(testbeds, where or HistoryChoice()), key=lambda one: one.latest.status != "fail")
+    shown = matching_histories(testbeds, where or HistoryChoice())
     others = [testbed for testbed in testbeds if testbed not in shown]
     return shown, sorted(
         others, key=lambda one: (one.branch == project.settings.default_branch, one.date), reverse=True
     )
+
+
+def _legs(service: Service, project: StoredProject, testbeds: list[History]) -> dict[History, list[Leg]]:
+    found = latest_legs(service, project, [testbed.latest for testbed in testbeds])
+    return {testbed: found.get(testbed.latest.id, []) for testbed in testbeds}
+
+
+def _deciding_run(testbed: History, legs: list[Leg]) -> Run:
+    """The latest run; in a matrix, that of the worst leg."""
+    return legs[0].latest if legs else testbed.latest
+
+
+def _failing_first(testbeds: list[History], legs: dict[History, list[Leg]]) -> list[History]:
+    return sorted(testbeds, key=lambda testbed: _deciding_run(testbed, legs[testbed]).status != "fail")
 
 
 def _never_reported(service: Service, project: StoredProject, testbeds: list[History]) -> list[TrackedFinding]:
@@ -87,22 +112,24 @@ def _never_reported(service: Service, project: StoredProject, testbeds: list[His
 def _summaries(view: View, project: StoredProject) -> list[TestbedSummary] | None:
     """None for a project whose last reports cannot be shown, which must not keep the others from the page."""
     try:
-        return [_summary(view.service, project, testbed) for testbed in _branch_shown(view.service, project)[0]]
+        shown, _ = _branch_shown(view.service, project)
+        legs = _legs(view.service, project, shown)
+        return [_summary(view.service, project, testbed, legs[testbed]) for testbed in _failing_first(shown, legs)]
     except StaleError:
         if view.updating:
             return None
         raise
 
 
-def _summary(service: Service, project: StoredProject, testbed: History) -> TestbedSummary:
+def _summary(service: Service, project: StoredProject, testbed: History, legs: list[Leg]) -> TestbedSummary:
     strip = night_strip(recent.recent_statuses(service, testbed.latest), datetime.now(UTC).date())
     wanted = FindingFilter(testbed=testbed.name, branch=testbed.branch)
-    return TestbedSummary(testbed, strip, list_findings(service, project, wanted, Paging(_COUNTED_FINDINGS)))
+    return TestbedSummary(testbed, legs, strip, list_findings(service, project, wanted, Paging(_COUNTED_FINDINGS)))
 
 
-def _overview(view: View, project: StoredProject, testbed: History) -> Overview:
+def _overview(view: View, project: StoredProject, testbed: History, legs: list[Leg]) -> Overview:
     service, url = view.service, view.addresses(project)
-    summary = _summary(service, project, testbed)
+    summary = _summary(service, project, testbed, legs)
     shown = summary.open.items[:_SHOWN_FINDINGS]
     lines = sparklines_of(service, project, shown, HistoryChoice(testbed=testbed.name, branch=testbed.branch))
     closed = FindingFilter(state="closed", testbed=testbed.name, branch=testbed.branch)
