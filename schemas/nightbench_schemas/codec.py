@@ -9,12 +9,13 @@ import io
 import math
 import struct
 from collections.abc import Iterable
+from functools import cache
 from typing import Any
 
 import numpy as np
 import orjson
 import zstandard
-from numpy.typing import DTypeLike, NDArray
+from numpy.typing import NDArray
 
 from nightbench_schemas.errors import NightbenchError
 
@@ -61,14 +62,19 @@ class Decoder:
         except (struct.error, orjson.JSONDecodeError) as error:
             raise CodecError(f"its header cannot be read: {error}") from error
 
-    def array(self, dtype: DTypeLike, *shape: int) -> NDArray[Any]:
+    def array(self, dtype: type | np.dtype[Any], *shape: int) -> NDArray[Any]:
         """The next array, as a read-only view of the data."""
         try:
-            array = np.frombuffer(self._data, np.dtype(dtype).newbyteorder("<"), math.prod(shape), self._offset)
+            array = np.frombuffer(self._data, _little_endian(dtype), math.prod(shape), self._offset)
         except ValueError as error:
             raise CodecError("it ends within an array") from error
         self._offset += array.nbytes
         return array.reshape(shape)
+
+
+@cache
+def _little_endian(dtype: type | np.dtype[Any]) -> np.dtype[Any]:
+    return np.dtype(dtype).newbyteorder("<")
 
 
 def compress(magic: bytes, data: bytes, level: int) -> bytes:

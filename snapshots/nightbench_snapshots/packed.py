@@ -78,17 +78,23 @@ def unpack_commits(data: bytes) -> list[Commit]:
         return _COMMITS.validate_json(packed.header["commits"])
 
 
-def unpack_cases(data: bytes, ids: Collection[str], *, failed: bool = False) -> Snapshot:
-    """A snapshot that has the cases with these ids, and their readings. `failed` adds those that failed.
+def unpack_cases(data: bytes, ids: Collection[str]) -> Snapshot:
+    """A snapshot that has the cases with these ids, and their readings.
 
     It may have another case too, whose id has the same hash, and it says nothing of the run.
     """
     with _opened(data) as packed:
-        chosen = np.isin(packed.hashes, _hashes(ids)) | (packed.failed & failed)
+        chosen = packed.has_id(ids)
         rows = np.flatnonzero(chosen)
         readings = packed.readings(np.flatnonzero(chosen[packed.case_of_reading]))
         readings.case = np.searchsorted(rows, readings.case).astype(np.int32)
         return Snapshot(cases=packed.cases(rows), readings=readings)
+
+
+def unpack_failures(data: bytes, also: Collection[str] = ()) -> Cases:
+    """The cases that failed, and those that `unpack_cases` gives for the ids in `also`."""
+    with _opened(data) as packed:
+        return packed.cases(np.flatnonzero(packed.failed | packed.has_id(also)))
 
 
 def _blocks(rows: int, lists: list[list[Any]], arrays: list[Floats]) -> Iterator[bytes]:
@@ -121,6 +127,9 @@ class _Packed:
         cases, readings = self.header["rows"]
         self.hashes, self.failed = head.array(np.uint32, cases), head.array(bool, cases)
         self.case_of_reading = head.array(np.int32, readings)
+
+    def has_id(self, ids: Collection[str]) -> NDArray[np.bool_]:
+        return np.isin(self.hashes, _hashes(ids))
 
     def cases(self, rows: NDArray[np.int64]) -> Cases:
         cases = Cases(*self._read(1, rows, len(fields(Cases)), 0)[0])

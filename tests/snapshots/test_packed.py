@@ -2,7 +2,7 @@ import pytest
 
 from nightbench_schemas.snapshot import Snapshot
 from nightbench_snapshots.errors import SnapshotError
-from nightbench_snapshots.packed import PACK_VERSION, pack, unpack_cases, unpack_snapshot
+from nightbench_snapshots.packed import PACK_VERSION, pack, unpack_cases, unpack_failures, unpack_snapshot
 from tests.snapshots.helpers import built, comparable, readings
 
 
@@ -34,7 +34,9 @@ def test_some_cases_are_read_without_the_other_blocks():
     whole.cases.outcome[3] = "failed"
     data = pack(whole)
     assert comparable(unpack_snapshot(data)) == comparable(whole)
-    some = unpack_cases(data[:-20] + bytes(20), ["c::t600", "c::unknown"], failed=True)
-    assert some.cases.properties == [{"op": "op3"}, {"op": "op600"}]
-    assert readings(some, 1) == {"ours": {"latency_ms": 601}, "torch": {"latency_ms": 2}}
+    damaged = data[:-20] + bytes(20)
+    assert unpack_failures(damaged, ["c::t600"]).properties == [{"op": "op3"}, {"op": "op600"}]
+    some = unpack_cases(damaged, ["c::t600", "c::unknown"])
+    assert some.cases.properties == [{"op": "op600"}]
+    assert readings(some, 0) == {"ours": {"latency_ms": 601}, "torch": {"latency_ms": 2}}
     assert not unpack_cases(data, []).cases

@@ -1,11 +1,14 @@
 from datetime import UTC, datetime
+from urllib.parse import urlencode
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from nightbench_schemas.settings import ProjectSettings
 from nightbench_service.links import Links
 from nightbench_service.projects import StoredProject
-from nightbench_web.addresses import Addresses, web_url
+from nightbench_web.addresses import Addresses, web_url, with_query
 
 
 def addresses(repository=None, root="https://bench.example"):
@@ -34,3 +37,9 @@ def test_a_public_address_with_a_path_is_kept():
 @pytest.mark.parametrize("url", ["javascript:alert(1)", " https://a", "data:text/html,x", "//a", "ftp://a", None])
 def test_only_web_addresses_are_links(url):
     assert web_url(url) is None
+
+
+@given(st.text(), st.lists(st.text() | st.integers()))
+def test_a_query_is_encoded_as_the_standard_library_does(text, values):
+    expected = urlencode({"id": f"{text} ", text + "=": values}, doseq=True)
+    assert with_query("/p", **{"id": f"{text} ", text + "=": values, "unset": None}) == f"/p?{expected}"

@@ -1,18 +1,35 @@
 """The addresses that pages link to."""
 
+import re
+from functools import lru_cache
 from typing import Any
-from urllib.parse import quote, urlencode, urlsplit
+from urllib.parse import quote, quote_plus, urlsplit
 
 from nightbench_schemas.api import RunIdentity, StoredFile
 from nightbench_service.links import API, Links, is_on_gitlab, repository_page
 from nightbench_service.projects import StoredProject
 from nightbench_web.assets import versioned
 
+_RESERVED = re.compile(r"[^A-Za-z0-9_.~-]")
+_quoted = lru_cache(quote_plus)
+
 
 def with_query(path: str, /, **parameters: Any) -> str:
     """`path` with the parameters that have a value. A list repeats its name. It may have a query already."""
-    query = urlencode({name: value for name, value in parameters.items() if value not in (None, "", [])}, doseq=True)
+    query = "&".join(
+        [
+            f"{_encoded(name)}={_encoded(one)}"
+            for name, value in parameters.items()
+            if value not in (None, "")
+            for one in (value if isinstance(value, list | tuple) else (value,))
+        ]
+    )
     return f"{path}{'&' if '?' in path else '?'}{query}" if query else path
+
+
+def _encoded(value: object) -> str:
+    """What `quote_plus` gives, which goes through a case's long id byte by byte."""
+    return _RESERVED.sub(lambda found: _quoted(found[0]), str(value))
 
 
 def web_url(url: object) -> str | None:
@@ -72,7 +89,7 @@ class Addresses:
 
     def case(self, case_id: str, **query: Any) -> str:
         """The id is a query parameter: in a path, browsers would resolve `..` and proxies would merge `//`."""
-        return self.page("/case", id=case_id, **query)
+        return with_query(f"{self._links.project(self._project)}/case", id=case_id, **query)
 
     def op(self, name: str, **query: Any) -> str:
         return self.page("/op", name=name, **query)

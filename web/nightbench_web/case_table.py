@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby
-from typing import Annotated, Generic, Literal, TypeVar
+from typing import Annotated, Generic, Literal, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -61,6 +61,39 @@ class TablePage(Generic[T]):
         return TablePage(list(rows), self.number, self.pages, self.first, self.total)
 
 
+class CaseRow(NamedTuple):
+    """What the table shows of a case, by the names of `CaseColumns`. A `CaseReport` costs more than its row's HTML."""
+
+    id: str
+    implementation: str | None
+    op: str | None
+    kind: str
+    outcome: str | None
+    verdict: Verdict
+    reason: str
+    explanation: str | None
+    experimental: bool
+    base: float | None
+    value: float | None
+    unit: str | None
+    change: float | None
+    noise: float | None
+    rival: str | None
+    ratio: float | None
+
+
+class Group(NamedTuple):
+    title: str
+    size: int
+    """How many of its cases match, on all pages."""
+    rows: list[CaseRow]
+
+    @property
+    def timed(self) -> CaseRow | None:
+        """Its first benchmark with a reading, which leads to the op's curves."""
+        return next((row for row in self.rows if row.kind == "benchmark" and row.value is not None), None)
+
+
 class CaseTable:
     def __init__(self, cases: CaseList, query: CaseQuery, *, significant: bool = False) -> None:
         """`significant` leaves out cases without news, unless the query asks for something."""
@@ -82,14 +115,14 @@ class CaseTable:
         self._searched, self._order = searched, _order(searched, sections, query.sort)
         page = TablePage.of(range(len(searched)), query.page)
         shown = self._order[page.rows]
-        self.table_page = page.with_rows(searched.take(shown))
+        self.table_page = page.with_rows(_case_rows(searched, shown))
         self._sizes, self._sections_shown = np.bincount(sections).tolist(), sections[shown].tolist()
         self.has_rivals = bool(cases.columns.rival.any())
 
-    def groups(self) -> list[tuple[str, int, list[CaseReport]]]:
-        """Each op on this page, how many of its cases match on all pages, and those on this one."""
+    def groups(self) -> list[Group]:
+        """The ops on this page."""
         shown = groupby(zip(self._sections_shown, self.table_page.rows, strict=True), key=lambda pair: pair[0])
-        return [(self._titles[at // 2], self._sizes[at], [case for _, case in pairs]) for at, pairs in shown]
+        return [Group(self._titles[at // 2], self._sizes[at], [case for _, case in pairs]) for at, pairs in shown]
 
     def __iter__(self) -> Iterator[CaseReport]:
         """The cases of all pages."""
@@ -97,6 +130,12 @@ class CaseTable:
 
     def export(self) -> ExportTable:
         return ExportTable(self, COLUMNS)
+
+
+def _case_rows(cases: CaseList, shown: Rows) -> Iterator[CaseRow]:
+    columns = [getattr(cases.columns, name)[shown] for name in CaseRow._fields]
+    values = (np.where(np.isfinite(one), one, np.array(None)) if one.dtype == np.float64 else one for one in columns)
+    return map(CaseRow._make, zip(*(column.tolist() for column in values), strict=True))
 
 
 def _sections(cases: CaseList, sort: str | None) -> tuple[list[str], Rows]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import cache
 from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined, Template
@@ -110,7 +111,9 @@ templates.globals.update(
     compared_kernels=compared_kernels,
     entry_words=entry_words,
     setting_label=label_of,
+    memoized=cache,
     op_of=op_of,
     plotly_style_ids=plotly_style_ids,
     reproduce_command=reproduce_command,
+    zip=zip,
 )

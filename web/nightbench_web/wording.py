@@ -1,7 +1,7 @@
 """The words, icons and colours of verdicts and states on pages. A colour always comes with a word."""
 
 import re
-from datetime import UTC, date, datetime
+from datetime import UTC, date, datetime, time
 from typing import NamedTuple
 
 from markupsafe import Markup, escape
@@ -97,6 +97,7 @@ ABOVE_ROOF = {
 MAIN_FACTS = ("driver", "cuda", "rocm", "torch", "sm_clock_mhz", "memory_clock_mhz", "power_limit_w", "image_digest")
 """The keys of the environment that an overview has room for."""
 _METRIC_TITLES = {"tflops": "Throughput", "bandwidth_tbs": "Bandwidth", "peak_memory_bytes": "Peak memory"}
+_MONTHS = ("Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec")
 JOB_KINDS = {"run": "Run", "pull_request": "Pull request", "confirm": "Confirmation", "bisect": "Bisection step"}
 DECISIONS = {
     "acknowledge": "Acknowledged",
@@ -173,12 +174,13 @@ def case_module(case_id: str) -> str:
 
 
 def day(moment: date) -> str:
-    return f"{moment.day} {moment:%b %Y}"
+    return f"{moment.day} {_MONTHS[moment.month - 1]} {moment.year}"
 
 
 def day_and_time(moment: datetime) -> str:
     """The date and time. Midnight is left out, because it stands for a snapshot that gave only a date."""
-    return day(moment) if moment.time() == datetime.min.time() else f"{day(moment)}, {moment:%H:%M} UTC"
+    at = moment.time()
+    return day(moment) if at == time.min else f"{day(moment)}, {at.isoformat('minutes')} UTC"
 
 
 def span(seconds: float) -> str:

@@ -16,6 +16,7 @@ from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.exc import ArgumentError
 
 from nightbench_schemas.errors import NightbenchError
+from nightbench_service.db.shared_reads import shared_or_new, stop_sharing
 from nightbench_service.db.tables.base import Base
 from nightbench_service.errors import ConflictError
 
@@ -35,6 +36,8 @@ class Database:
             self.url,
             pool_size=10,
             max_overflow=30,
+            # The connection that was used last has the most statements prepared.
+            pool_use_lifo=True,
             pool_pre_ping=not self.is_sqlite,
             hide_parameters=True,
             json_serializer=lambda value: orjson.dumps(value).decode(),
@@ -49,9 +52,12 @@ class Database:
             Path(str(self.url.database)).parent.mkdir(parents=True, exist_ok=True)
             event.listen(self.engine, "connect", _configure_sqlite)
 
-    @contextmanager
-    def read(self) -> Iterator[Connection]:
+    def read(self) -> AbstractContextManager[Connection]:
         """A transaction that sees the database as it was at its first query, and waits for no writer."""
+        return shared_or_new(self._begin_read)
+
+    @contextmanager
+    def _begin_read(self) -> Iterator[Connection]:
         with self.engine.connect() as connection:
             if self.is_sqlite:
                 connection.exec_driver_sql("BEGIN")
@@ -63,6 +69,7 @@ class Database:
     @contextmanager
     def write(self) -> Iterator[Connection]:
         """A transaction that is durable when the block ends, and leaves nothing if it raises. It does not nest."""
+        stop_sharing()
         with self._writer, self.engine.begin() as connection:
             if self.is_sqlite:
                 # Taking the write lock first: a transaction that upgrades later fails at once if another wrote.

@@ -4,14 +4,14 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from sqlalchemy import Connection, Select, insert, select, update
+from sqlalchemy import Connection, Select, bindparam, insert, select, update
 
 from nightbench_schemas.api import Page
 from nightbench_schemas.report import Finding
 from nightbench_schemas.triage import Alias, FindingDecision, Mute, RunDecision, Triage, TriageAction
 from nightbench_service.auth.access import Principal
 from nightbench_service.db.paging import Paging
-from nightbench_service.db.rows import all_rows, first_row, one_row
+from nightbench_service.db.rows import PreparedQuery, all_rows, first_row, one_row
 from nightbench_service.db.tables import FindingRow, HistoryRow, JudgementRow, RunRow, TriageRow
 from nightbench_service.db.tables.base import now
 from nightbench_service.errors import ConflictError, InvalidError, NotFoundError
@@ -31,6 +31,12 @@ from nightbench_service.history.staleness import mark_for_acceptance, mark_stale
 from nightbench_service.outbox import enqueue
 from nightbench_service.projects import StoredProject, lock_project
 from nightbench_service.service import Service
+
+_OF_RUN = PreparedQuery(
+    select(TriageRow)
+    .where(TriageRow.project_id == bindparam("project"), TriageRow.run_id == bindparam("run"))
+    .order_by(TriageRow.id.desc())
+)
 
 
 def triage_finding(
@@ -124,6 +130,12 @@ def list_triage(service: Service, project: StoredProject, run_id: int | None, pa
             connection, query.where(TriageRow.run_id == run_id) if run_id else query, TriageRow.id
         )
     return Page(items=[_shown(row) for row in rows], next=following)
+
+
+def triage_of_run(service: Service, project: StoredProject, run_id: int) -> list[Triage]:
+    """The latest first."""
+    with service.database.read() as connection:
+        return [_shown(row) for row in _OF_RUN.all(connection, project=project.id, run=run_id)]
 
 
 @contextmanager

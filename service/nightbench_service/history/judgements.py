@@ -13,7 +13,7 @@ from nightbench_service.db.database import upsert
 from nightbench_service.db.tables import JudgementRow
 from nightbench_service.history.originals import packed_run
 from nightbench_service.history.series import RunPoints, encode_series, series_part
-from nightbench_snapshots.packed import PACK_VERSION, pack, unpack_cases
+from nightbench_snapshots.packed import PACK_VERSION, pack
 from nightbench_verdicts.case_list import CaseList
 from nightbench_verdicts.columns import among, where
 from nightbench_verdicts.compact_report import CompactReport
@@ -140,10 +140,9 @@ def load_cases(connection: Connection, run_id: int) -> CaseList:
     return cases
 
 
-def load_results(connection: Connection, run_id: int, ids: Collection[str], *, failed: bool = False) -> Snapshot:
-    """The messages, properties and readings of some of the run's cases; see `unpack_cases`."""
-    packed = find_part(connection, run_id, _MERGED) or packed_run(connection, run_id)
-    return unpack_cases(packed, ids, failed=failed)
+def load_packed(connection: Connection, run_id: int) -> bytes:
+    """The run's snapshot, from which a reader unpacks the cases that it needs."""
+    return find_part(connection, run_id, _MERGED) or packed_run(connection, run_id)
 
 
 def load_points(connection: Connection, run_ids: Sequence[int], case_ids: Collection[str] = ()) -> list[RunPoints]:

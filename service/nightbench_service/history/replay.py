@@ -19,6 +19,7 @@ from nightbench_schemas.errors import NightbenchError
 from nightbench_schemas.snapshot import Snapshot
 from nightbench_service.db.database import Database
 from nightbench_service.db.rows import PreparedQuery, not_null
+from nightbench_service.db.shared_reads import stop_sharing
 from nightbench_service.db.tables import HistoryRow, RunRow
 from nightbench_service.errors import ReplayError
 from nightbench_service.history.dropping import Drops, drop_findings
@@ -77,6 +78,7 @@ def read_current(service: Service, project_id: int, run_ids: Sequence[int | None
             if not behind or (service.when_stale == "read" and _can_be_shown(connection, project_id, behind)):
                 yield connection
                 return
+        stop_sharing()
         if service.replayer is None:
             for run_id in behind:
                 _replay_here(service.database, project_id, run_id)

@@ -13,6 +13,7 @@ from nightbench_schemas.report import Status
 from nightbench_service.auth.access import Principal
 from nightbench_service.db.paging import Paging
 from nightbench_service.db.rows import PreparedQuery, all_rows
+from nightbench_service.db.shared_reads import asked_once
 from nightbench_service.db.tables import RunRow
 from nightbench_service.errors import NotFoundError
 from nightbench_service.history.commits import expand_sha, is_commit
@@ -36,6 +37,7 @@ class RunFilter(Model):
     until: Moment | None = None
 
 
+@asked_once
 def fetch_run(connection: Connection, run_id: int, project_id: int | None = None) -> RunRow:
     run = _BY_ID.first(connection, id=min(run_id, MAX_NUMBER))
     if run is None or project_id not in (None, run.project_id):

@@ -8,6 +8,7 @@ behind a JSON header with their few strings.
 import hashlib
 import math
 from collections.abc import Callable, Iterator
+from functools import lru_cache
 from itertools import pairwise
 from typing import Any
 
@@ -99,7 +100,8 @@ class _Part:
         self._rivals = decoder.array(_RIVAL, int(self._starts[-1]))
 
     def point(self, key: int) -> Point | None:
-        first, stop = (self._keys.searchsorted(np.uint64(key), side) for side in ("left", "right"))
+        wanted = np.uint64(key)
+        first, stop = self._keys.searchsorted(wanted), self._keys.searchsorted(wanted, "right")
         if first == stop:
             return None
         # An id can be both a test's and a benchmark's. The point is then the first's, with the rivals of either.
@@ -137,6 +139,7 @@ def _digest(case_id: str) -> bytes:
     return hashlib.blake2b(case_id.encode(), digest_size=8).digest()
 
 
+@lru_cache
 def _key(case_id: str) -> int:
     return int.from_bytes(_digest(case_id))
 

@@ -5,6 +5,7 @@ from collections.abc import Collection, Mapping
 from sqlalchemy import ColumnElement, Connection, Update, bindparam, exists, func, select, update
 
 from nightbench_service.db.rows import PreparedQuery, not_null
+from nightbench_service.db.shared_reads import asked_once
 from nightbench_service.db.tables import HistoryRow, RunRow
 from nightbench_service.projects import StoredProject, project_by_id
 from nightbench_verdicts.fold import ENGINE_VERSION
@@ -72,6 +73,7 @@ def count_to_judge(connection: Connection, project_id: int) -> int:
     return connection.execute(select(func.count()).where(RunRow.project_id == project_id, *known)).scalar_one()
 
 
+@asked_once
 def next_work(connection: Connection, project_id: int, run_id: int | None) -> RunRow | HistoryRow | None:
     """The run to judge next, or the history whose findings are to be logged; None when all is up to date.
 

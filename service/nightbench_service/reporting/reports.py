@@ -1,7 +1,7 @@
 """A run's report, whole or in part."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Collection
 
 import numpy as np
 
@@ -9,16 +9,17 @@ from nightbench_schemas.api import CaseDetail, Page
 from nightbench_schemas.base import CaseKind, Model, Outcome, Text
 from nightbench_schemas.case_ids import id_in_snapshot
 from nightbench_schemas.report import CaseReport, Report, Verdict
-from nightbench_schemas.snapshot import Readings, Snapshot
+from nightbench_schemas.snapshot import Cases, Readings, Snapshot
 from nightbench_service.db.paging import Paging
 from nightbench_service.errors import NotFoundError
 from nightbench_service.findings.investigations import inform_report
-from nightbench_service.history.judgements import load_cases, load_compact, load_overview, load_results
+from nightbench_service.history.judgements import load_cases, load_compact, load_overview, load_packed
 from nightbench_service.history.originals import snapshot_of_run
 from nightbench_service.history.reading_tables import load_tables, require_metric
 from nightbench_service.history.runs import current_run
 from nightbench_service.projects import StoredProject
 from nightbench_service.service import Service
+from nightbench_snapshots.packed import unpack_cases, unpack_failures
 from nightbench_verdicts.case_list import CaseList as CaseList
 from nightbench_verdicts.compact_report import CompactReport as CompactReport
 from nightbench_verdicts.metric_view import in_metric
@@ -115,13 +116,10 @@ def get_snapshot(service: Service, project: StoredProject, run_id: int) -> Snaps
         return snapshot_of_run(connection, run_id)
 
 
-def get_results(
-    service: Service, project: StoredProject, run_id: int, cases: Iterable[CaseReport], *, failed: bool = False
-) -> Snapshot:
-    """What the run's files say of these cases and, if asked, of those that failed."""
+def get_failures(service: Service, project: StoredProject, run_id: int, also: Collection[str] = ()) -> Cases:
+    """What the run's files say of the cases that failed, and of those with the ids in `also`."""
     with current_run(service, project, run_id) as (connection, _):
-        ids = [id_in_snapshot(case.id, case.implementation) for case in cases]
-        return load_results(connection, run_id, ids, failed=failed)
+        return unpack_failures(load_packed(connection, run_id), also)
 
 
 def get_case(service: Service, project: StoredProject, run_id: int, case_id: str) -> CaseDetail:
@@ -129,10 +127,16 @@ def get_case(service: Service, project: StoredProject, run_id: int, case_id: str
         if not (found := load_cases(connection, run_id).with_ids([case_id])):
             raise NotFoundError(f"run {run_id} has no case {case_id!r}")
         report = found[0]
-        return describe_case(report, load_results(connection, run_id, [id_in_snapshot(case_id, report.implementation)]))
+        packed = load_packed(connection, run_id)
+    return _described(report, unpack_cases(packed, [id_in_snapshot(case_id, report.implementation)]))
 
 
-def describe_case(report: CaseReport, snapshot: Snapshot) -> CaseDetail:
+def properties_of(case_id: str, cases: Cases) -> dict[str, str]:
+    rows = zip(cases.id, cases.properties, strict=True)
+    return {name: value for one, properties in rows if one == case_id for name, value in properties.items()}
+
+
+def _described(report: CaseReport, snapshot: Snapshot) -> CaseDetail:
     """One id can be both a test and a benchmark, so this gathers all its rows."""
     cases, wanted = snapshot.cases, id_in_snapshot(report.id, report.implementation)
     rows = [row for row, case_id in enumerate(cases.id) if case_id == wanted]
@@ -142,7 +146,7 @@ def describe_case(report: CaseReport, snapshot: Snapshot) -> CaseDetail:
         seconds=next((cases.seconds[row] for row in rows), None),
         message="\n".join(cases.message[row] for row in rows if cases.message[row]),
         details="\n".join(cases.details[row] for row in rows if cases.details[row]),
-        properties={name: value for row in rows for name, value in cases.properties[row].items()},
+        properties=properties_of(wanted, cases),
         readings={
             snapshot.readings.implementation[place]: _reading(snapshot.readings, place)
             for row in rows

@@ -11,6 +11,7 @@ from nightbench_schemas.meta import MAX_NUMBER
 from nightbench_service.api.dependencies import ReadProject
 from nightbench_service.api.testbeds import Where
 from nightbench_service.db.paging import Paging
+from nightbench_service.db.shared_reads import shared_reads
 from nightbench_service.errors import NotFoundError
 from nightbench_service.history import runs
 from nightbench_service.history.finding_log import finding_id
@@ -31,6 +32,7 @@ _COLUMNS = "run_id date commit outcome verdict value base noise unit metric max_
 
 
 @router.get("/{p}/case")
+@shared_reads()
 def case_page(
     view: ViewDep,
     project: ReadProject,

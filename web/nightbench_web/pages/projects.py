@@ -11,6 +11,7 @@ from nightbench_service.api.dependencies import Anybody, ReadProject
 from nightbench_service.api.testbeds import Where
 from nightbench_service.auth.visibility import visible_projects
 from nightbench_service.db.paging import Paging
+from nightbench_service.db.shared_reads import shared_reads
 from nightbench_service.findings.tracking import FindingFilter, list_findings
 from nightbench_service.history.replay import StaleError
 from nightbench_service.projects import StoredProject
@@ -54,12 +55,14 @@ class Overview(TestbedSummary):
 
 
 @router.get("/")
+@shared_reads()
 def front_page(view: ViewDep, caller: Anybody) -> Response:
     projects = [(project, _summaries(view, project)) for project in visible_projects(view.service, caller)]
     return view.render("front.html", projects=projects)
 
 
 @router.get("/{p}")
+@shared_reads()
 def project_page(view: ViewDep, project: ReadProject, where: Where) -> Response:
     shown, others = _branch_shown(view.service, project, where)
     if not shown:

@@ -6,10 +6,11 @@ from fastapi import APIRouter, Response
 
 from nightbench_schemas.api import RunDetail
 from nightbench_schemas.base import Sha
+from nightbench_schemas.case_ids import id_in_snapshot
 from nightbench_schemas.report import Finding
 from nightbench_service.api.dependencies import ReadProject, RunPath
 from nightbench_service.api.filters import from_query
-from nightbench_service.db.paging import Paging
+from nightbench_service.db.shared_reads import shared_reads
 from nightbench_service.findings import triage
 from nightbench_service.history import runs
 from nightbench_service.history.commits import get_commit
@@ -43,13 +44,15 @@ def runs_page(view: ViewDep, project: ReadProject, wanted: Annotated[RunFilter, 
 
 
 @router.get("/{p}/runs/{id}")
+@shared_reads()
 def run_page(
     view: ViewDep, project: ReadProject, run_id: RunPath, wanted: WantedRows, findings: Literal["all"] | None = None
 ) -> Response:
     run = runs.get_run(view.service, project, run_id)
     compact = reports.get_compact(view.service, project, run_id)
     report, cases = compact.overview, CaseTable(compact.cases, wanted)
-    snapshot = reports.get_results(view.service, project, run_id, cases.table_page.rows[:1], failed=True)
+    first = [id_in_snapshot(case.id, case.implementation) for case in cases.table_page.rows[:1]]
+    results = reports.get_failures(view.service, project, run_id, also=first)
     return view.render(
         "run.html",
         project,
@@ -58,9 +61,9 @@ def run_page(
         report=report,
         cases=cases,
         rows=_finding_rows(view, project, run, report.findings[: None if findings else _SHOWN_FINDINGS]),
-        failures=group_failures(report, snapshot.cases),
-        first=reports.describe_case(cases.table_page.rows[0], snapshot) if cases.table_page.rows else None,
-        decisions=triage.list_triage(view.service, project, run_id, Paging()).items,
+        failures=group_failures(report, results),
+        first_properties=reports.properties_of(first[0], results) if first else {},
+        decisions=triage.triage_of_run(view.service, project, run_id),
     )
 
 
