@@ -7,30 +7,28 @@ So these parts are kept from the parser, which sees a placeholder for each, and 
 import re
 import secrets
 from collections.abc import Iterator
+from itertools import pairwise
 
 from nightbench_snapshots.parsing.xml_input import CHUNK, Document, Element
 
-_SPAN = f"span-{secrets.token_hex(4)}"
-"""The attribute of a placeholder that says where in the file its part is. No file can foresee its name."""
+_BOUNDS = f"bounds-{secrets.token_hex(4)}"
+"""The attribute of a placeholder that says where in the file its parts are. No file can foresee its name."""
 # A placeholder is as deep as what it stands for, so that the limit on depth holds.
-_PROPERTIES = f'<property {_SPAN}="%d %d"/>'.encode()
-_CASES = f'<testcase {_SPAN}="%d %d"/>'.encode()
-_CASES_WITH_PROPERTIES = f'<testcase {_SPAN}="%d %d"><properties><property/></properties></testcase>'.encode()
+_PROPERTIES = f'<property {_BOUNDS}="%s"/>'
+_CASES = f'<testcase {_BOUNDS}="%s"/>'
+_CASES_WITH_PROPERTIES = f'<testcase {_BOUNDS}="%s"><properties><property/></properties></testcase>'
+_MAX_SERIES = 1000
 
-_ORDINARY = bytes(set(range(32, 127)) - set(b'"&<'))
-_PIECES = {
-    b"space": rb"[ \t\r\n]*+",
-    b"value": rb'"[^"]{0,4000}+"',
-    b"ordinary": rb'"[%s]{0,4000}+"' % re.escape(_ORDINARY),
-}
-_PIECES[b"properties"] = rb"(?:%(space)s<property\ name=%(value)s\ value=%(value)s\ ?/>){1,1000}+" % _PIECES
+# A value is printable ASCII without a quote, an ampersand or an opening bracket.
+_PIECES = {b"space": rb"[ \t\r\n]*+", b"value": rb'"[ !#-%\'-;=-~]{0,4000}+"'}
+_PIECES[b"list"] = rb"(?:%(space)s<property\ name=%(value)s\ value=%(value)s\ ?/>){1,1000}+" % _PIECES
 _PART = re.compile(
     rb"""<(?:
-        testcase(?:\ classname=%(ordinary)s\ name=%(ordinary)s|\ name=%(ordinary)s(?:\ classname=%(ordinary)s)?)
-            (?:\ file=%(ordinary)s)?(?:\ line=%(ordinary)s)?(?:\ time=%(ordinary)s)?\ ?
-            (?:/>|>%(space)s(?:<properties>(?P<own>%(properties)s)%(space)s</properties>%(space)s)?</testcase>)
+        testcase(?:\ classname=%(value)s\ name=%(value)s|\ name=%(value)s(?:\ classname=%(value)s)?)
+            (?:\ file=%(value)s)?(?:\ line=%(value)s)?(?:\ time=%(value)s)?\ ?
+            (?:/>|>%(space)s(?:<properties>%(list)s%(space)s(?P<with_properties></properties>)%(space)s)?</testcase>)
             (?P<case>%(space)s)
-        | testcase\ [^<>]*+>%(space)s<properties>(?P<properties>%(properties)s)%(space)s</properties>
+        | testcase\ [^<>]*+>%(space)s<properties>(?P<properties>%(list)s)%(space)s</properties>
         | !-- | !\[CDATA\[ | \?
     )"""
     % _PIECES,
@@ -46,54 +44,56 @@ Properties = tuple[list[str], list[str]]
 def without_plain_parts(document: Document) -> Iterator[bytes]:
     """The document's chunks, with a placeholder for each plain list of properties and each series of plain cases."""
     data, done, pending = document.data, document.start, bytearray()
-    for start, stop, placeholder in _joined(_plain_parts(document)):
-        if len(pending) + start - done > CHUNK:
+    for bounds, placeholder in _series(document):
+        if len(pending) + bounds[0] - done > CHUNK:
             yield bytes(pending)
             pending.clear()
-        if start - done > CHUNK:
-            yield from document.between(done, start)
+        if bounds[0] - done > CHUNK:
+            yield from document.between(done, bounds[0])
         else:
-            pending += data[done:start]
-        pending += placeholder % (start, stop)
-        done = stop
+            pending += data[done : bounds[0]]
+        pending += (placeholder % " ".join(map(str, bounds))).encode()
+        done = bounds[-1]
     yield bytes(pending)
     yield from document.between(done, len(data))
 
 
-def _plain_parts(document: Document) -> Iterator[tuple[int, int, bytes]]:
+def _series(document: Document) -> Iterator[tuple[list[int], str]]:
+    """The bounds of plain parts that follow each other, which only cases do, and their placeholder."""
+    bounds, joint = list[int](), ""
+    for start, stop, placeholder in _plain_parts(document):
+        if bounds and bounds[-1] == start and len(bounds) <= _MAX_SERIES:
+            bounds.append(stop)
+            joint = placeholder if joint == _CASES else joint
+            continue
+        if bounds:
+            yield bounds, joint
+        bounds, joint = [start, stop], placeholder
+    if bounds:
+        yield bounds, joint
+
+
+def _plain_parts(document: Document) -> Iterator[tuple[int, int, str]]:
     """The start, the stop and the placeholder of each."""
     position = document.start
     while position >= 0 and (match := _PART.search(document.data, position)):
-        position, listed = match.end(), match["own"] or match["properties"] or b""
-        if match.lastgroup is None:
-            position = document.data.find(_ENDS[match[0]], position)
-        # Without the ordinary characters, a property is its bracket and its quotes. One pass checks every value so.
-        elif listed.translate(None, _ORDINARY).replace(b'<""""', b"").strip():
-            continue
-        elif match.lastgroup == "case":
-            yield *match.span(), _CASES_WITH_PROPERTIES if listed else _CASES
-        else:
+        position = match.end()
+        if match.lastgroup == "case":
+            yield match.start(), position, _CASES_WITH_PROPERTIES if match["with_properties"] else _CASES
+        elif match.lastgroup == "properties":
             yield *match.span("properties"), _PROPERTIES
+        else:
+            position = document.data.find(_ENDS[match[0]], position)
 
 
-def _joined(parts: Iterator[tuple[int, int, bytes]]) -> Iterator[tuple[int, int, bytes]]:
-    """Cases that follow each other become one part, of about a chunk at most."""
-    first, last, joint = 0, 0, b""
-    for start, stop, placeholder in parts:
-        if joint and start == last and stop - first <= CHUNK:
-            last, joint = stop, max(joint, placeholder, key=len)
-            continue
-        if joint:
-            yield first, last, joint
-        first, last, joint = start, stop, placeholder
-    if joint:
-        yield first, last, joint
+def is_placeholder(element: Element) -> bool:
+    return element.get(_BOUNDS) is not None
 
 
 def plain_cases(element: Element, document: Document) -> Iterator[tuple[str, str, str, Properties | None]]:
     """The class name, name, time and properties of each passed case that a `<testcase>` is the placeholder of."""
-    for text in _part(element, document).split("<testcase")[1:]:
-        head, _, listed = text.partition("<properties>")
+    for text in _parts(element, document):
+        head, _, listed = text.removeprefix("<testcase").partition("<properties>")
         pieces = iter(head.split('"'))
         attribute = dict(zip(pieces, pieces, strict=False)).get
         properties = _split(listed) if listed else None
@@ -102,16 +102,12 @@ def plain_cases(element: Element, document: Document) -> Iterator[tuple[str, str
 
 def plain_properties(element: Element, document: Document) -> Properties:
     """Those that a `<property>` is the placeholder of."""
-    return _split(_part(element, document))
+    return _split(next(_parts(element, document)))
 
 
-def is_placeholder(element: Element) -> bool:
-    return element.get(_SPAN) is not None
-
-
-def _part(placeholder: Element, document: Document) -> str:
-    start, stop = map(int, placeholder.get(_SPAN, "").split())
-    return document.data[start:stop].decode()
+def _parts(placeholder: Element, document: Document) -> Iterator[str]:
+    bounds = map(int, placeholder.get(_BOUNDS, "").split())
+    return (document.data[start:stop].decode() for start, stop in pairwise(bounds))
 
 
 def _split(listed: str) -> Properties:
