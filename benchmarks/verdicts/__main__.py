@@ -1,4 +1,4 @@
-"""Prints the tables of docs/verdicts.md. Exits with 1 if a goal is missed."""
+"""Prints the tables of docs/accuracy.md. Exits with 1 if a goal is missed."""
 
 import argparse
 from pathlib import Path
