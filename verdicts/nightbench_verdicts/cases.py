@@ -8,7 +8,7 @@ import numpy as np
 from nightbench_schemas.metrics import UNNAMED
 from nightbench_verdicts.absences import Absences
 from nightbench_verdicts.case_list import NO_PARAMS, CaseColumns, CaseList, MetricColumns
-from nightbench_verdicts.columns import Flags, Ints, Texts, locate, where
+from nightbench_verdicts.columns import Flags, Ints, Texts, locate, property_of, where
 from nightbench_verdicts.findings.collecting import Collected
 from nightbench_verdicts.ledger import BENCHMARK, KINDS, NEVER, PASSED, SKIPPED, TEST, Ledger
 from nightbench_verdicts.lost_metrics import LostMetric
@@ -40,7 +40,7 @@ class CaseListBuilder:
         self.rows = rows = CaseColumns.blank(len(cases))
         self._metrics: list[tuple[Ints, MetricColumns]] = []
         rows.id[:], rows.kind[:], rows.outcome[:], rows.op = cases.id, cases.kind, cases.outcome, _or_none(after.op)
-        rows.params[:] = [properties.get("params") for properties in cases.properties]
+        rows.params = property_of(cases.properties, "params", None)
         rows.experimental[:] = after.experimental
         known = before.outcome != NEVER
         for new, outcome, verdict, reason in _QUIET:

@@ -1,7 +1,8 @@
 """Tables held as NumPy columns."""
 
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass, field, fields
+from itertools import repeat
 from typing import Any, Self, TypeVar
 
 import numpy as np
@@ -115,6 +116,17 @@ def distinct(values: Sequence[T]) -> tuple[list[T], Ints]:
         return found, np.arange(len(values), dtype=dtype)
     places = {value: place for place, value in enumerate(found)}
     return found, np.fromiter(map(places.__getitem__, values), dtype, len(values))
+
+
+def mapped(function: Callable[[T], object], values: Sequence[T], dtype: type = object) -> NDArray[Any]:
+    """The function of each value. It is called once for equal values, which then share its result."""
+    results = {value: function(value) for value in set(values)}
+    return np.fromiter(map(results.__getitem__, values), dtype, len(values))
+
+
+def property_of(properties: Sequence[dict[str, str]], name: str, default: str | None = "") -> Texts:
+    """One property of each case."""
+    return np.fromiter(map(dict.get, properties, repeat(name), repeat(default)), object, len(properties))
 
 
 def among(texts: Texts, wanted: Iterable[object]) -> Flags:

@@ -1,5 +1,6 @@
 """Further metrics that a case had and no longer has, while the rest of its result is there."""
 
+import sys
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
@@ -31,7 +32,9 @@ def find_lost_metrics(run: Run, now: Measurements, timed: Flags, read: Flags, *,
                 has.setdefault(row, []).append(profile.name)
     # A case without its main reading is reported as missing as a whole.
     complete = (after.outcome == PASSED) & (read | ~before.timed)
-    after.metrics[complete] = ["\n".join(has.get(row, ())) for row in where(complete)]
+    after.metrics[complete] = ""
+    rows = [row for row in has if complete[row]]
+    after.metrics[rows] = [sys.intern("\n".join(has[row])) for row in rows]
     rates = {profile.name for profile in run.profiles if profile.is_rate}
     lost: dict[str, list[int]] = {}
     for row in () if restart else where(before.metrics != after.metrics):

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, fields, replace
+from functools import partial
 from itertools import chain, compress
 
 import numpy as np
@@ -9,7 +10,7 @@ import numpy as np
 from nightbench_schemas.case_ids import with_label
 from nightbench_schemas.metrics import RATE_METRICS, TIME_METRICS, UNNAMED
 from nightbench_schemas.snapshot import Cases, Snapshot
-from nightbench_verdicts.columns import Flags, Texts, where
+from nightbench_verdicts.columns import Flags, Texts, among, mapped, where
 from nightbench_verdicts.ledger import KINDS, Ledger
 from nightbench_verdicts.subject import infer_subject, is_subject, is_timed, place_in, with_ratio
 
@@ -74,7 +75,8 @@ def assign(
     beside |= {name for found in untimed.values() if not owned.isdisjoint(found) for name in found}
     rivals = {*ratioed, *beside, *known_rivals} - owned
     sure = (ratioed | beside if declared else ratioed) - owned
-    chooser = _Chooser(snapshot, subject, owned, rivals, sure, ledger or Ledger())
+    ids = [snapshot.cases.id[case] for case in rows_of]
+    chooser = _Chooser(snapshot, subject, owned, rivals, sure, _history_of(ids, ledger or Ledger()))
     added: list[tuple[int, str]] = []
     others: dict[int, list[str]] = {}
     for case, rows in sorted(rows_of.items()):
@@ -92,6 +94,13 @@ def assign(
     ours = (names == own[snapshot.readings.case]) | (names == UNNAMED)
     untimed = {row: [name for name in found if name == own[row] or name not in owned] for row, found in untimed.items()}
     return Ownership(snapshot, subject, own, ours, others, untimed, sure)
+
+
+def _history_of(ids: list[str], ledger: Ledger) -> Ledger:
+    """The rows of these cases, and of those that were added for their further implementations."""
+    labels = mapped(partial(with_label, ""), ledger.implementation.tolist()).tolist()
+    labelled = np.fromiter(map(str.endswith, ledger.id.tolist(), labels), bool, len(ledger))
+    return ledger.take(among(ledger.id, ids) | labelled)
 
 
 class _Chooser:

@@ -8,7 +8,7 @@ import numpy as np
 from nightbench_schemas.ceilings import Ceilings
 from nightbench_schemas.metrics import TIME_METRICS
 from nightbench_schemas.units import three_digits
-from nightbench_verdicts.columns import Flags, Floats, Texts
+from nightbench_verdicts.columns import Flags, Floats, Texts, mapped
 from nightbench_verdicts.datasheets import datasheet
 from nightbench_verdicts.run import Run
 from nightbench_verdicts.timing.measurements import preferred_times, texts
@@ -138,8 +138,7 @@ def _roofs(run: Run, ceilings: Ceilings | None) -> Texts:
     readings = run.snapshot.readings
     stated, dtypes = texts(readings, "roof_key"), texts(readings, "dtype")
     named = np.where(stated == "", dtypes, stated)
-    keys = {text: text if ceilings and text in ceilings.tflops else roof_key(text) for text in set(named)}
-    roof = np.array([keys[text] for text in named], object)
+    roof = mapped(lambda text: text if ceilings and text in ceilings.tflops else roof_key(text), named.tolist())
     of_case = np.full(len(run.after), "", object)
     of_case[readings.case[run.ours]] = roof[run.ours]
     return np.where(named == "", of_case[readings.case], roof)
@@ -147,4 +146,4 @@ def _roofs(run: Run, ceilings: Ceilings | None) -> Texts:
 
 def _by_roof(roof: Texts, ceilings: Ceilings | None, default: float) -> Floats:
     known = ceilings.tflops if ceilings else {}
-    return np.array([known.get(key, default) for key in roof], np.float64)
+    return mapped(lambda key: known.get(key, default), roof.tolist(), np.float64)

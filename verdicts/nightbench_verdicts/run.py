@@ -1,7 +1,9 @@
 """A snapshot whose cases are matched with those of the history that it is judged against."""
 
+import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -14,7 +16,7 @@ from nightbench_schemas.snapshot import Snapshot
 from nightbench_schemas.verdict_settings import VerdictSettings
 from nightbench_verdicts import renames, variants
 from nightbench_verdicts.ancestry import same_commit
-from nightbench_verdicts.columns import Flags, Texts
+from nightbench_verdicts.columns import Flags, Texts, mapped, property_of
 from nightbench_verdicts.environment import changes_between, cpu_model, facts_of
 from nightbench_verdicts.ledger import KINDS, OUTCOMES, Ledger
 from nightbench_verdicts.ownership import Ownership, assign
@@ -51,7 +53,7 @@ class Run:
     absent: Ledger
     """The cases of the history that the snapshot lacks."""
 
-    @property
+    @cached_property
     def ours(self) -> Flags:
         """Which of the snapshot's readings are the subject's."""
         ours: Flags = self.implementations == ""
@@ -149,17 +151,17 @@ def _describe(snapshot: Snapshot, ours: Flags, number: int) -> Ledger:
     cases, readings = snapshot.cases, snapshot.readings
     present = Ledger.blank(len(cases))
     present.id[:] = cases.id
-    present.kind[:] = list(map(KINDS.index, cases.kind))
-    present.outcome[:] = list(map(OUTCOMES.index, cases.outcome))
+    present.kind = mapped(KINDS.index, cases.kind, np.int8)
+    present.outcome = mapped(OUTCOMES.index, cases.outcome, np.int8)
     present.seen[:] = number
-    present.op[:] = [properties.get("op", "") for properties in cases.properties]
-    present.suite[:] = [properties.get("suite", "") for properties in cases.properties]
-    present.executable[:] = [steady_path(each[EXECUTABLE]) if EXECUTABLE in each else "" for each in cases.properties]
-    present.experimental[:] = [properties.get("tier") == "experimental" for properties in cases.properties]
+    present.op, present.suite = property_of(cases.properties, "op"), property_of(cases.properties, "suite")
+    paths = property_of(cases.properties, EXECUTABLE, None).tolist()
+    present.executable = mapped(lambda path: "" if path is None else steady_path(path), paths)
+    present.experimental = property_of(cases.properties, "tier") == "experimental"
     flops, moved = readings.number("flops"), readings.number("bytes")
     rows = np.flatnonzero(ours & ((flops > 0) | (moved > 0)))
     work = zip(flops[rows].tolist(), moved[rows].tolist(), np.array(readings.text("dtype"), object)[rows], strict=True)
-    present.work[readings.case[rows]] = [f"{flops:g} {moved:g} {dtype}" for flops, moved, dtype in work]
+    present.work[readings.case[rows]] = list(map(sys.intern, map("%g %g %s".__mod__, work)))
     return present
 
 

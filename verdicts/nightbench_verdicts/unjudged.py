@@ -7,7 +7,7 @@ import numpy as np
 
 from nightbench_schemas.metrics import NO_DIRECTION
 from nightbench_schemas.units import plural
-from nightbench_verdicts.columns import Flags, where
+from nightbench_verdicts.columns import Flags, property_of, where
 from nightbench_verdicts.environment import cpu_model, describe_changes, different_legs
 from nightbench_verdicts.ledger import BENCHMARK, COMPILE, PASSED
 from nightbench_verdicts.run import Run
@@ -52,8 +52,9 @@ def find_unjudged(run: Run, now: Measurements, timed: Flags) -> Unjudged:
 
     known = {profile.name for profile in run.profiles}
     directionless = []
-    for row, properties in enumerate(run.snapshot.cases.properties):
-        if NO_DIRECTION in properties and (names := sorted(set(properties[NO_DIRECTION].split(",")) - known)):
+    without = property_of(run.snapshot.cases.properties, NO_DIRECTION, None)
+    for row in where(np.not_equal(without, np.array(None))):
+        if names := sorted(set(without[row].split(",")) - known):
             directionless.append(row)
             if left[row]:
                 reasons[row] = f"It is not judged: nothing says whether higher or lower {listed(names, 3)} is better."

@@ -9,7 +9,7 @@ import orjson
 from nightbench_schemas.kernels import parse_kernels
 from nightbench_schemas.metrics import KERNELS
 from nightbench_schemas.snapshot import Snapshot
-from nightbench_verdicts.columns import Flags, Floats, Ints, Table, Texts, column, distinct
+from nightbench_verdicts.columns import Flags, Floats, Ints, Table, Texts, column, distinct, mapped
 
 MOST_VERSIONS = 6
 """Of each case. The base of a step is nearly always the last one; that of a drift can be older."""
@@ -59,7 +59,7 @@ def versions_in(snapshot: Snapshot, ours: Flags, cases: Ints) -> Versions:
     further = {metric: texts(metric) for metric in _READING_TEXTS if metric in readings.texts}
     if "n_kernels" in readings.numbers and KERNELS not in readings.texts:
         counts = np.append(np.nan_to_num(readings.numbers["n_kernels"]), 0)[rows].tolist()
-        further["n_kernels"] = [str(round(count)) if count else "" for count in counts]
+        further["n_kernels"] = mapped(lambda count: str(round(count)) if count else "", counts).tolist()
     properties = map(tuple, map(dict.items, map(snapshot.cases.properties.__getitem__, cases.tolist())))
     kinds, places = distinct(list(zip(properties, *further.values(), strict=True)))
     objects = (dict([*own, *(pair for pair in zip(further, more, strict=True) if pair[1])]) for own, *more in kinds)

@@ -4,14 +4,14 @@ import math
 from collections.abc import Iterable
 from dataclasses import dataclass
 from decimal import Decimal, InvalidOperation
-from functools import cache
+from functools import cache, partial
 
 import numpy as np
 from scipy.special import ndtri
 
 from nightbench_schemas.metrics import TIME_METRICS, UNNAMED
 from nightbench_schemas.snapshot import Readings
-from nightbench_verdicts.columns import Flags, Floats, Ints, Texts, column
+from nightbench_verdicts.columns import Flags, Floats, Ints, Texts, column, mapped
 from nightbench_verdicts.environment import cpu_model
 from nightbench_verdicts.profiles import WALL_CLOCK_NOISE, Profile
 from nightbench_verdicts.run import Run
@@ -52,8 +52,8 @@ def preferred_times(readings: Readings) -> tuple[Floats, Ints]:
 
 def texts(readings: Readings, metric: str, default: str = "") -> Texts:
     if metric not in readings.texts:
-        return np.full(len(readings), default, object)
-    return np.array([text or default for text in readings.texts[metric]], object)
+        return np.array([default], object).repeat(len(readings))
+    return mapped(lambda text: text or default, readings.texts[metric])
 
 
 def measure(run: Run, live: Flags, impossible: Flags) -> Measurements:
@@ -67,8 +67,8 @@ def measure(run: Run, live: Flags, impossible: Flags) -> Measurements:
         if cases and profile.role in ("declared", "error"):
             found.append(_from_properties(run, profile, cases))
         for part in filter(len, found):
-            labels = {name: label_of(name, profile.name) for name in set(part.name)}
-            part.key = run.after.serial[part.case] << 32 | np.fromiter(map(labels.get, part.name), np.int64)
+            labels = mapped(partial(label_of, metric=profile.name), part.name.tolist(), np.int64)
+            part.key = run.after.serial[part.case] << 32 | labels
             part.metric[:], part.live, part.ours = index, live[part.case], part.name == ""
             part.assumed[np.isnan(part.assumed)] = profile.noise
             parts.append(part)
@@ -77,7 +77,7 @@ def measure(run: Run, live: Flags, impossible: Flags) -> Measurements:
     # first model goes unnamed, since readings from before any was stated may well be its own.
     if model := cpu_model(run.notes.facts):
         rows, place = on_host(run, now), "" if model == run.notes.first_cpu else f" on {model}"
-        now.timing[rows] = [f"{method or 'wall-clock'}{place}" for method in now.timing[rows]]
+        now.timing[rows] = mapped(lambda method: f"{method or 'wall-clock'}{place}", now.timing[rows].tolist())
     # Sorted by key, a case's rivals are in one order whatever the file's was.
     order = np.unique(now.key, return_index=True)[1]
     return now.take(order[np.abs(now.value[order]) < _LARGEST])
@@ -113,7 +113,7 @@ def _from_readings(run: Run, profile: Profile, has_time: Flags, impossible: Flag
 
 
 def _by_wall_clock(methods: Texts) -> Flags:
-    return np.isin(methods, [method for method in set(methods) if method.lower().startswith(_WALL_CLOCKS)])
+    return mapped(lambda method: method.lower().startswith(_WALL_CLOCKS), methods.tolist(), bool)
 
 
 def _from_properties(run: Run, profile: Profile, cases: Iterable[int]) -> Measurements:
