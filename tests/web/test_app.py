@@ -84,7 +84,7 @@ def test_every_page_of_an_empty_project_says_so(http, project):
         ("/showcase/runs/999999", 404, "There is no run 999999"),
         ("/showcase/runs/first", 404, "There is no page at this address."),
         ("/showcase/case?id=<i id=injected>", 404, "has a case '<i id=injected>'"),
-        ("/showcase/compare/nowhere...main", 404, "'nowhere' is no branch, commit or run"),
+        ("/showcase/compare/nowhere...main", 404, "'nowhere' is no branch, commit, run or pull request"),
         ("/showcase/runs?cursor=junk", 422, "ursor"),
         ("/showcase/rivals?page=0", 422, "page"),
         ("/showcase/rivals?export=secrets.csv", 404, "no table to export"),

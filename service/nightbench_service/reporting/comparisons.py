@@ -10,7 +10,7 @@ from nightbench_schemas.base import Model, Name
 from nightbench_schemas.meta import MAX_NUMBER
 from nightbench_service.db.rows import all_rows
 from nightbench_service.db.tables import RunRow
-from nightbench_service.errors import NotFoundError
+from nightbench_service.errors import NotFoundError, about
 from nightbench_service.findings.investigations import inform_report
 from nightbench_service.history.commits import expand_sha
 from nightbench_service.history.engine import Engine
@@ -51,13 +51,7 @@ class Comparison:
 def compare_refs(
     service: Service, project: StoredProject, base_ref: str, head_ref: str, on: TestbedChoice, metric: str | None = None
 ) -> Comparison:
-    with service.database.read() as connection:
-        bases, heads = (_newest_by_testbed(connection, project, ref) for ref in (base_ref, head_ref))
-    shared = [testbed for testbed in heads if testbed in bases]
-    # Sides that name one run on a testbed have nothing to show there.
-    telling = [name for name in shared if heads[name].id != bases.get(on.base_testbed or name, bases[name]).id]
-    head = _pick(heads, head_ref, on.testbed or next(iter(telling or shared), None))
-    base = _pick(bases, base_ref, on.base_testbed or (head.testbed if on.testbed or shared else None))
+    base, head, distinct = choose_sides(service, project, base_ref, head_ref, on)
     [head] = refreshed(service, project, [head])
     with turn_for([base, head]), current_run(service, project, base.id) as (connection, base):
         snapshot = snapshot_of_run(connection, head.id)
@@ -72,8 +66,26 @@ def compare_refs(
             f"Both sides are run {head.id}, so it is compared with itself and nothing can differ."
         )
     report = restate(service, project, report, metric, head.id, base.id)
-    distinct = [name for name in shared if heads[name].id != bases[name].id]
     return Comparison(describe_run(service, project, base), describe_run(service, project, head), report, distinct)
+
+
+def choose_sides(
+    service: Service, project: StoredProject, base_ref: str, head_ref: str, on: TestbedChoice
+) -> tuple[RunRow, RunRow, list[str]]:
+    """The base, the head, and the testbeds on which they name two different runs."""
+    with service.database.read() as connection:
+        with about("base"):
+            bases = _newest_by_testbed(connection, project, base_ref)
+        with about("head"):
+            heads = _newest_by_testbed(connection, project, head_ref)
+    shared = [testbed for testbed in heads if testbed in bases]
+    # Sides that name one run on a testbed have nothing to show there.
+    telling = [name for name in shared if heads[name].id != bases.get(on.base_testbed or name, bases[name]).id]
+    with about("head"):
+        head = _pick(heads, head_ref, on.testbed or next(iter(telling or shared), None))
+    with about("base"):
+        base = _pick(bases, base_ref, on.base_testbed or (head.testbed if on.testbed or shared else None))
+    return base, head, [name for name in shared if heads[name].id != bases[name].id]
 
 
 def named_run_id(service: Service, project: StoredProject, ref: str, testbed: str | None) -> int:
@@ -99,12 +111,12 @@ def _newest_by_testbed(connection: Connection, project: StoredProject, ref: str)
     for run in _runs_named(connection, project, ref):
         newest.setdefault(run.testbed, run)
     if not newest:
-        raise NotFoundError(f"{ref!r} is no branch, commit or run of {project.name} that has results")
+        raise NotFoundError(f"{ref!r} is no branch, commit, run or pull request of {project.name} that has results")
     return newest
 
 
 def _runs_named(connection: Connection, project: StoredProject, ref: str) -> list[RunRow]:
-    """Newest first. A bare name is a branch, else a commit, else a run's id; `run:ID` and `pr:N` leave no doubt."""
+    """Newest first. A name is a branch, else a commit, a run's id or `#N`; `run:ID` and `pr:N` leave no doubt."""
     if found := re.fullmatch(r"run:([0-9]{1,18})", ref):
         return [fetch_run(connection, int(found[1]), project.id)]
     if found := re.fullmatch(r"pr:([0-9]{1,18})", ref):
@@ -112,6 +124,8 @@ def _runs_named(connection: Connection, project: StoredProject, ref: str) -> lis
         return all_rows(connection, query.where(~RunRow.invalid).order_by(RunRow.sort_key.desc()))
     if heads := latest_runs(connection, project, HistoryChoice.model_construct(branch=ref)):
         return heads
+    if re.fullmatch(r"#[0-9]{1,18}", ref):
+        return _runs_named(connection, project, f"pr:{ref[1:]}")
     # Up to three digits are a run's id rather than the start of a hash, of which git too wants four.
     if re.fullmatch(r"(?![0-9]{1,3}$)[0-9a-fA-F]+", ref) and (sha := expand_sha(connection, project.id, ref)):
         return branches_first(runs_of_commit(connection, project.id, sha, ~RunRow.invalid))

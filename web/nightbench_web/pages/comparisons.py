@@ -17,7 +17,7 @@ from nightbench_service.history import runs
 from nightbench_service.history.runs import RunFilter
 from nightbench_service.projects import StoredProject
 from nightbench_service.reporting import reports
-from nightbench_service.reporting.comparisons import TestbedChoice, compare_refs
+from nightbench_service.reporting.comparisons import TestbedChoice, choose_sides, compare_refs
 from nightbench_service.reporting.deciding import pull_request_results
 from nightbench_service.reporting.reports import CompactReport
 from nightbench_service.reporting.testbeds import require_known
@@ -36,8 +36,11 @@ OnTestbeds = Annotated[TestbedChoice, from_query(TestbedChoice)]
 def choose_comparison(
     view: ViewDep, project: ReadProject, on: OnTestbeds, base: Name | None = None, head: Name | None = None
 ) -> Response:
-    if base and head:
-        return view.go_to(view.addresses(project).compare(base.strip(), head.strip(), **dict(on)))
+    if base:
+        head = head or project.settings.default_branch
+        # A mistake has to be found here, where the form is.
+        choose_sides(view.service, project, base, head, on)
+        return view.go_to(view.addresses(project).compare(base, head, **dict(on)))
     return view.render(
         "choose.html",
         project,

@@ -9,6 +9,7 @@ from nightbench_schemas.base import Name, Text
 from nightbench_schemas.meta import MAX_NUMBER
 from nightbench_service.api.dependencies import ReadProject
 from nightbench_service.api.testbeds import Where
+from nightbench_service.errors import about
 from nightbench_service.reporting import reports
 from nightbench_service.reporting.comparisons import TestbedChoice, compare_refs, named_run_id
 from nightbench_service.reporting.compile_times import pass_times
@@ -131,7 +132,8 @@ def compile_page(
     page: PageNumber = 1,
 ) -> Response:
     """`head`, or else the latest run, against `base`; without a base, as its own report judged it."""
-    head_id = named_run_id(view.service, project, head, where.testbed) if head and not base else None
+    with about("head"):
+        head_id = named_run_id(view.service, project, head, where.testbed) if head and not base else None
     latest = LatestRun.or_earlier(view.service, project, where, head_id)
     run, base_id, cases = latest.run, None, latest.cases
     if base:
