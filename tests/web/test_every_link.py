@@ -19,6 +19,7 @@ UNLINKED = "jobs jobs/{job} pull/{n} triage compile admin/deletion/branch"
 """These nights have no job, pull request, decision or compiler timing, and only a form leads to the last."""
 
 
+@pytest.mark.timeout(0 if FULL else 600)
 def test_no_link_of_the_real_nights_leads_to_an_error_page(site, http, visitor, shared_data, tmp_path):
     nights = [night for folder in ("tileops", "more/tileops") for night in (shared_data / folder).iterdir()]
     for night in sorted((night for night in nights if any(night.glob("*.xml"))), key=lambda night: night.name):

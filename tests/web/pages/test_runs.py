@@ -19,7 +19,7 @@ def test_a_run_has_findings_first_then_failures_cases_environment_and_files(http
 def test_the_tables_state_is_in_the_address(http, ids):
     page = read(http, f"/showcase/runs/{ids['bad']}", kind="benchmark", verdict="regressed", sort="change")
     assert [name[:8] for name in page.cases] == ["test_odd", "test_gem"]
-    assert page.root.xpath("//option[@selected]/@value") == ["benchmark"]
+    assert page.root.xpath("//select[@name='kind']/option[@selected]/@value") == ["benchmark"]
     assert len(read(http, page.link("Unchanged")).cases) == 8
 
 

@@ -31,7 +31,7 @@ def visit(url: str, *, local: bool = False) -> httpx.Client:
 
 @contextmanager
 def from_store() -> Iterator[httpx.Client]:
-    with open_service() as service, _served(service) as url, visit(url, local=True) as http:
+    with open_service() as service, served(service) as url, visit(url, local=True) as http:
         yield http
 
 
@@ -43,7 +43,7 @@ def from_snapshots(
     token = secrets.token_urlsafe(32)
     with tempfile.TemporaryDirectory(prefix="nightbench-store-") as folder:
         own = {"data_dir": Path(folder), "database_url": None, "public_url": None, "admin_token": SecretStr(token)}
-        with closing(Service.open(read_config().model_copy(update=own))) as service, _served(service) as url:
+        with closing(Service.open(read_config().model_copy(update=own))) as service, served(service) as url:
             variables = os.environ | {f"{PREFIX}URL": url, f"{PREFIX}TOKEN": token, "no_proxy": _bypass()}
             if settings:
                 _command(variables, "project", "create", project, f"--settings={settings}")
@@ -53,7 +53,7 @@ def from_snapshots(
 
 
 @contextmanager
-def _served(service: Service) -> Iterator[str]:
+def served(service: Service) -> Iterator[str]:
     """Serves the pages on a free port of this machine, without the tasks that notify or schedule."""
     server = uvicorn.Server(uvicorn.Config(create_app(service, tasks=[]), log_level="warning"))
     with socket.create_server((_HOST, 0)) as listener:
