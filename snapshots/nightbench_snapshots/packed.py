@@ -21,13 +21,16 @@ from nightbench_schemas.snapshot import Cases, Floats, Readings, Snapshot, Sourc
 from nightbench_schemas.summary import Coverage
 from nightbench_snapshots.errors import SnapshotError
 
-PACK_VERSION = 3
+PACK_VERSION = 4
 """Rises when the layout changes, or when the same files would be read differently."""
 
 _MAGIC = b"NBS" + bytes([PACK_VERSION])
 _COMMITS = TypeAdapter(list[Commit])
 _BLOCK = 512
 """The rows of a block."""
+_DIGITS = 6
+_POWERS = np.array([float(10**exponent) for exponent in range(23)])
+"""The powers of ten that a float holds exactly."""
 
 
 def pack(snapshot: Snapshot) -> bytes:
@@ -101,7 +104,20 @@ def _blocks(rows: int, lists: list[list[Any]], arrays: list[Floats]) -> Iterator
     for start in range(0, rows, _BLOCK):
         block = slice(start, start + _BLOCK)
         header = {"lists": [column[block] for column in lists]}
-        yield codec.compress(b"", codec.encode(header, (column[block] for column in arrays)), level=1)
+        numbers = _as_decimals(np.array([column[block] for column in arrays])) if arrays else ()
+        yield codec.compress(b"", codec.encode(header, numbers), level=1)
+
+
+@np.errstate(all="ignore")
+def _as_decimals(values: Floats) -> tuple[Floats, NDArray[np.uint8]]:
+    """Each value as a number and the power of ten that divides it, without loss.
+
+    Most readings were written with a few digits. As a float 0.1234 fills every byte, but 123400 compresses to half.
+    """
+    exponents = np.fmin(np.fmax(_DIGITS - 1 - np.floor(np.log10(abs(values))), 0), len(_POWERS) - 1).astype(np.uint8)
+    whole = np.rint(values * (scales := _POWERS[exponents]))
+    exact = whole / scales == values
+    return np.where(exact, whole, values), exponents * exact
 
 
 def _hashes(ids: Collection[str]) -> NDArray[np.uint32]:
@@ -157,7 +173,10 @@ class _Packed:
             block, places = self._open(first + number), rows[start:stop] % _BLOCK
             for column, values in zip(listed, block.header["lists"], strict=True):
                 column += values if len(values) == len(places) else [values[place] for place in places.tolist()]
-            floats[:, start:stop] = block.array(np.float64, arrays, len(block.header["lists"][0]))[:, places]
+            if arrays:
+                shape = arrays, len(block.header["lists"][0])
+                whole, exponents = (block.array(dtype, *shape)[:, places] for dtype in (np.float64, np.uint8))
+                floats[:, start:stop] = whole / _POWERS[exponents]
         return listed, floats
 
     def _open(self, frame: int) -> codec.Decoder:

@@ -1,3 +1,4 @@
+import numpy as np
 import pytest
 
 from nightbench_schemas.snapshot import Snapshot
@@ -14,6 +15,16 @@ def test_the_columns_can_be_changed():
     snapshot = unpack_snapshot(pack(built({"latency_ms": 1})))
     snapshot.readings.numbers["latency_ms"] *= 2
     assert snapshot.readings.numbers["latency_ms"].tolist() == [2]
+
+
+def test_every_float_comes_back_with_the_same_bits():
+    random = np.random.default_rng(0)
+    short = [float(f"{value:.6g}") for value in random.lognormal(0, 20, 300)]
+    odd = [0.0, -0.0, np.nan, np.inf, 5e-324, 1.7e308, -0.25, 0.1 + 0.2, 999999.5, 2.0**53 + 2]
+    values = np.array([*short, *odd, *random.normal(0, 1, 300)])
+    snapshot = built(*({"latency_ms": 1} for _ in values))
+    snapshot.readings.numbers["gap_ms"] = values
+    assert unpack_snapshot(pack(snapshot)).readings.numbers["gap_ms"].tobytes() == values.tobytes()
 
 
 def test_another_version_is_refused():

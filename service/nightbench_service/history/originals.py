@@ -22,8 +22,6 @@ from nightbench_snapshots.merge import merge
 from nightbench_snapshots.packed import PACK_VERSION, pack, unpack_snapshot
 from nightbench_snapshots.read import read_files
 
-# A report is a quarter smaller than at level 1, and is still compressed sooner than it is read.
-_LEVEL = 6
 # Projects share blobs. An upload that finds its blob stored holds this lock until it has committed its reference.
 _BLOBS_LOCK = int.from_bytes(b"nb-blobs")
 # What was accepted once must stay readable after the limits are lowered.
@@ -45,9 +43,7 @@ class Original:
 
     @classmethod
     def of(cls, file: SnapshotFile) -> "Original":
-        return cls(
-            file.name, len(file.data), hashlib.sha256(file.data).hexdigest(), zstandard.compress(file.data, _LEVEL)
-        )
+        return cls(file.name, len(file.data), hashlib.sha256(file.data).hexdigest(), zstandard.compress(file.data, 1))
 
 
 def store_originals(connection: Connection, upload_id: int, originals: Sequence[Original]) -> None:
