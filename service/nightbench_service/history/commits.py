@@ -53,6 +53,12 @@ class Graph:
         self._rows: dict[str, CommitRow | None] = {}
         self._lookups = 0
 
+    def with_commits(self, extra: Iterable[Commit]) -> "Graph":
+        """The graph with other `extra` commits. What either of the two has looked up, both know."""
+        other = Graph(self._connection, self._project_id, extra)
+        other._rows = self._rows
+        return other
+
     def get(self, sha: str) -> Commit | None:
         """The commit that has this hash, in any of its forms."""
         row = self.row(sha) or self._row_of_other_form(sha)

@@ -29,6 +29,7 @@ class Engine:
         self._connection, self._project = connection, project
         self._settings = project.settings.verdicts
         self._decisions = StandingDecisions(connection, project.id, testbed)
+        self.graph = Graph(connection, project.id)
 
     def judge(self, previous: RunRow | None, run: RunRow, snapshot: Snapshot) -> Judgement:
         """The run as the next after `previous`."""
@@ -44,7 +45,7 @@ class Engine:
         )
 
     def compare_ab(self, result: AbResult, base: Snapshot, head: Snapshot) -> Conclusion:
-        graph = Graph(self._connection, self._project.id, head.commits)
+        graph = self.graph.with_commits(head.commits)
         commits = commits_between(graph.get, result.base, result.head)
         return report_ab(result, base, head, commits, self._settings, self._decisions.for_commit(result.head))
 
@@ -72,5 +73,5 @@ class Engine:
         )
 
     def _commits(self, base: RunRow | None, head: RunRow, snapshot: Snapshot) -> list[Commit]:
-        graph = Graph(self._connection, self._project.id, snapshot.commits)
+        graph = self.graph.with_commits(snapshot.commits)
         return commits_between(graph.get, base.commit if base else None, head.commit)

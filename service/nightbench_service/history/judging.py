@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any
 
-from sqlalchemy import Connection, Delete, bindparam, delete, select, update
+from sqlalchemy import Connection, Delete, bindparam, delete, select
 from sqlalchemy.orm import aliased
 from zstandard import ZstdError
 
@@ -14,11 +14,10 @@ from nightbench_service.db.rows import not_null
 from nightbench_service.db.tables import JudgementRow, RunRow
 from nightbench_service.history.ab_runs import stored_ab
 from nightbench_service.history.baselines import find_baseline, find_fork, latest_run, merge_base_of
-from nightbench_service.history.commits import Graph
 from nightbench_service.history.contents import contents_of
 from nightbench_service.history.engine import Engine
 from nightbench_service.history.finding_log import mark_unlogged
-from nightbench_service.history.histories import find_history
+from nightbench_service.history.histories import UPDATE_RUN, find_history
 from nightbench_service.history.judgements import Part, encode_parts, encode_state, find_part, store_parts
 from nightbench_service.history.originals import (
     current_uploads,
@@ -82,7 +81,7 @@ class JudgedRun:
         for upload_id, packed in self.repacked.items():
             store_packed(connection, upload_id, packed)
         store_parts(connection, run.id, self.parts)
-        connection.execute(update(RunRow).where(RunRow.id == run.id).values(self.columns))
+        connection.execute(UPDATE_RUN, {"run": run.id, **self.columns})
         if run.history_id is not None:
             mark_unlogged(connection, run.history_id, self.columns["number"])
             self._drop_old_state(connection)
@@ -164,7 +163,7 @@ class _Judge:
     def __init__(self, connection: Connection, project: StoredProject, run: RunRow, snapshot: Snapshot) -> None:
         self._connection, self._project, self._run, self._snapshot = connection, project, run, snapshot
         self._engine = Engine(connection, project, run.testbed)
-        self._graph = Graph(connection, project.id, snapshot.commits)
+        self._graph = self._engine.graph.with_commits(snapshot.commits)
         self.columns: dict[str, Any] = dict.fromkeys(("number", "baseline_id", "fork_branch", "fork_from", "fork_to"))
         """Those that say what the run was judged against."""
 

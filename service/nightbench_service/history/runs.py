@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 
 from pydantic import Field
-from sqlalchemy import ColumnElement, Connection, bindparam, select
+from sqlalchemy import Connection, bindparam, select
 
 from nightbench_schemas.api import Page, Run, RunDetail
 from nightbench_schemas.base import Model, Moment, Name, Sha
@@ -12,7 +12,7 @@ from nightbench_schemas.meta import MAX_NUMBER
 from nightbench_schemas.report import Status
 from nightbench_service.auth.access import Principal
 from nightbench_service.db.paging import Paging
-from nightbench_service.db.rows import PreparedQuery, all_rows
+from nightbench_service.db.rows import PreparedQuery
 from nightbench_service.db.shared_reads import asked_once
 from nightbench_service.db.tables import RunRow
 from nightbench_service.errors import NotFoundError
@@ -22,8 +22,13 @@ from nightbench_service.history.originals import list_files
 from nightbench_service.history.replay import read_current
 from nightbench_service.projects import StoredProject, project_by_id
 from nightbench_service.service import Service
+from nightbench_verdicts.ancestry import short_forms
 
 _BY_ID = PreparedQuery(select(RunRow).where(RunRow.id == bindparam("id")))
+
+_OF_COMMIT = PreparedQuery(
+    select(RunRow).where(RunRow.project_id == bindparam("project"), RunRow.commit.in_(bindparam("shas")))
+)
 
 
 class RunFilter(Model):
@@ -73,9 +78,9 @@ def refreshed(service: Service, project: StoredProject, runs: list[RunRow]) -> l
         return [fetch_run(connection, run.id) if run.stale else run for run in runs]
 
 
-def runs_of_commit(connection: Connection, project_id: int, sha: str, *conditions: ColumnElement[bool]) -> list[RunRow]:
+def runs_of_commit(connection: Connection, project_id: int, sha: str) -> list[RunRow]:
     """The runs of a commit, given by its full hash, the newest first."""
-    rows = all_rows(connection, select(RunRow).where(RunRow.project_id == project_id, is_commit(sha), *conditions))
+    rows = _OF_COMMIT.all(connection, project=project_id, shas=[sha, *short_forms(sha)])
     return sorted(rows, key=lambda run: within_position(run.sort_key), reverse=True)
 
 

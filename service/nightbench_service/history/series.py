@@ -134,12 +134,12 @@ def _part_name(number: int) -> str:
     return f"series {number}"
 
 
+@lru_cache(maxsize=2**13)
 def _digest(case_id: str) -> bytes:
     """64 bits: among 500,000 cases, two share a key with a chance of one in 10^8."""
     return hashlib.blake2b(case_id.encode(), digest_size=8).digest()
 
 
-@lru_cache
 def _key(case_id: str) -> int:
     return int.from_bytes(_digest(case_id))
 

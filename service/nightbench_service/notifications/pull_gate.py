@@ -2,7 +2,6 @@
 
 from nightbench_schemas.api import Gate
 from nightbench_schemas.jobs import UNFINISHED
-from nightbench_service.db.tables import RunRow
 from nightbench_service.db.tables.base import now
 from nightbench_service.history.runs import runs_of_commit
 from nightbench_service.ingest.uploads import SHARD_PATIENCE
@@ -15,7 +14,7 @@ from nightbench_service.service import Service
 def pull_gate(service: Service, project: StoredProject, pr: int, commit: str) -> Gate | None:
     """None for a commit that nobody has run or asked to run."""
     with service.database.read() as connection:
-        runs = runs_of_commit(connection, project.id, commit, RunRow.pr == pr)
+        runs = [run for run in runs_of_commit(connection, project.id, commit) if run.pr == pr]
         jobs = measuring_jobs(connection, project.id, commit=commit, pr=pr)
     if not runs and not jobs:
         return None

@@ -128,5 +128,5 @@ def _runs_named(connection: Connection, project: StoredProject, ref: str) -> lis
         return _runs_named(connection, project, f"pr:{ref[1:]}")
     # Up to three digits are a run's id rather than the start of a hash, of which git too wants four.
     if re.fullmatch(r"(?![0-9]{1,3}$)[0-9a-fA-F]+", ref) and (sha := expand_sha(connection, project.id, ref)):
-        return branches_first(runs_of_commit(connection, project.id, sha, ~RunRow.invalid))
+        return branches_first([run for run in runs_of_commit(connection, project.id, sha) if not run.invalid])
     return _runs_named(connection, project, f"run:{ref}") if re.fullmatch(r"[0-9]{1,18}", ref) else []

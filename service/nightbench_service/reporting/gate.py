@@ -23,7 +23,9 @@ def gate_commit(
     """The worst status over the testbeds that the commit ran on, or over `testbeds`, each of which must have run."""
     with current_project(service, project) as connection:
         sha = expand_sha(connection, project.id, ref) or ref
-        found = runs_of_commit(connection, project.id, sha, ~RunRow.invalid, *([RunRow.pr == pr] if pr else []))
+        found = [
+            run for run in runs_of_commit(connection, project.id, sha) if not run.invalid and (not pr or run.pr == pr)
+        ]
         jobs = measuring_jobs(connection, project.id, commit=sha, pr=pr)
         head = newest_commit(connection, project.id, pr) if pr and found else None
     jobs = [job for job in jobs if not testbeds or job.testbed in testbeds]

@@ -145,9 +145,7 @@ def _toolkit_of(run: RunRow) -> str | None:
 def _tree_of(connection: Connection, project: StoredProject, commit: str) -> str | None:
     """From the graph or a branch's run; never from a pull request's, whose uploader may claim any commit and tree."""
     described = Graph(connection, project.id).get(commit)
-    clean = runs_of_commit(
-        connection, project.id, commit, RunRow.pr.is_(None), ~RunRow.invalid, RunRow.dirty.is_not(True)
-    )
+    clean = [run for run in runs_of_commit(connection, project.id, commit) if not (run.pr or run.invalid or run.dirty)]
     trees = [described.tree if described else None, *(run.tree for run in clean)]
     return next((tree.lower() for tree in trees if tree and len(tree) >= _FULL_HASH), None)
 
