@@ -15,8 +15,9 @@ from nightbench_snapshots.read import read_files, read_with_attachments
 
 
 def note_attachments(names: Sequence[str]) -> None:
-    if names:
-        warn(f"Kept as attachments, and not read: {some_names(names)}.", "note")
+    """Names the files that somebody may have meant as results. Logs are not among them, and every `run` writes some."""
+    if unread := [name for name in names if not name.endswith(".log")]:
+        warn(f"Kept as attachments, and not read: {some_names(unread)}.", "note")
 
 
 def read_newest(path: Path, mappings: Mappings) -> Snapshot:

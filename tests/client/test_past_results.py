@@ -79,6 +79,12 @@ def test_the_mapping_and_the_attachments_travel_with_an_upload(nightbench, clien
     assert client.report(run.id).cases[0].value == 0.25
 
 
+def test_logs_beside_the_results_get_no_note(nightbench, tmp_path):
+    report = '<testsuite><testcase name="test_add"/></testsuite>'
+    folder = write(tmp_path / "out", {"test_results.xml": report, "nightbench-tests.log": "1 passed"})
+    assert nightbench("show", folder).err == ""
+
+
 def test_a_direction_that_is_not_given_never_passes(nightbench, tmp_path):
     write(tmp_path, {f"{size}.json": [{"name": "used", "unit": "MB", "value": size}] for size in (100, 1000)})
     paths = tmp_path / "100.json", tmp_path / "1000.json"
