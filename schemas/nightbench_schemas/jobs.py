@@ -36,7 +36,9 @@ class NewJob(StrictModel):
     merge_base: FullSha | None = None
     """By default the worker finds it."""
     suites: Suites = []
+    """The names of the suites to run; by default, all."""
     shards: Shards = 1
+    """Into how many jobs the run is split, so that several cards share it."""
     builtin: StrictBool = False
     """Runs Nightbench's own suites, from no repository."""
     priority: StrictInt | None = Field(None, ge=0, le=100)
@@ -57,6 +59,7 @@ class NewJob(StrictModel):
 
 class Progress(Model):
     done: StrictInt = Field(0, ge=0, le=MAX_NUMBER)
+    """How many cases have finished."""
     total: StrictInt | None = Field(None, ge=0, le=MAX_NUMBER)
     """Of the cases known so far, so it can grow."""
     case: Text = ""

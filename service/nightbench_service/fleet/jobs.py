@@ -31,11 +31,17 @@ SELECT_JOBS = select(JobRow).options(defer(JobRow.log), defer(JobRow.result))
 
 class JobFilter(Model):
     state: JobState | Literal["unfinished"] | None = None
+    """Only jobs in this state; `unfinished` is queued or running."""
     kind: JobKind | None = None
+    """Only jobs of this kind."""
     testbed: Name | None = None
+    """Only jobs for this testbed."""
     commit: Sha | None = None
+    """Only jobs whose commit starts with this."""
     pr: int | None = Field(None, ge=1, le=MAX_NUMBER)
+    """Only this pull request's jobs."""
     finding: Name | None = None
+    """Only the jobs that confirm or bisect the finding with this id."""
 
 
 def list_jobs(service: Service, project: StoredProject, wanted: JobFilter, paging: Paging) -> Page[Job]:

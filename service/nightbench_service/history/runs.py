@@ -33,13 +33,19 @@ _OF_COMMIT = PreparedQuery(
 
 class RunFilter(Model):
     testbed: Name | None = None
+    """Only runs on this testbed."""
     branch: Name | None = None
     """The runs of this branch, without those of pull requests."""
     pr: int | None = Field(None, ge=1, le=MAX_NUMBER)
+    """Only this pull request's runs."""
     commit: Sha | None = None
+    """Only runs of this commit: its hash, or a unique prefix."""
     status: Status | None = None
+    """Only runs with this status."""
     since: Moment | None = None
+    """Only runs that were measured at or after this moment."""
     until: Moment | None = None
+    """Only runs that were measured at or before this moment."""
 
 
 @asked_once
