@@ -15,6 +15,7 @@ from tests.support.shared_data import ROOT
 
 AXE_VERSION = "4.14.1"
 DESKTOP, PHONE = {"width": 1360, "height": 900}, {"width": 375, "height": 740}
+LAPTOP = {"width": 1100, "height": 800}
 
 
 @contextmanager
@@ -65,6 +66,16 @@ class Visitor:
         self.page.wait_for_load_state()
         self.page.locator(".chart:not(.drawn)").first.wait_for(state="detached")
         return self.page
+
+    def resize(self, size):
+        """The page, once its tables and charts have been fitted to a screen of this size."""
+        self.page.set_viewport_size(size)
+        self.page.evaluate("new Promise(done => requestAnimationFrame(() => requestAnimationFrame(done)))")
+        return self.drawn()
+
+    def cut_off(self):
+        """What is clipped, sticks out or is written over on the open page."""
+        return self.page.evaluate(Path(__file__).with_name("cut_off.js").read_text())
 
     def click(self, locator):
         """Clicks something that leads to a page, and waits for that."""
