@@ -33,10 +33,10 @@ class Admin(Visitor):
         assert "status of 4" in self.faults.pop()
 
     def is_usable(self):
-        self.page.set_viewport_size(PHONE)
-        width = self.page.evaluate("document.documentElement.scrollWidth")
-        self.page.set_viewport_size(DESKTOP)
-        assert (self.violations(), width) == ([], PHONE["width"])
+        self.resize(PHONE)
+        assert self.cut_off() == []
+        self.resize(DESKTOP)
+        assert self.violations() == []
         return True
 
 

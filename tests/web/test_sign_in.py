@@ -78,8 +78,8 @@ def press(visitor, row, button):
 
 
 def check_looks(visitor):
-    visitor.page.set_viewport_size(PHONE)
-    assert (visitor.violations(), visitor.page.evaluate("document.documentElement.scrollWidth")) == ([], PHONE["width"])
+    visitor.resize(PHONE)
+    assert (visitor.violations(), visitor.cut_off()) == ([], [])
     visitor.page.set_viewport_size(DESKTOP)
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from nightbench_schemas.api import Run
 from nightbench_schemas.report import Report
 from nightbench_service.errors import about
-from nightbench_service.history.runs import get_run
+from nightbench_service.history.runs import current_run, describe_run
 from nightbench_service.projects import StoredProject
 from nightbench_service.reporting.reports import CaseList, get_compact
 from nightbench_service.reporting.testbeds import History, HistoryChoice, list_histories, no_runs, require_known
@@ -53,8 +53,9 @@ class LatestRun:
         """The run with this id in place of the latest, if one is given."""
         if run_id is None:
             return cls.of(service, project, where)
-        with about("run"):
-            run, report = get_run(service, project, run_id), get_compact(service, project, run_id)
+        with about("run"), current_run(service, project, run_id) as (_, row):
+            run = describe_run(service, project, row)
+        report = get_compact(service, project, run_id)
         siblings = [one for one in all_histories(service, project) if one.branch == run.branch and not run.pr]
         return cls(run, report.overview, report.cases, siblings)
 

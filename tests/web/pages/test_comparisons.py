@@ -28,6 +28,9 @@ def test_a_run_is_not_compared_with_itself_and_no_link_offers_that(http, ids):
     assert "Both sides are the same run" in page.text
     assert "Pass." not in page.text
     assert page.link("Compare it with") == f"/showcase/compare/run:{ids[6]}...run:{ids['bad']}"
+    bases = read(http, "/showcase/compare").root.xpath("//datalist[@id='bases']/option/@value")
+    assert sha(5)[:12] in bases
+    assert not {"main", sha(7)[:12]} & set(bases)
     for sides in (f"main...main?base_testbed={H200}", f"{sha(6)}...main"):
         linked = read(http, f"/showcase/compare/{sides}").root.xpath("//nav[@aria-label='Testbeds']/a/@href")
         assert not any("Both sides" in read(http, link).text for link in linked)

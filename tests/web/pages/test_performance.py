@@ -67,9 +67,11 @@ def test_an_earlier_run_can_be_shown_and_keeps_its_links(http, ids, name):
     assert offered == [str(ids[night]) for night in ("bad", 6, 5, 3, 2, 1)]
     page = read(http, f"/showcase/{name}", run=ids[3], q="gemm", show="all")
     assert f"Run {ids[3]} on {H200}" in page.text
+    assert page.form("Show").values["run"] == [str(ids[3])]
     assert "4.00 µs" in page.section("cases")
     assert all(f"run={ids[3]}" in page.link(text) for text in ("test_gemm", "Of the roof", "CSV"))
     assert f"Latest run on {MI300X}" in read(http, page.link(MI300X)).text
+    assert read(http, f"/showcase/runs/{ids[3]}").link(name.title()) == f"/showcase/{name}?run={ids[3]}"
     assert "Pull request #12" in read(http, f"/showcase/{name}", run=ids["pull"]).text
 
 
@@ -92,6 +94,7 @@ def test_a_reading_above_the_roof_has_a_remark_wherever_it_is_shown(http, site, 
         page = read(http, f"/{project}/{name}", show="all")
         assert "121.2% impossible" in page.text
         assert "Impossible: faster than the datasheet allows" in page.text
+    assert "121.2% bound by compute; faster than the datasheet allows" in read(http, page.link("test_gemm")).text
 
 
 def test_a_first_run_has_compile_times_and_no_base(http, ids):

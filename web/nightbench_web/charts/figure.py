@@ -27,7 +27,7 @@ LOG_BEYOND = 8
 MOST_POINTS = 4000
 """SVG stays quick up to about this many points in a trace. Beyond it, they are thinned evenly."""
 _FINE_STEPS = (1, 1.2, 1.5, 2, 2.5, 3, 4, 5, 6, 8)
-_DASHES = ("dash", "dot", "dashdot", "longdash", "longdashdot")
+DASHES = ("dash", "dot", "dashdot", "longdash", "longdashdot")
 
 
 def thinned(cases: CaseList) -> list[CaseReport]:
@@ -36,7 +36,7 @@ def thinned(cases: CaseList) -> list[CaseReport]:
 
 def rival_style(place: int) -> dict[str, Any]:
     """The line of a chart's first, second or later rival."""
-    return {"color": SERIES[place % len(SERIES)], "width": 1.5, "dash": _DASHES[place % len(_DASHES)]}
+    return {"color": SERIES[place % len(SERIES)], "width": 1.5, "dash": DASHES[place % len(DASHES)]}
 
 
 def escape(text: str) -> str:

@@ -3,12 +3,14 @@
 import math
 from collections import Counter
 from collections.abc import Callable
+from itertools import cycle
 
 import numpy as np
 
 from nightbench_schemas.ceilings import Ceilings
 from nightbench_service.reporting.reports import CaseList
 from nightbench_web.charts.figure import (
+    DASHES,
     SERIES,
     Figure,
     Trace,
@@ -24,6 +26,8 @@ from nightbench_web.wording import ABOVE_ROOF, case_name, number, percent
 
 _SYMBOLS = ("circle", "square", "diamond", "triangle-up", "cross", "x")
 _COLOURS = ("var(--accent)", *SERIES)
+_CHARACTER_WIDTH = 7
+"""In pixels, at most, in the font of the labels."""
 
 
 def roofline_chart(cases: CaseList, ceilings: Ceilings | None, link: Callable[[str], str]) -> Figure | None:
@@ -41,17 +45,24 @@ def roofline_chart(cases: CaseList, ceilings: Ceilings | None, link: Callable[[s
     left, right = min(xs) / 2, max([*xs, *(peak / bandwidth * 4 for peak in roofs if bandwidth)]) * 2
     low, high = min(ys) / 2, max([*ys, *roofs]) * 3
     labels = []
-    for peak, name in roofs.items():
-        traces.append(_line([max(left, peak / bandwidth) if bandwidth else left, right], [peak, peak]))
-        labels.append(_label(f"{name}: {peak:,g} TFLOP/s", right, peak, "right"))
+    names = {peak: f"{keys}: {peak:,g} TFLOP/s" for peak, keys in sorted(roofs.items(), reverse=True)}
+    # In the margin, a roof's name covers no point. On a phone `charts.js` moves it to the legend.
+    for (peak, name), dash in zip(names.items(), cycle(("solid", *DASHES))):
+        start = max(left, peak / bandwidth) if bandwidth else left
+        traces.append(_line([start, right], [peak, peak], name, dash) | {"meta": "named in the margin"})
+        labels.append(_label(name, peak, xref="paper", x=1, xanchor="left", yanchor="middle"))
     if bandwidth:
         ridge = max(roofs, default=high) / bandwidth
         traces.append(_line([left, ridge], [left * bandwidth, ridge * bandwidth]))
         middle = math.sqrt(max(left, low / bandwidth) * ridge)
-        labels.append(_label(f"{bandwidth:,g} TB/s", middle, middle * bandwidth, "right"))
+        labels.append(
+            _label(f"{bandwidth:,g} TB/s", middle * bandwidth, x=math.log10(middle), xanchor="right", yanchor="bottom")
+        )
     x = axis("Flops for each byte", log=True, range=[math.log10(left), math.log10(right)], **log_ticks(left, right))
     y = axis("TFLOP/s", log=True, range=[math.log10(low), math.log10(high)], **log_ticks(low, high))
-    return figure(traces, x, y, annotations=labels)
+    chart = figure(traces, x, y, annotations=labels)
+    chart["layout"]["margin"]["r"] += _CHARACTER_WIDTH * max(map(len, names.values()), default=0)
+    return chart
 
 
 def _roofs(ceilings: Ceilings | None, used: set[str]) -> dict[float, str]:
@@ -82,10 +93,15 @@ def _points(key: str, cases: CaseList, place: int, link: Callable[[str], str]) -
     )
 
 
-def _line(x: list[float], y: list[float]) -> Trace:
-    return scatter("", "lines", x, y, line={"color": "var(--muted)", "width": 1.5}, showlegend=False)
+def _line(x: list[float], y: list[float], name: str = "", dash: str = "solid") -> Trace:
+    return scatter(name, "lines", x, y, line={"color": "var(--muted)", "width": 1.5, "dash": dash}, showlegend=False)
 
 
-def _label(text: str, x: float, y: float, side: str) -> dict[str, object]:
-    place = {"x": math.log10(x), "y": math.log10(y), "xanchor": side, "yanchor": "bottom"}
-    return {"text": escape(text), "showarrow": False, "font": {"color": "var(--text)"}, **place}
+def _label(text: str, tflops: float, **place: object) -> dict[str, object]:
+    return {
+        "text": escape(text),
+        "showarrow": False,
+        "font": {"color": "var(--text)", "size": 11},
+        "y": math.log10(tflops),
+        **place,
+    }

@@ -59,6 +59,7 @@ async function refresh() {
         const fresh = new DOMParser().parseFromString(await answer.text(), "text/html").querySelector("[data-live]");
         if (fresh?.dataset.live !== live.dataset.live) return location.reload();
         update(live, fresh);
+        fitTables();
         updatedAt = new Date();
         document.getElementById("stalled")?.remove();
       } else {
@@ -84,6 +85,24 @@ function sendOnce(form, event) {
   if (form.hasAttribute("aria-busy")) return event.preventDefault();
   form.setAttribute("aria-busy", "true");
   setTimeout(() => form.removeAttribute("aria-busy"), BUSY_MS);
+}
+
+// A table that is wider than its place is set tighter. If that is not enough, each row becomes a block of labelled cells.
+function fitTables() {
+  let places = [...document.querySelectorAll(".scroll")];
+  for (const place of places) place.classList.remove("tight", "stacked");
+  for (const step of ["tight", "stacked"]) {
+    places = places.filter((place) => place.checkVisibility() && place.scrollWidth > place.clientWidth);
+    for (const place of places) place.classList.add(step);
+  }
+  for (const place of places) labelCells(place.querySelector("table"));
+}
+
+function labelCells(table) {
+  const labels = [...table.tHead.rows[0].cells].map((heading) => (heading.querySelector(".unseen") ? "" : (heading.querySelector("a")?.firstChild ?? heading).textContent));
+  for (const cell of table.querySelectorAll("tbody td")) {
+    if (cell.textContent.trim()) cell.dataset.label = cell.colSpan === 1 ? labels[cell.cellIndex] : "";
+  }
 }
 
 // A link to a folded part, as the API reference has, unfolds it.
@@ -124,6 +143,9 @@ addEventListener("pageshow", ({ persisted }) => {
 const ownAddress = document.querySelector("main").dataset.address;
 if (ownAddress) history.replaceState(null, "", ownAddress);
 
+addEventListener("resize", fitTables);
+document.addEventListener("toggle", fitTables, true);
+fitTables();
 addEventListener("hashchange", unfold);
 unfold();
 systemIsDark.addEventListener("change", () => document.dispatchEvent(new Event("themechange")));
