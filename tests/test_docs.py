@@ -6,6 +6,7 @@ from importlib.metadata import entry_points
 import pytest
 
 from nightbench_schemas.settings import ProjectSettings
+from tests.runners.projects import outcomes, run
 from tests.support.servers import sqlite_only
 from tests.support.shared_data import ROOT
 
@@ -37,6 +38,16 @@ def test_the_readme_lists_every_page():
     readme = (ROOT / "README.md").read_text()
 
     assert [page.name for page in (ROOT / "docs").glob("*.md") if f"(docs/{page.name})" not in readme] == []
+
+
+def test_the_project_of_getting_started_is_checked_and_timed(tmp_path, monkeypatch):
+    monkeypatch.setenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1")
+    page = (ROOT / "docs" / "getting-started.md").read_text()
+    files = dict(re.findall(r"^```(?:python|toml)\n# (\S+)\n(.*?)^```", page, re.DOTALL | re.MULTILINE))
+
+    snapshot = run(tmp_path, files=files)
+
+    assert (list(outcomes(snapshot).values()), snapshot.summary().benchmarks.total) == (["passed"] * 4, 2)
 
 
 def test_every_command_is_described():
