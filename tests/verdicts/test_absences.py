@@ -102,3 +102,11 @@ def test_first_readings_have_no_baseline(earlier):
     lab = Lab(runs=0)
     lab.night(earlier)
     assert lab.night(earlier | lab.cases()).status == "inconclusive"
+
+
+def test_what_a_run_lacks_adds_up_with_its_finding():
+    lab = Lab(tests=4)
+    lab.night(without=[bench_id(0)])
+    report = lab.night(without=list(map(bench_id, range(16))))
+    assert report.headline.endswith("so it lacks 16 cases, 1 of them since an earlier run.")
+    assert report.findings[0].title.startswith("15 cases ")

@@ -1,12 +1,17 @@
 """Figures that stand side by side agree, and no page gives an all-clear that it has no grounds for."""
 
+import re
 from datetime import timedelta
 from xml.etree import ElementTree
 
+import pytest
+
+from nightbench_schemas.api import CasePoint
 from nightbench_schemas.meta import Meta
+from nightbench_schemas.report import Finding
 from nightbench_service.db.tables.base import now
 from nightbench_snapshots.build import SnapshotBuilder
-from nightbench_verdicts.absences import PATIENCE
+from nightbench_web.sparklines import sparkline
 from nightbench_web.wording import day
 from tests.support.nights import FIRST_NIGHT, OPS, bench_id, night
 from tests.support.servers import sqlite_only
@@ -37,6 +42,8 @@ def test_a_standing_stands_beside_the_readings_that_it_compares(api):
         ("device_busy_ms", {}),
         ("latency_ms", {"vllm": 0.09}),
     ]
+    line = sparkline([CasePoint(**point) for point in points], Finding(id="", kind="regression", title=""))
+    assert [len(stretch.split()) for stretch in line.lines] == [2, 1]
 
 
 def test_restarts_by_a_person_and_by_another_way_of_measuring_are_marked(api):
@@ -89,8 +96,26 @@ def test_a_recovered_finding_shows_the_latest_reading_as_such(api):
     for number, factor in enumerate((1, 1, 1, 2, 2, 1, 0.5)):
         api.upload(night(number, slow={"gemm": factor}))
     page = finding_page(api)
-    assert page.section("cases").endswith(" 250 µs")
+    assert re.search(r"On recovery Latest .* 1.00 ms \S+ (49|50)\d µs 250 µs$", page.section("cases"))
     assert "was open for 2 runs" in page.text
+
+
+def test_a_finding_that_recovered_after_a_pause_is_not_said_to_be_dormant(api):
+    for number in range(5):
+        api.upload(night(number, slow={"topk": 2} if number == 2 else None, ops=OPS[:-1] if number == 3 else OPS))
+    page = finding_page(api, kind="regression").text
+    assert ("Recovered" in page, "no longer runs" in page, "nothing shows" in page) == (True, False, False)
+
+
+@pytest.mark.parametrize(
+    ("metric", "shown"), [("max_abs_err", "1.00 8.00 8.00× 8.00"), ("ours_peak_memory_bytes", "1.00 B 8.00 B 8.00×")]
+)
+def test_a_finding_shows_the_metric_that_it_is_about(api, metric, shown):
+    for number in range(4):
+        api.upload(timed(number, ours_latency_ms=3, **{metric: 8 if number == 3 else 1}))
+    page = finding_page(api)
+    assert shown in page.section("cases")
+    assert [1, 1, 1, 8] in [trace["y"] for trace in page.figures[0]["data"]]
 
 
 def test_an_accepted_finding_closes_when_it_is_accepted_and_keeps_what_was_known(api):
@@ -114,12 +139,14 @@ def test_an_accepted_finding_closes_when_it_is_accepted_and_keeps_what_was_known
 def test_the_links_of_a_finding_outlive_its_case(api):
     for number in range(3):
         api.upload(night(number, slow={"topk": 2} if number == 2 else None))
-    for number in range(3, 5 + PATIENCE):
-        last = api.upload(night(number, ops=OPS[:-1]))
+    _, restart, last = (api.upload(night(number, ops=OPS[:-1])) for number in (3, 4, 5))
+    api.post(f"/runs/{restart}/triage", {"action": "break"})
     for kind in ("regression", "missing"):
         links = {link for link in finding_page(api, kind=kind).links if "/case?" in link}
         assert {api.http.get(link).status_code for link in links} == {200}
-    assert f"Run {last} has no such case" in read(api.http, "/kernels/case", id=bench_id("topk"), run=last).text
+    assert (
+        f"Run {last} has no result for this case" in read(api.http, "/kernels/case", id=bench_id("topk"), run=last).text
+    )
 
 
 def badge(api, **params):

@@ -56,7 +56,10 @@ def find_absences(run: Run, ledger: Ledger, timed: Flags, *, restart: bool) -> A
     open_ = missing & counted & ~waived
     delivered = here & ~missing
     lacks, wholly = _whole_parts(ledger, open_, delivered, has_time)
-    doubts = [f"The run has {lack}, so it lacks {plural(count, 'case')}." for lack, count in lacks.items()]
+    # This run's finding holds only those that it is the first to lack.
+    earlier = int((wholly & ~vanished).sum()) if len(lacks) == 1 and (wholly & vanished).any() else 0
+    note = f", {earlier:,} of them since an earlier run" if earlier else ""
+    doubts = [f"The run has {lack}, so it lacks {plural(count, 'case')}{note}." for lack, count in lacks.items()]
     reported = vanished | wholly
     expected = int((counted & (vanished | (delivered & np.append(run.before.outcome != NEVER, ~here[present:])))).sum())
     if (count := int((open_ & vanished).sum())) > VANISHED_SHARE * expected:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import groupby
 
 from nightbench_schemas.api import CasePoint
 from nightbench_schemas.report import Finding
@@ -14,8 +15,8 @@ RUNS = 30
 @dataclass(frozen=True)
 class Sparkline:
     description: str
-    line: str = ""
-    """The `points` of a polyline; empty when outcomes are drawn instead."""
+    lines: Sequence[str] = ()
+    """The `points` of a polyline for each stretch in one metric; none when outcomes are drawn instead."""
     mark: tuple[float, float] | None = None
     """Where the finding opened."""
     outcomes: Sequence[tuple[float, str]] = ()
@@ -42,9 +43,10 @@ def sparkline(points: Sequence[CasePoint], finding: Finding) -> Sparkline | None
     first, last = (
         format_value(value, None if kind == "accuracy" else point.unit) for point, value in (read[0], read[-1])
     )
+    stretches = groupby((point for point, _ in read), key=lambda point: kind != "accuracy" and point.metric)
     return Sparkline(
         f"From {first} to {last} over {plural(len(read), 'run')}",
-        " ".join(f"{x},{y}" for x, y in places.values()),
+        [" ".join("{},{}".format(*places[point.run_id]) for point in stretch) for _, stretch in stretches],
         places.get(opened),
     )
 

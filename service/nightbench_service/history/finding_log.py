@@ -22,6 +22,7 @@ from nightbench_service.history.decisions import Acceptance, StandingDecisions
 from nightbench_service.history.former_findings import Succession
 from nightbench_service.history.open_findings import Listing, listings
 from nightbench_service.projects import StoredProject
+from nightbench_verdicts.findings.tracked import awake
 
 # Lists of several testbeds are merged by rank, and there too a dormant finding comes after all others.
 _DORMANT_RANK = 100_000
@@ -82,6 +83,8 @@ def log_findings(connection: Connection, project: StoredProject, history: Histor
         for row in changed.values():
             if row["state"] == "accepted":
                 row |= _as_accepted(row, decisions().acceptances_of(row["finding"], listing.run, listing.previous))
+            elif row["state"] == "recovered":
+                row["finding"] = awake(row["finding"])
         rows |= changed
         before = {key: row for key, row in changed.items() if row["state"] == "open"}
         if listing.run.number == first:

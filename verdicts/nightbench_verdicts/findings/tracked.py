@@ -12,6 +12,9 @@ Watch = Literal[
 ]
 """What its cases must do to recover."""
 
+_ONE_IDLE, _ALL_IDLE = " (no longer runs)", " (they no longer run)"
+_NOTHING_SHOWS = "Its cases have vanished or are skipped, so nothing shows whether they recovered."
+
 
 class Member(NamedTuple):
     """A case of a finding."""
@@ -87,8 +90,8 @@ class Tracked(Model):
         if explanation := next((member.explanation for member in members[:1]), "") or None:
             evidence = [explanation, *evidence]
         if self.dormant and self.watch != "absent":
-            title += " (no longer runs)" if len(cases) == 1 else " (they no longer run)"
-            evidence = [*evidence, "Its cases have vanished or are skipped, so nothing shows whether they recovered."]
+            title += _ONE_IDLE if len(cases) == 1 else _ALL_IDLE
+            evidence = [*evidence, _NOTHING_SHOWS]
         levels = {
             one.id: Level(metric=one.about, base=one.good, value=one.value, unit=one.unit, noise=one.noise)
             for one in members
@@ -96,3 +99,10 @@ class Tracked(Model):
         }
         shown = {"title": title, "cases": cases, "change": change, "evidence": evidence, "levels": levels}
         return self.finding.model_copy(update=shown | {"dormant": self.dormant, "explanation": explanation})
+
+
+def awake(finding: Finding) -> Finding:
+    """A finding as its last report showed it, without the words for a dormant one: its cases have since run again."""
+    title = finding.title.removesuffix(_ONE_IDLE).removesuffix(_ALL_IDLE)
+    evidence = [sentence for sentence in finding.evidence if sentence != _NOTHING_SHOWS]
+    return finding.model_copy(update={"title": title, "evidence": evidence, "dormant": False})

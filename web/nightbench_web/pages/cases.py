@@ -68,7 +68,7 @@ def case_page(
         project,
         tables={"history": ExportTable(points, _COLUMNS)},
         run=run,
-        absent_from=run_id if run_id != run.id else None,
+        absent_from=wanted if (wanted := run_id or points[0].run_id) != run.id else None,
         case=case,
         attachments=attachments,
         subject=subject,

@@ -1,14 +1,12 @@
 """The list of findings, and one finding."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import Annotated
 
 from fastapi import APIRouter, Query, Response
 
 from nightbench_schemas.api import CaseDetail, CasePoint, TrackedFinding
 from nightbench_schemas.base import Name
-from nightbench_schemas.report import CaseReport
+from nightbench_schemas.metrics import TIME_METRICS
 from nightbench_service.api.dependencies import ReadProject
 from nightbench_service.api.filters import from_query
 from nightbench_service.db.paging import Paging
@@ -16,19 +14,17 @@ from nightbench_service.findings import assignments, issues, tracking
 from nightbench_service.findings.tracking import FindingFilter
 from nightbench_service.projects import StoredProject
 from nightbench_service.reporting import reports
-from nightbench_service.reporting.reports import CaseList
 from nightbench_service.reporting.testbeds import (
     HistoryChoice,
     case_histories,
-    latest_in_leg,
     list_histories,
     require_known,
     run_after,
 )
 from nightbench_service.service import Service
-from nightbench_web.case_table import TablePage
 from nightbench_web.charts.history import error_chart, history_chart
 from nightbench_web.exports import ExportTable
+from nightbench_web.finding_cases import FindingCase, FindingCases, history_of
 from nightbench_web.finding_rows import FindingRow, findings_table, sparklines_of
 from nightbench_web.latest import all_histories
 from nightbench_web.pages.cases import HISTORY_RUNS
@@ -36,39 +32,6 @@ from nightbench_web.sparklines import Sparkline
 from nightbench_web.view import View, ViewDep
 
 router = APIRouter()
-
-_EXPORTED_AT_ONCE = 2000
-
-
-@dataclass(frozen=True)
-class FindingCase:
-    """One case of a finding, with its reports from the finding's first run and its history's latest."""
-
-    id: str
-    first: CaseReport | None
-    latest: CaseReport | None
-
-
-@dataclass(frozen=True)
-class FindingCases:
-    """A shift has every case of its run, so only those that are shown become objects."""
-
-    ids: list[str]
-    first: CaseList
-    latest: CaseList
-    latest_run_id: int | None = None
-
-    def page(self, number: int) -> TablePage[FindingCase]:
-        ids = TablePage.of(self.ids, number)
-        return ids.with_rows(self.of(ids.rows))
-
-    def of(self, ids: list[str]) -> list[FindingCase]:
-        then, now = ({case.id: case for case in cases.with_ids(ids)} for cases in (self.first, self.latest))
-        return [FindingCase(case, then.get(case), now.get(case)) for case in ids]
-
-    def __iter__(self) -> Iterator[FindingCase]:
-        for start in range(0, len(self.ids), _EXPORTED_AT_ONCE):
-            yield from self.of(self.ids[start : start + _EXPORTED_AT_ONCE])
 
 
 @router.get("/{p}/findings")
@@ -92,8 +55,9 @@ def findings_page(
 def finding_page(view: ViewDep, project: ReadProject, finding: Name, page: Annotated[int, Query(ge=1)] = 1) -> Response:
     service, url = view.service, view.addresses(project)
     tracked = tracking.get_finding(service, project, finding)
-    members, subject = _members(service, project, tracked)
-    points = _history_of_worst(service, project, tracked)
+    members = FindingCases.load(service, project, tracked)
+    metric = _further_metric(service, project, tracked)
+    points = _history_of_worst(service, project, tracked, metric)
     errors = error_chart(points, tracked.opened_run_id, url) if tracked.kind == "accuracy" else None
     may_assign = view.caller.may("triage", project.id)
     columns = "id first.verdict first.reason first.base first.value first.unit first.change latest.outcome latest.value"
@@ -105,30 +69,38 @@ def finding_page(view: ViewDep, project: ReadProject, finding: Name, page: Annot
         issue=issues.draft_issue(service, project, tracked),
         assignees=assignments.possible_assignees(service, project, view.caller) if may_assign else [],
         members=members.page(page),
+        metric=metric,
+        closing="closing" in members.lists,
         latest_run_id=members.latest_run_id,
         points=points,
-        chart=errors or history_chart(points, subject, tracked.opened_run_id, url),
+        chart=errors or history_chart(points, members.subject, tracked.opened_run_id, url),
         failure=_first_failure(service, project, tracked, members.of(members.ids[:1])),
     )
 
 
-def _history_of_worst(service: Service, project: StoredProject, finding: TrackedFinding) -> list[CasePoint]:
+def _further_metric(service: Service, project: StoredProject, finding: TrackedFinding) -> str | None:
+    """The metric in which the worst case got worse, if that is no time and has a history of its own."""
+    level = finding.levels.get(finding.cases[0]) if finding.cases else None
+    if level is None or level.metric in TIME_METRICS or finding.opened_run_id is None:
+        return None
+    return level.metric if level.metric in reports.get_table(service, project, finding.opened_run_id).metrics else None
+
+
+def _history_of_worst(
+    service: Service, project: StoredProject, finding: TrackedFinding, metric: str | None
+) -> list[CasePoint]:
     """On the latest runs; if those do not reach back to a closed finding, on the runs around its end."""
-    if not finding.cases or (finding.withdrawn and not list_histories(service, project, _history_of(finding))):
+    if not finding.cases or (finding.withdrawn and not list_histories(service, project, history_of(finding))):
         return []
 
     def until(run_id: int | None) -> list[CasePoint]:
-        worst, paging = finding.cases[0], Paging(HISTORY_RUNS)
-        return case_histories(service, project, [worst], _history_of(finding), paging, until_run=run_id)[0][worst]
+        worst, where, paging = finding.cases[0], history_of(finding), Paging(HISTORY_RUNS)
+        return case_histories(service, project, [worst], where, paging, until_run=run_id, metric=metric)[0][worst]
 
     points = until(None)
     if finding.closed_run_id is None or any(point.run_id == finding.opened_run_id for point in points):
         return points
     return until(run_after(service, finding.closed_run_id, HISTORY_RUNS // 3))
-
-
-def _history_of(finding: TrackedFinding) -> HistoryChoice:
-    return HistoryChoice(testbed=finding.testbed, branch=finding.branch)
 
 
 def _first_failure(
@@ -152,12 +124,3 @@ def _rows(view: View, project: StoredProject, listed: list[TrackedFinding]) -> l
         lines |= {finding.id: line for finding, line in zip(group, drawn, strict=True)}
     url = view.addresses(project)
     return [FindingRow(finding, url.finding(finding.id), lines.get(finding.id)) for finding in listed]
-
-
-def _members(service: Service, project: StoredProject, finding: TrackedFinding) -> tuple[FindingCases, str | None]:
-    """The finding's cases, and the name of the subject."""
-    if not finding.cases or finding.opened_run_id is None:
-        return FindingCases([], CaseList(), CaseList()), None
-    latest_id = latest_in_leg(service, project, _history_of(finding), finding.opened_run_id)
-    first, latest = (reports.get_compact(service, project, run) for run in (finding.opened_run_id, latest_id))
-    return FindingCases(finding.cases, first.cases, latest.cases, latest_id), first.overview.subject
