@@ -17,8 +17,6 @@ from tests.support.nights import FIRST_NIGHT, OPS, bench_id, night
 from tests.support.servers import sqlite_only
 from tests.web.reading import read, traces
 
-pytestmark = sqlite_only
-
 
 def timed(number, **properties):
     builder, meta = SnapshotBuilder(), night(number).meta
@@ -26,6 +24,7 @@ def timed(number, **properties):
     return builder.build(Meta(commit=meta.commit, date=meta.date, subject="ours"))
 
 
+@sqlite_only
 def test_a_standing_stands_beside_the_readings_that_it_compares(api):
     api.upload(timed(1, ours_latency_ms=0.078, vllm_latency_ms=0.09))
     both = {"ours_latency_ms": 0.078, "ours_device_busy_ms": 0.008, "ours_gap_ms": 0}
@@ -46,6 +45,7 @@ def test_a_standing_stands_beside_the_readings_that_it_compares(api):
     assert [len(stretch.split()) for stretch in line.lines] == [2, 1]
 
 
+@sqlite_only
 def test_restarts_by_a_person_and_by_another_way_of_measuring_are_marked(api):
     runs = [
         api.upload(timed(number, ours_latency_ms=1, ours_timing="events" if number < 4 else "cupti"))
@@ -58,6 +58,7 @@ def test_restarts_by_a_person_and_by_another_way_of_measuring_are_marked(api):
     assert traces(index)["History restarts"]["x"] == [1.5]
 
 
+@sqlite_only
 def test_benchmarks_of_several_implementations_say_how_many_cases_they_are(api):
     for number in (1, 2):
         api.upload(timed(number, ours_latency_ms=1, ours_v2_latency_ms=2, torch_latency_ms=3), subject="ours*")
@@ -67,6 +68,7 @@ def test_benchmarks_of_several_implementations_say_how_many_cases_they_are(api):
     assert "judged as 2 cases" in api.request("GET", "/projects/kernels/digest.md?since=2026-01-01").text
 
 
+@sqlite_only
 def test_a_misspelt_testbed_or_branch_is_no_all_clear(api):
     api.upload(night(1))
     api.upload(night(1, gpu="MI300X"))
@@ -92,6 +94,7 @@ def finding_page(api, **wanted):
     return read(api.http, f"/kernels/findings/{finding['id']}")
 
 
+@sqlite_only
 def test_a_recovered_finding_shows_the_latest_reading_as_such(api):
     for number, factor in enumerate((1, 1, 1, 2, 2, 1, 0.5)):
         api.upload(night(number, slow={"gemm": factor}))
@@ -100,6 +103,7 @@ def test_a_recovered_finding_shows_the_latest_reading_as_such(api):
     assert "was open for 2 runs" in page.text
 
 
+@sqlite_only
 def test_a_finding_that_recovered_after_a_pause_is_not_said_to_be_dormant(api):
     for number in range(5):
         api.upload(night(number, slow={"topk": 2} if number == 2 else None, ops=OPS[:-1] if number == 3 else OPS))
@@ -110,6 +114,7 @@ def test_a_finding_that_recovered_after_a_pause_is_not_said_to_be_dormant(api):
 @pytest.mark.parametrize(
     ("metric", "shown"), [("max_abs_err", "1.00 8.00 8.00× 8.00"), ("ours_peak_memory_bytes", "1.00 B 8.00 B 8.00×")]
 )
+@sqlite_only
 def test_a_finding_shows_the_metric_that_it_is_about(api, metric, shown):
     for number in range(4):
         api.upload(timed(number, ours_latency_ms=3, **{metric: 8 if number == 3 else 1}))
@@ -136,6 +141,7 @@ def test_an_accepted_finding_closes_when_it_is_accepted_and_keeps_what_was_known
     assert f"Recently closed All closed {slow['title']} Accepted, {today}" in read(api.http, "/kernels").text
 
 
+@sqlite_only
 def test_the_links_of_a_finding_outlive_its_case(api):
     for number in range(3):
         api.upload(night(number, slow={"topk": 2} if number == 2 else None))
@@ -180,6 +186,7 @@ def test_a_matrix_is_as_good_as_its_worst_leg(api):
     assert finding_page(api, branch="next").section("cases").endswith("Broke")
 
 
+@sqlite_only
 def test_a_new_driver_or_a_rerun_is_no_leg(api):
     for hours, number, driver in ((0, 1, "580"), (1, 2, "590"), (2, 2, "590"), (26, 2, "595")):
         date = FIRST_NIGHT + timedelta(hours=hours)
@@ -187,6 +194,7 @@ def test_a_new_driver_or_a_rerun_is_no_leg(api):
         assert api.get("/projects/kernels/testbeds")["items"][0]["legs"] == []
 
 
+@sqlite_only
 def test_a_badge_is_not_green_while_a_night_is_missed(api):
     for number in range(4):
         api.upload(night(number, date=now() - timedelta(days=5 - number)))
@@ -195,6 +203,7 @@ def test_a_badge_is_not_green_while_a_night_is_missed(api):
     assert badge(api) == "nightbench: pass"
 
 
+@sqlite_only
 def test_a_branchs_digest_has_its_own_badges_and_news(api):
     for number in range(3):
         first = api.upload(night(number, slow={"gemm": 2} if number == 2 else None))
