@@ -59,11 +59,8 @@ def conclude(
     faults = [_sentence(finding.title) for finding in findings if finding.gating]
     reasons = list(dict.fromkeys([*faults, *doubts]))
     if faults:
-        more = (
-            f"; {plural(len(faults) - 1, 'more finding fails', 'more findings fail')} the run"
-            if len(faults) > 1
-            else ""
-        )
+        others = len(faults) - 1
+        more = f"; {plural(others, 'more finding fails', 'more findings fail')} the run" if others else ""
         return "fail", f"{faults[0][:-1]}{more}.", reasons
     if doubts:
         return "inconclusive", doubts[0], reasons
