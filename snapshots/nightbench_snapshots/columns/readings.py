@@ -1,6 +1,5 @@
 """Builds the columns of readings from the cases' properties."""
 
-from array import array
 from collections.abc import Callable, Collection, Sequence
 from functools import lru_cache
 from itertools import accumulate, compress, pairwise, repeat
@@ -28,8 +27,21 @@ from nightbench_snapshots.parsing.text import MAX_NAME, plain
 _ROUNDED = (*TIME_METRICS, *COMPILE_METRICS)
 _SHORT_TEXTS = tuple(metric for metric in TEXT_METRICS if metric != KERNELS)
 _MAX_CACHED = 2000
-_MAX_SHARED_LENGTH = 20_000
-"""Of a layout's names together, for its plan to be kept for later files."""
+_MAX_SHARED_NAMES, _MAX_SHARED_LENGTH = 256, 20_000
+"""How many names a layout may have, and how long together, for its plans to be kept for later files."""
+_MAX_PLANS = 32
+
+
+class _Selection:
+    """The values of a layout that belong in a table, which has a row for each reading and a column for each metric."""
+
+    def __init__(self, cells: list[tuple[int, int, str]], metrics: Sequence[str]) -> None:
+        chosen = [cell for cell in cells if cell[2] in metrics]
+        positions = [position for position, _, _ in chosen]
+        self.offsets = np.array([row * len(metrics) + metrics.index(metric) for _, row, metric in chosen], np.int64)
+        self.pick: Callable[[Sequence[Value]], Sequence[Value]] = (
+            itemgetter(*positions) if len(positions) > 1 else lambda values: [values[place] for place in positions]
+        )
 
 
 class _Plan:
@@ -39,76 +51,49 @@ class _Plan:
         layout = find_layout(names, tag, ordinary)
         self.implementations = layout.implementations
         self.others, self.repeated = layout.others, layout.repeated
-        self.numbers, self.number_cells = self._select(layout.cells, NUMBER_METRICS)
-        self.texts, self.text_cells = self._select(layout.cells, _SHORT_TEXTS)
+        self.numbers, self.texts = _Selection(layout.cells, NUMBER_METRICS), _Selection(layout.cells, _SHORT_TEXTS)
         self.kernel_lists = [(position, row) for position, row, metric in layout.cells if metric == KERNELS]
 
-    @staticmethod
-    def _select(
-        cells: list[tuple[int, int, str]], metrics: Sequence[str]
-    ) -> tuple[Callable[[Sequence[Value]], Sequence[Value]], "array[int]"]:
-        chosen = [cell for cell in cells if cell[2] in metrics]
-        positions = [position for position, _, _ in chosen]
-        offsets = array("q", [row * len(metrics) + metrics.index(metric) for _, row, metric in chosen])
-        if len(positions) < 2:
-            return (lambda values: [values[position] for position in positions]), offsets
-        return itemgetter(*positions), offsets
 
+class _Planner:
+    """Gives the plan for one list of property names. Which one applies depends on a few of the values."""
 
-# A suite has the same layouts every night.
-_shared_plan = lru_cache(maxsize=256)(_Plan)
-
-
-class _PlanCache:
-    """The plans for one list of property names. Which one applies depends on a few of the values."""
-
-    def __init__(self, names: Sequence[str], declared: Collection[str]) -> None:
-        self._names = tuple(names)
+    def __init__(self, names: tuple[str, ...], declared: Collection[str]) -> None:
         self._tag = names.index(BASELINE_TAG) if BASELINE_TAG in names else None
         self._errors = [position for position, name in enumerate(names) if name.endswith("_error")]
         endings = tuple(f"_{name}" for name in declared if name not in (*NUMBER_METRICS, *TEXT_METRICS))
-        self._declared = [position for position, name in enumerate(names) if f"_{name}".endswith(endings)]
-        self._new_plan = _shared_plan if len(" ".join(names)) <= _MAX_SHARED_LENGTH else _Plan
-        self._plans: dict[tuple[Value, ...], _Plan] = {}
+        own = [position for position, name in enumerate(names) if f"_{name}".endswith(endings)]
+
+        @lru_cache(maxsize=_MAX_PLANS)
+        def plan_for(tag: str, *numeric: int) -> _Plan:
+            return _Plan(names, tag, {*numeric, *own})
+
+        self._plan_for = plan_for
 
     def plan(self, values: Sequence[Value]) -> _Plan:
-        tag = "" if self._tag is None else values[self._tag]
         # `torch_error` is a rival's exception, but `max_rel_error` is a number.
         numeric = self._errors and [position for position in self._errors if not _is_message(str(values[position]))]
-        if (plan := self._plans.get(key := (tag, *numeric))) is None:
-            if len(self._plans) > _MAX_CACHED:
-                self._plans.clear()
-            plan = self._plans[key] = self._new_plan(
-                self._names, plain(str(tag), MAX_NAME), frozenset({*numeric, *self._declared})
-            )
-        return plan
+        return self._plan_for("" if self._tag is None else plain(str(values[self._tag]), MAX_NAME), *numeric)
 
 
-class _SparseTable:
-    """Values with their places in a table that has a row for each reading and a column for each metric."""
+# A suite has the same layouts every night.
+_shared_planner = lru_cache(maxsize=128)(_Planner)
 
-    def __init__(self, metrics: Sequence[str]) -> None:
-        self.metrics = metrics
-        self.values: list[Value] = []
-        self._offsets, self._first_rows, self._counts = array("q"), array("q"), array("q")
 
-    def extend(self, first_row: int, offsets: "array[int]", values: Sequence[Value]) -> None:
-        self.values += values
-        self._offsets += offsets
-        self._first_rows.append(first_row)
-        self._counts.append(len(offsets))
-
-    def columns(self) -> list[tuple[str, NDArray[np.int64], NDArray[np.int64]]]:
-        """For each metric that occurs: its name, its rows, and their places in `values`."""
-        rows, columns = np.divmod(np.asarray(self._offsets), len(self.metrics))
-        rows += np.repeat(np.asarray(self._first_rows), np.asarray(self._counts))
-        order = np.argsort(columns.astype(np.uint8), kind="stable")
-        bounds = pairwise(accumulate(np.bincount(columns).tolist(), initial=0))
-        return [
-            (metric, rows[order[start:stop]], order[start:stop])
-            for metric, (start, stop) in zip(self.metrics, bounds, strict=False)
-            if stop > start
-        ]
+def _columns(
+    metrics: Sequence[str], selections: list[_Selection], first_rows: NDArray[np.int64]
+) -> list[tuple[str, NDArray[np.int64], NDArray[np.int64]]]:
+    """For each metric that occurs: its name, its rows, and their places among all the values that were picked."""
+    offsets = [selection.offsets for selection in selections]
+    rows, columns = np.divmod(np.concatenate([np.empty(0, np.int64), *offsets]), len(metrics))
+    rows += np.repeat(first_rows, list(map(len, offsets)))
+    order = np.argsort(columns.astype(np.uint8), kind="stable")
+    bounds = pairwise(accumulate(np.bincount(columns).tolist(), initial=0))
+    return [
+        (metric, rows[order[start:stop]], order[start:stop])
+        for metric, (start, stop) in zip(metrics, bounds, strict=False)
+        if stop > start
+    ]
 
 
 class ReadingsBuilder:
@@ -117,10 +102,13 @@ class ReadingsBuilder:
         """Users' own metrics, which stay properties even if they end like one of ours."""
         self.replaced: list[tuple[int, str, float, float, bool]] = []
         """The results that one attempt gave twice: its row, the name, both values, and whether they are a rival's."""
-        self._caches: dict[tuple[int, str], _PlanCache] = {}
-        self._case = array("i")
+        self._planners: dict[tuple[int, str], _Planner] = {}
+        self._cases: list[int] = []
+        self._plans: list[_Plan] = []
+        """Of the cases that have readings."""
         self._implementation: list[str] = []
-        self._numbers, self._texts = _SparseTable(NUMBER_METRICS), _SparseTable(_SHORT_TEXTS)
+        self._numbers: list[Value] = []
+        self._texts: list[Value] = []
         self._kernel_lists: dict[int, str] = {}
         self._checker = KernelListChecker()
 
@@ -131,9 +119,10 @@ class ReadingsBuilder:
         if plan.implementations:
             first_row = len(self._implementation)
             self._implementation += plan.implementations
-            self._case.extend([case] * len(plan.implementations))
-            self._numbers.extend(first_row, plan.number_cells, plan.numbers(values))
-            self._texts.extend(first_row, plan.text_cells, plan.texts(values))
+            self._cases.append(case)
+            self._plans.append(plan)
+            self._numbers += plan.numbers.pick(values)
+            self._texts += plan.texts.pick(values)
             for position, row in plan.kernel_lists:
                 name, value = names[position], str(values[position])
                 if value and (text := self._checker.check(name, value)):
@@ -156,18 +145,20 @@ class ReadingsBuilder:
     def _plan(self, names: Sequence[str], values: Sequence[Value]) -> _Plan:
         # One long string is hashed and compared much faster than a tuple of many.
         key = len(names), "\0".join(names)
-        if (cache := self._caches.get(key)) is None:
-            if len(self._caches) > _MAX_CACHED:
-                self._caches.clear()
-            cache = self._caches[key] = _PlanCache(names, self.declared)
-        return cache.plan(values)
+        if (planner := self._planners.get(key)) is None:
+            if len(self._planners) > _MAX_CACHED:
+                self._planners.clear()
+            small = len(names) <= _MAX_SHARED_NAMES and len(key[1]) <= _MAX_SHARED_LENGTH
+            new = _shared_planner if small else _Planner
+            planner = self._planners[key] = new(tuple(names), frozenset(self.declared))
+        return planner.plan(values)
 
     def build(self, rounding: Rounding) -> tuple[Readings, list[str]]:
         """The readings, and warnings about values that were left out."""
-        readings = Readings(np.array(self._case, np.int32), list(self._implementation))
-        columns = self._numbers.columns()
-        parser = NumberParser(self._numbers.values)
-        for metric, rows, places in columns:
+        counts = np.array([len(plan.implementations) for plan in self._plans], np.int64)
+        readings = Readings(np.repeat(np.array(self._cases, np.int32), counts), list(self._implementation))
+        parser, first_rows = NumberParser(self._numbers), np.cumsum(counts) - counts
+        for metric, rows, places in _columns(NUMBER_METRICS, [plan.numbers for plan in self._plans], first_rows):
             numbers, spelling = parser.parse(metric, places)
             known = ~np.isnan(numbers)
             if known.any():
@@ -178,8 +169,8 @@ class ReadingsBuilder:
                 steps = np.where(known, 0.0, np.nan)
                 steps[written] = resolutions(list(map(str, compress(values, written.tolist()))), rounding)
                 readings.resolution[metric] = _scatter(steps, rows, len(readings))
-        for metric, rows, places in self._texts.columns():
-            values = list(map(self._texts.values.__getitem__, places.tolist()))
+        for metric, rows, places in _columns(_SHORT_TEXTS, [plan.texts for plan in self._plans], first_rows):
+            values = list(map(self._texts.__getitem__, places.tolist()))
             cleaned = {value: plain(str(value)) for value in set(values)}
             column = np.full(len(readings), None, dtype=object)
             column[rows] = list(map(cleaned.__getitem__, values))

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from decimal import Decimal
-from itertools import repeat
 from typing import Literal
 
 import numpy as np
@@ -50,21 +49,31 @@ def resolutions(texts: Sequence[str], rounding: Rounding) -> Floats:
 
 def _count_digits(texts: Sequence[str]) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
     """How many decimals and significant digits each number has."""
-    mantissas, shifts = list(texts), np.zeros(len(texts), np.int64)
-    for index, text in enumerate(texts if "".join(texts).strip("0123456789.") else ()):
-        if text.strip("0123456789."):
-            mantissas[index], _, exponent = text.strip().lstrip("+-").lower().partition("e")
+    shifts, column = np.zeros(len(texts), np.int64), _Characters(texts)
+    unusual = column.first((column.codes != ord(".")) & (column.codes - ord("0") > 9)) < column.ends
+    if unusual.any():
+        mantissas = list(texts)
+        for index in np.flatnonzero(unusual).tolist():
+            mantissas[index], _, exponent = texts[index].strip().lstrip("+-").lower().partition("e")
             shifts[index] = max(-400.0, min(400.0, float(exponent or 0)))
-    lengths, points, significant = (
-        np.fromiter(column, np.int64, len(texts))
-        for column in (
-            map(len, mantissas),
-            map(str.find, mantissas, repeat(".")),
-            map(len, map(str.lstrip, mantissas, repeat("0."))),
-        )
-    )
-    decimals = np.where(points < 0, 0, lengths - points - 1)
-    return decimals - shifts, significant - (points >= lengths - significant)
+        column = _Characters(mantissas)
+    is_point, ends = column.codes == ord("."), column.ends
+    points, leading = column.first(is_point), column.first(~is_point & (column.codes != ord("0")))
+    return np.maximum(ends - points - 1, 0) - shifts, ends - leading - ((leading < points) & (points < ends))
+
+
+class _Characters:
+    """Those of some numbers in one array, with a comma after each number."""
+
+    def __init__(self, texts: Sequence[str]) -> None:
+        self.codes = np.frombuffer(",".join([*texts, ""]).encode("ascii", "replace"), np.uint8)
+        self._is_end = self.codes == ord(",")
+        self.ends = np.flatnonzero(self._is_end)
+
+    def first(self, flags: NDArray[np.bool_]) -> NDArray[np.int64]:
+        """The place of each number's first flagged character, or else of its end."""
+        found = np.flatnonzero(flags | self._is_end)
+        return found.take(np.append(0, np.flatnonzero(self._is_end[found])[:-1] + 1))
 
 
 def format_to_resolution(value: float, resolution: float) -> str:

@@ -1,7 +1,7 @@
 """Reading JUnit XML. Elements are counted; the numbers in the headers are only compared with them."""
 
 import math
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
@@ -18,7 +18,7 @@ from nightbench_snapshots.formats import suite_properties
 from nightbench_snapshots.formats.junit_case import id_of, read_case, read_properties, text_of
 from nightbench_snapshots.formats.junit_plain import is_placeholder, plain_cases, without_plain_parts
 from nightbench_snapshots.parsing.dates import parse_date
-from nightbench_snapshots.parsing.numerals import decimal_mark, is_ambiguous, is_float, normalise_number
+from nightbench_snapshots.parsing.numerals import decimal_mark, is_ambiguous, normalise_number
 from nightbench_snapshots.parsing.text import MAX_DETAILS, MAX_VALUE, one_line, plain, quoted
 from nightbench_snapshots.parsing.xml_input import BrokenXmlError, Document, Element, local_name, stream
 
@@ -241,11 +241,11 @@ def _parse_timestamp(stamp: str) -> float | None:
 
 def _seconds(texts: list[str]) -> tuple[list[float | None], list[str]]:
     """The durations, and a warning if some cannot be read."""
-    numbers: Sequence[str | None] = texts
-    if not all(is_float(text) for text in texts if text):
+    try:
+        values = [float(text) if text else math.nan for text in texts]
+    except ValueError:
         mark = decimal_mark(texts)
-        numbers = [normalise_number(text.removesuffix("s"), mark) for text in texts]
-    values = [float(number) if number else math.nan for number in numbers]
+        values = [float(normalise_number(text.removesuffix("s"), mark) or math.nan) for text in texts]
     seconds = [value if 0 <= value < math.inf else None for value in values]
     unread = [text for text, value in zip(texts, seconds, strict=True) if value is None and text.strip()]
     if not unread:
