@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from datetime import timedelta
 from typing import Any, Generic, TypeVar
 
-from sqlalchemy import ColumnElement, Connection, delete, select, update
+from sqlalchemy import ColumnElement, Connection, bindparam, delete, select, update
 
 from nightbench_service.db.database import upsert
 from nightbench_service.db.rows import first_row
@@ -29,6 +29,8 @@ _LEASE = timedelta(minutes=10)
 KEPT_FOR = timedelta(days=30)
 """This long an event's key keeps out a repeat of it. GitHub can send a webhook again for three days."""
 _PRUNED_AT_ONCE = 1000
+
+_CHANGE = update(OutboxRow).where(OutboxRow.id == bindparam("message"))
 
 _log = logging.getLogger(__name__)
 
@@ -90,13 +92,14 @@ class _Dispatcher:
     def __init__(self, handlers: Sequence[Handler[Any]], by: str | None) -> None:
         self._handlers = handlers
         self._lane_columns = [OutboxRow.project_id, *([OutboxRow.payload[by].as_integer()] if by else [])]
+        topics = [handler.event.topic for handler in handlers]
+        is_due = (OutboxRow.due_at <= bindparam("now"), OutboxRow.topic.in_(topics))
+        self._due_lanes = select(*self._lane_columns).where(*is_due).distinct()
         self._threads: dict[tuple[int, ...], threading.Thread] = {}
 
     def start_due(self, service: Service) -> None:
-        topics = [handler.event.topic for handler in self._handlers]
-        due = select(*self._lane_columns).where(OutboxRow.due_at <= now(), OutboxRow.topic.in_(topics))
         with service.database.read() as connection:
-            lanes = {tuple(row) for row in connection.execute(due.distinct())}
+            lanes = {tuple(row) for row in connection.execute(self._due_lanes, {"now": now()})}
         self._threads = {lane: thread for lane, thread in self._threads.items() if thread.is_alive()}
         for lane in lanes - self._threads.keys():
             self._threads[lane] = threading.Thread(target=self._deliver, args=(service, lane), daemon=True)
@@ -144,4 +147,4 @@ def _deliver(service: Service, message: OutboxRow, handler: Handler[Any]) -> Non
 
 
 def _change(connection: Connection, message: OutboxRow, **values: Any) -> None:
-    connection.execute(update(OutboxRow).where(OutboxRow.id == message.id).values(**values))
+    connection.execute(_CHANGE, {"message": message.id, **values})
