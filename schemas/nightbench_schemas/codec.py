@@ -71,6 +71,11 @@ class Decoder:
         self._offset += array.nbytes
         return array.reshape(shape)
 
+    def view(self, size: int | None = None) -> memoryview:
+        """The next array's bytes; without a size, all that are left."""
+        start, self._offset = self._offset, len(self._data) if size is None else self._offset + size
+        return memoryview(self._data)[start : self._offset]
+
 
 @cache
 def _little_endian(dtype: type | np.dtype[Any]) -> np.dtype[Any]:

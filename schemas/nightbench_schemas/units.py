@@ -18,13 +18,13 @@ def three_digits(value: float) -> str:
 
 def time_unit(ms: float) -> tuple[str, float]:
     """The unit that suits a time, and its size in milliseconds."""
-    return next((unit for unit in _TIME_UNITS if abs(ms) >= unit[1] * 0.9995), _TIME_UNITS[-1])
+    return _largest_within(ms, _TIME_UNITS)
 
 
 def scaled_unit(value: float, unit: str) -> tuple[str, float]:
     """The unit that suits a value, and its size in `unit`. Only milliseconds and bytes are scaled."""
     if unit == "B":
-        return next((scaled for scaled in _BYTE_UNITS if abs(value) >= scaled[1] * 0.9995), _BYTE_UNITS[-1])
+        return _largest_within(value, _BYTE_UNITS)
     return time_unit(value) if unit == "ms" else (unit, 1.0)
 
 
@@ -78,3 +78,10 @@ def format_against(speedup: float, other: str, *, timed: bool = True) -> str:
 def plural(count: int, noun: str, many: str | None = None) -> str:
     """`1 case`, `1,152 cases`."""
     return f"{count:,} {noun if count == 1 else many or noun + 's'}"
+
+
+def _largest_within(value: float, units: tuple[tuple[str, float], ...]) -> tuple[str, float]:
+    for unit in units:
+        if abs(value) >= unit[1] * 0.9995:
+            return unit
+    return units[-1]

@@ -2,9 +2,11 @@
 
 from collections.abc import Sequence
 
-from fastapi import Depends, FastAPI
+from fastapi import Depends, FastAPI, Request
 
 from nightbench_service.api.app import create_api
+from nightbench_service.api.dependencies import service_of
+from nightbench_service.api.sections import Section
 from nightbench_service.api.tasks import PERIODIC_TASKS
 from nightbench_service.config import read_config
 from nightbench_service.periodic import PeriodicTask
@@ -12,6 +14,7 @@ from nightbench_service.service import Service
 from nightbench_web import assets
 from nightbench_web.browser import DropBlankParamsMiddleware, SessionMiddleware, check_form
 from nightbench_web.form_middleware import FormMiddleware, act_once
+from nightbench_web.forms import read_form
 from nightbench_web.pages import (
     account,
     assignments,
@@ -75,8 +78,13 @@ def create_app(service: Service | None = None, tasks: Sequence[PeriodicTask] = P
     app.add_middleware(DropBlankParamsMiddleware)
     app.add_middleware(FormMiddleware)
     app.add_middleware(SessionMiddleware, service=service)
-    for module in PAGE_MODULES:
-        app.include_router(
-            module.router, include_in_schema=False, dependencies=[Depends(check_form), Depends(act_once)]
-        )
+    admin = Section("/admin", (module.router for module in _ADMIN))
+    for router in (*(module.router for module in _OWN), admin, *(module.router for module in _OF_PROJECTS)):
+        app.include_router(router, include_in_schema=False, dependencies=[Depends(_guard_forms)])
     return app
+
+
+async def _guard_forms(request: Request) -> None:
+    if request.method not in ("GET", "HEAD"):
+        await check_form(request, await service_of(request))
+        await act_once(request, await read_form(request))

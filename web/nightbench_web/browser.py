@@ -11,7 +11,6 @@ from starlette.datastructures import MutableHeaders
 from starlette.requests import HTTPConnection
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from nightbench_service.api.dependencies import ServiceDep
 from nightbench_service.auth.access import Principal
 from nightbench_service.auth.sessions import find_session
 from nightbench_service.errors import ForbiddenError
@@ -94,10 +93,8 @@ class DropBlankParamsMiddleware:
         await self._app(scope, receive, send)
 
 
-async def check_form(request: Request, service: ServiceDep) -> None:
+async def check_form(request: Request, service: Service) -> None:
     """Refuses a form from another site. A form with the session's CSRF token acts as the signed-in user."""
-    if request.method in ("GET", "HEAD"):
-        return
     if _is_cross_site(request, service):
         raise ForbiddenError("this form was sent from another site")
     # Signing in uses nothing of a session, and its form may be older than one that another tab or click has begun.

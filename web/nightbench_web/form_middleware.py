@@ -11,7 +11,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from nightbench_web.browser import COOKIE, is_page
 from nightbench_web.form_schema import Values
-from nightbench_web.forms import Form, FormDep
+from nightbench_web.forms import Form
 
 REMEMBERED_SECONDS = 60
 """How long the answer to a browser's latest form is kept, for the same form sent again."""
@@ -34,7 +34,7 @@ class _RepeatedError(Exception):
         self.answer = answer
 
 
-async def act_once(request: Request, form: FormDep) -> None:
+async def act_once(request: Request, form: Form) -> None:
     """Keeps the second of a double click from its route. It gets the first one's answer, which the browser dropped."""
     if not form.text("_nonce"):
         return

@@ -34,6 +34,7 @@ from nightbench_service.api.compression import add_compression
 from nightbench_service.api.dependencies import document_optional_tokens
 from nightbench_service.api.etag import ETagMiddleware
 from nightbench_service.api.problems import Renderer, answer_errors, document_errors, problem_response
+from nightbench_service.api.sections import Section
 from nightbench_service.api.tasks import PERIODIC_TASKS
 from nightbench_service.api.waiting import WaitingMiddleware
 from nightbench_service.auth.last_use import store_uses
@@ -111,6 +112,5 @@ def create_api(
     answer_errors(app, render_problem)
     app.include_router(health.router)
     app.include_router(metrics.router)
-    for resource in _RESOURCES:
-        app.include_router(resource.router, prefix=API)
+    app.include_router(Section(API, (resource.router for resource in _RESOURCES)), prefix=API)
     return app

@@ -28,14 +28,14 @@ _bearer = HTTPBearer(
 )
 
 
-async def _service(request: Request) -> Service:
+async def service_of(request: Request) -> Service:
     service: Service = request.app.state.service
     # See `nightbench_service.api.waiting`.
     when_stale = getattr(request.state, "when_stale", service.when_stale)
     return replace(service, when_stale=when_stale).reached_at(str(request.base_url))
 
 
-ServiceDep = Annotated[Service, Depends(_service)]
+ServiceDep = Annotated[Service, Depends(service_of)]
 
 
 def client_address(request: Request) -> str:
@@ -50,11 +50,11 @@ def _holder(service: Service, token: str, address: str) -> Principal:
 
 
 async def _caller(
-    request: Request, service: ServiceDep, sent: Annotated[HTTPAuthorizationCredentials | None, Depends(_bearer)]
+    request: Request, sent: Annotated[HTTPAuthorizationCredentials | None, Depends(_bearer)]
 ) -> Principal:
     """The holder of the bearer token; else whoever the pages found signed in, if they vouch for this request."""
     if sent:
-        return await run_in_threadpool(_holder, service, sent.credentials, client_address(request))
+        return await run_in_threadpool(_holder, await service_of(request), sent.credentials, client_address(request))
     signed_in: Principal = getattr(request.state, "principal", ANONYMOUS)
     return signed_in
 

@@ -60,10 +60,10 @@ class Database:
     def _begin_read(self) -> Iterator[Connection]:
         with self.engine.connect() as connection:
             if self.is_sqlite:
-                connection.exec_driver_sql("BEGIN")
+                connection.connection.cursor().execute("BEGIN")
             else:
                 connection.execution_options(isolation_level="REPEATABLE READ", postgresql_readonly=True)
-                connection.begin()
+            connection.begin()
             yield connection
 
     @contextmanager

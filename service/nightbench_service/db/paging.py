@@ -14,7 +14,6 @@ from nightbench_service.db.rows import RowT, all_rows
 from nightbench_service.errors import InvalidError
 
 T = TypeVar("T")
-QueryT = TypeVar("QueryT", bound=Select[*tuple[Any, ...]])
 
 
 @dataclass(frozen=True)
@@ -26,16 +25,14 @@ class Paging:
         self, connection: Connection, query: Select[RowT], key: InstrumentedAttribute[Any], *, descending: bool = True
     ) -> tuple[list[RowT], str | None]:
         """One page of a query and the next cursor. `key` is a unique text or integer column that it selects."""
-        query = self.continued(query, key, descending=descending)
+        if (last := self.last_sent(key)) is not None:
+            query = query.where(key < last if descending else key > last)
         rows = all_rows(connection, query.order_by(key.desc() if descending else key).limit(self.limit + 1))
         return self.cut(rows, key)
 
-    def continued(self, query: QueryT, key: InstrumentedAttribute[Any], *, descending: bool = True) -> QueryT:
-        """The query without the rows of earlier pages."""
-        if not self.cursor:
-            return query
-        last = self._decoded(key.type.python_type)
-        return query.where(key < last if descending else key > last)
+    def last_sent(self, key: InstrumentedAttribute[T]) -> T | None:
+        """The key of the last row of the page before, if there was one."""
+        return self._decoded(key.type.python_type) if self.cursor else None
 
     def cut(self, rows: Sequence[T], key: InstrumentedAttribute[Any]) -> tuple[list[T], str | None]:
         """The page and the next cursor, from the rows of a query whose limit was one more than the page's."""

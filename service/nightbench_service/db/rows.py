@@ -9,6 +9,7 @@ from sqlalchemy import Connection, Select
 from sqlalchemy.orm import Session, class_mapper
 from sqlalchemy.sql.selectable import TypedReturnsRows
 
+from nightbench_service.db.prepared import PreparedSelect
 from nightbench_service.db.tables.base import Base
 
 RowT = TypeVar("RowT", bound=Base)
@@ -31,19 +32,16 @@ def one_row(connection: Connection, query: TypedReturnsRows[RowT]) -> RowT:
 
 
 class PreparedQuery(Generic[RowT]):
-    """A query for whole rows that is built once, with a `bindparam` for each value. It is for what most requests ask.
-
-    Building a statement, and a session to run it, takes several times as long as SQLite takes to answer it.
-    """
+    """A `PreparedSelect` of one table's rows."""
 
     def __init__(self, query: Select[RowT]) -> None:
-        self._query = query
+        self._select = PreparedSelect(query)
         self._new_row = class_mapper(query.column_descriptions[0]["entity"]).class_manager.new_instance
 
     def all(self, connection: Connection, /, **values: object) -> list[RowT]:
-        result, rows = connection.execute(self._query, values), []
-        names = list(result.keys())
-        for columns in result.all():
+        names, found = self._select.run(connection, values)
+        rows = []
+        for columns in found:
             rows.append(row := self._new_row())
             vars(row).update(zip(names, columns, strict=True))
         return rows

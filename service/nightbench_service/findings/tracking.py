@@ -13,6 +13,7 @@ from nightbench_schemas.jobs import MISSED_NIGHT
 from nightbench_schemas.report import Finding
 from nightbench_schemas.triage import Triage
 from nightbench_service.db.paging import Paging
+from nightbench_service.db.prepared import PreparedSelect
 from nightbench_service.db.rows import PreparedQuery, first_row, not_null
 from nightbench_service.db.tables import AbsenceRow, AssignmentRow, FindingRow, FormerFindingRow, HistoryRow, RunRow
 from nightbench_service.db.tables.base import now
@@ -91,24 +92,28 @@ def list_findings(
 ) -> Page[TrackedFinding]:
     """Open findings, the most important of each testbed first; then closed ones, the latest to close first."""
     exact = wanted.model_dump(exclude={"state", "assignee"}, exclude_none=True)
-    query = _select_page(wanted.state, tuple(exact))
+    query = _select_page(wanted.state, tuple(exact), by_id=bool(wanted.assignee))
+    values: dict[str, object] = {"project": project.id, **exact}
     with current_project(service, project) as connection:
         if wanted.assignee:
             assigned = _assignments(connection, project).items()
-            query = query.where(_EVERY.c.id.in_([key for key, row in assigned if row.assignee == wanted.assignee]))
-        rows, following = paging.counted(
-            lambda start, count: read_findings(connection, query, project=project.id, start=start, count=count, **exact)
+            values["ids"] = [key for key, row in assigned if row.assignee == wanted.assignee]
+        found, following = paging.counted(
+            lambda start, count: query.all(connection, start=start, count=count, **values)
         )
+        rows = list(map(FindingRecord._make, found))
         return Page(items=describe_findings(service, connection, project, rows), next=following)
 
 
 @cache
-def _select_page(state: str, exact: tuple[str, ...]) -> Select[*tuple[Any, ...]]:
+def _select_page(state: str, exact: tuple[str, ...], *, by_id: bool) -> PreparedSelect[*tuple[Any, ...]]:
     query = select(_EVERY).where(*(_EVERY.c[name] == bindparam(name) for name in exact))
+    if by_id:
+        query = query.where(_EVERY.c.id.in_(bindparam("ids")))
     if state != "all":
         query = query.where((_EVERY.c.state == "open") if state == "open" else (_EVERY.c.state != "open"))
     query = query.order_by(_EVERY.c.closed_at.desc().nulls_first(), _EVERY.c.rank, _EVERY.c.id)
-    return query.offset(bindparam("start")).limit(bindparam("count"))
+    return PreparedSelect(query.offset(bindparam("start")).limit(bindparam("count")))
 
 
 def get_finding(service: Service, project: StoredProject, finding_id: str) -> TrackedFinding:

@@ -10,6 +10,7 @@ from sqlalchemy import Connection, bindparam, delete, insert, select
 from nightbench_schemas.report import Report
 from nightbench_schemas.snapshot import Snapshot
 from nightbench_service.db.database import upsert
+from nightbench_service.db.prepared import PreparedSelect
 from nightbench_service.db.tables import JudgementRow
 from nightbench_service.history.originals import packed_run
 from nightbench_service.history.series import RunPoints, encode_series, series_part
@@ -35,11 +36,12 @@ snapshot N   the packed snapshot of a run that is merged from several uploads
 
 _MERGED = f"snapshot {PACK_VERSION}"
 _OVERVIEWS_AT_ONCE = 40
-_PART = select(JudgementRow.data).where(JudgementRow.run_id == bindparam("run"), JudgementRow.part == bindparam("part"))
-_HAS_PART = _PART.with_only_columns(JudgementRow.run_id)
-_PARTS = select(JudgementRow.run_id, JudgementRow.part, JudgementRow.data).where(
-    JudgementRow.run_id.in_(bindparam("runs")), JudgementRow.part.in_(bindparam("parts"))
-)
+_IS_PART = JudgementRow.run_id == bindparam("run"), JudgementRow.part == bindparam("part")
+_ARE_PARTS = JudgementRow.run_id.in_(bindparam("runs")), JudgementRow.part.in_(bindparam("parts"))
+_PART = PreparedSelect(select(JudgementRow.data).where(*_IS_PART))
+_HAS_PART = PreparedSelect(select(JudgementRow.run_id).where(*_IS_PART))
+_PARTS = PreparedSelect(select(JudgementRow.run_id, JudgementRow.part, JudgementRow.data).where(*_ARE_PARTS))
+_HAVE_PARTS = select(JudgementRow.run_id).where(*_ARE_PARTS)
 
 
 def encode_parts(conclusion: Conclusion, *, merged: Snapshot | None) -> dict[Part, bytes]:
@@ -86,20 +88,21 @@ def replace_parts(connection: Connection, parts: Mapping[int, Mapping[Part, byte
 
 
 def runs_with_part(connection: Connection, run_ids: Sequence[int], part: Part) -> set[int]:
-    return set(connection.scalars(_PARTS.with_only_columns(JudgementRow.run_id), {"runs": run_ids, "parts": [part]}))
+    return set(connection.scalars(_HAVE_PARTS, {"runs": run_ids, "parts": [part]}))
 
 
 def has_part(connection: Connection, run_id: int, part: Part) -> bool:
-    return connection.scalar(_HAS_PART, {"run": run_id, "part": part}) is not None
+    return _HAS_PART.first(connection, run=run_id, part=part) is not None
 
 
 def load_part(connection: Connection, run_id: int, part: Part) -> bytes:
-    return zstandard.decompress(connection.execute(_PART, {"run": run_id, "part": part}).scalar_one())
+    [(data,)] = _PART.all(connection, run=run_id, part=part)
+    return zstandard.decompress(data)
 
 
 def find_part(connection: Connection, run_id: int, part: Part) -> bytes | None:
-    data = connection.scalar(_PART, {"run": run_id, "part": part})
-    return data and zstandard.decompress(data)
+    found = _PART.first(connection, run=run_id, part=part)
+    return zstandard.decompress(found[0]) if found else None
 
 
 def load_overview(connection: Connection, run_id: int) -> Report:
@@ -121,7 +124,7 @@ class Overviews:
         if run_id not in self._fetched:
             place = self._places.get(run_id)
             wanted = [run_id] if place is None else self._run_ids[place : place + _OVERVIEWS_AT_ONCE]
-            rows = self._connection.execute(_PARTS, {"runs": wanted, "parts": ["overview"]})
+            rows = _PARTS.all(self._connection, runs=wanted, parts=["overview"])
             self._fetched |= {one: data for one, _, data in rows}
         return Report.model_validate_json(self._decompress(self._fetched.pop(run_id)))
 
@@ -131,7 +134,7 @@ def load_compact(connection: Connection, run_id: int) -> CompactReport:
 
 
 def load_cases(connection: Connection, run_id: int) -> CaseList:
-    rows = connection.execute(_PARTS, {"runs": [run_id], "parts": ["cases", "holders"]})
+    rows = _PARTS.all(connection, runs=[run_id], parts=["cases", "holders"])
     parts = {part: zstandard.decompress(data) for _, part, data in rows}
     cases = CaseList.from_bytes(parts.pop("cases"))
     if holders := orjson.loads(parts.get("holders", b"{}")):
@@ -148,7 +151,7 @@ def load_packed(connection: Connection, run_id: int) -> bytes:
 def load_points(connection: Connection, run_ids: Sequence[int], case_ids: Collection[str] = ()) -> list[RunPoints]:
     """Each run's series. The parts that hold `case_ids` are fetched in one query, and others when they are needed."""
     wanted = set(map(series_part, case_ids))
-    rows = connection.execute(_PARTS, {"runs": list(run_ids), "parts": list(wanted)}).all() if wanted else ()
+    rows = _PARTS.all(connection, runs=list(run_ids), parts=list(wanted)) if wanted else ()
     fetched = {(run_id, part): data for run_id, part, data in rows}
     decompress = zstandard.ZstdDecompressor().decompress
 

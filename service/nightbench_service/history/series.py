@@ -10,6 +10,7 @@ import math
 from collections.abc import Callable, Iterator
 from functools import lru_cache
 from itertools import pairwise
+from struct import Struct
 from typing import Any
 
 import numpy as np
@@ -29,10 +30,12 @@ _NUMBERS = ("value", "base", "noise", "max_abs_err")
 _LABELS = ("outcome", "verdict", "unit", "metric", "code", "restarted")
 _CASE = np.dtype([("label", "<u4"), *((name, "<f8") for name in _NUMBERS)])
 _RIVAL = np.dtype([("name", "<u4"), ("value", "<f8")])
+_CASE_ROW, _RIVAL_ROW, _START = Struct(f"<I{len(_NUMBERS)}d"), Struct("<Id"), Struct("<I")
 _PART_BITS = 4
 """The first bits of a case's key name its part."""
 
 
+@lru_cache
 def series_part(case_id: str) -> str:
     return _part_name(_key(case_id) >> (64 - _PART_BITS))
 
@@ -77,36 +80,38 @@ class RunPoints:
 
     def point(self, case_id: str) -> Point | None:
         """None if the run's report lacks the case."""
-        part = self._part(key := _key(case_id))
-        return part.point(key) if part else None
+        part = self._part(case_id)
+        return part.point(_key(case_id)) if part else None
 
     def earlier_id(self, case_id: str) -> str:
         """What the case was called before this run."""
-        part = self._part(_key(case_id))
+        part = self._part(case_id)
         return str(part.header["renamed"].get(case_id, case_id)) if part else case_id
 
-    def _part(self, key: int) -> "_Part | None":
-        if (name := _part_name(key >> (64 - _PART_BITS))) not in self._parts:
+    def _part(self, case_id: str) -> "_Part | None":
+        if (name := series_part(case_id)) not in self._parts:
             self._parts[name] = _Part(data) if (data := self._read(name)) else None
         return self._parts[name]
 
 
 class _Part:
+    """It reads single rows with `struct`, which is quicker at that than NumPy."""
+
     def __init__(self, data: bytes) -> None:
         decoder = codec.Decoder(data)
         self.header, rows = decoder.header, decoder.header["rows"]
-        self._keys, self._cases = decoder.array(np.uint64, rows), decoder.array(_CASE, rows)
-        self._starts = decoder.array(np.uint32, rows + 1)
-        self._rivals = decoder.array(_RIVAL, int(self._starts[-1]))
+        self._keys, self._cases = decoder.array(np.uint64, rows), decoder.view(rows * _CASE_ROW.size)
+        self._starts, self._rivals = decoder.view((rows + 1) * _START.size), decoder.view()
 
     def point(self, key: int) -> Point | None:
         wanted = np.uint64(key)
-        first, stop = self._keys.searchsorted(wanted), self._keys.searchsorted(wanted, "right")
+        first, stop = int(self._keys.searchsorted(wanted)), int(self._keys.searchsorted(wanted, "right"))
         if first == stop:
             return None
         # An id can be both a test's and a benchmark's. The point is then the first's, with the rivals of either.
-        label, *numbers = self._cases[first].item()
-        rivals = self._rivals[self._starts[first] : self._starts[stop]].tolist()
+        label, *numbers = _CASE_ROW.unpack_from(self._cases, first * _CASE_ROW.size)
+        [start], [end] = (_START.unpack_from(self._starts, row * _START.size) for row in (first, stop))
+        rivals = _RIVAL_ROW.iter_unpack(self._rivals[start * _RIVAL_ROW.size : end * _RIVAL_ROW.size])
         return {
             **dict(zip(_LABELS, self.header["labels"][label], strict=True)),
             **{name: value for name, value in zip(_NUMBERS, numbers, strict=True) if math.isfinite(value)},

@@ -4,6 +4,7 @@ from collections.abc import Collection, Mapping
 
 from sqlalchemy import ColumnElement, Connection, Update, bindparam, exists, func, select, update
 
+from nightbench_service.db.prepared import PreparedSelect
 from nightbench_service.db.rows import PreparedQuery, not_null
 from nightbench_service.db.shared_reads import asked_once
 from nightbench_service.db.tables import HistoryRow, RunRow
@@ -14,9 +15,11 @@ KEEPS_VERDICTS = ~RunRow.stale | RunRow.findings_to_drop.is_not(None)
 """Selects the runs that are not known to need judging."""
 _HAS_STALE_RUN = select(RunRow.id).where(RunRow.history_id == HistoryRow.id, RunRow.stale).exists()
 _IS_BEHIND = _HAS_STALE_RUN | HistoryRow.unlogged_from.is_not(None)
-_ANY_WORK = select(
-    exists().where(HistoryRow.project_id == bindparam("project"), _IS_BEHIND)
-    | exists().where(RunRow.id == bindparam("run"), RunRow.stale)
+_ANY_WORK = PreparedSelect(
+    select(
+        exists().where(HistoryRow.project_id == bindparam("project"), _IS_BEHIND)
+        | exists().where(RunRow.id == bindparam("run"), RunRow.stale)
+    )
 )
 _BEHIND = PreparedQuery(
     select(HistoryRow).where(HistoryRow.project_id == bindparam("project"), _IS_BEHIND).order_by(HistoryRow.id)
@@ -79,7 +82,7 @@ def next_work(connection: Connection, project_id: int, run_id: int | None) -> Ru
 
     With `run_id`, only what that run's report rests on counts. Without, all of the project's histories do.
     """
-    if not connection.scalar(_ANY_WORK, {"project": project_id, "run": run_id}):
+    if _ANY_WORK.first(connection, project=project_id, run=run_id) == (False,):
         return None
     behind = _BEHIND.all(connection, project=project_id)
     run = None if run_id is None else _RUN.first(connection, project=project_id, run=run_id)

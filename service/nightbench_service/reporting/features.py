@@ -4,6 +4,7 @@ from typing import Literal
 
 from sqlalchemy import ColumnElement, bindparam, exists, select
 
+from nightbench_service.db.prepared import PreparedSelect
 from nightbench_service.db.tables import JobRow, RunRow, TriageRow, WorkerRow
 from nightbench_service.db.tables.fleet import ANY_PROJECT
 from nightbench_service.history.contents import Contents, holds
@@ -24,11 +25,11 @@ _IN_USE: dict[Feature, ColumnElement[bool]] = {
     | exists().where((WorkerRow.scope == ANY_PROJECT) | (WorkerRow.scope == _PROJECT)),
     "triage": exists().where(TriageRow.project_id == _PROJECT),
 }
-_QUERY = select(*_IN_USE.values())
+_QUERY = PreparedSelect(select(*_IN_USE.values()))
 
 
 def features_in_use(service: Service, project: StoredProject) -> set[Feature]:
     """Any run of a history counts, so that one broken night takes nothing away. This waits for no replay."""
     with service.database.read() as connection:
-        found = connection.execute(_QUERY, {"project": project.id}).one()
+        [found] = _QUERY.all(connection, project=project.id)
     return {feature for feature, in_use in zip(_IN_USE, found, strict=True) if in_use}

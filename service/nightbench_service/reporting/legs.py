@@ -9,6 +9,7 @@ from sqlalchemy.orm import aliased
 
 from nightbench_schemas.api import Leg, Run
 from nightbench_schemas.legs import leg_differences, leg_name
+from nightbench_service.db.prepared import PreparedSelect
 from nightbench_service.db.tables import RunRow
 from nightbench_service.history.baselines import setup_of_run
 from nightbench_service.history.commits import Graph
@@ -30,7 +31,7 @@ _GOES_ON = (
     .exists()
 )
 # A new leg is judged against another's run of its commit, which therefore only seems to go on.
-_ENDS = (
+_ENDS = PreparedSelect(
     select(_HEAD.id, _HEAD.date, RunRow.id, RunRow.date, _GOES_ON)
     .join_from(_HEAD, RunRow, RunRow.history_id == _HEAD.history_id)
     .where(
@@ -45,7 +46,7 @@ _ENDS = (
 def leg_runs(connection: Connection, heads: Sequence[int]) -> dict[int, list[RunRow]]:
     """For each of these runs that is in a matrix, every leg's latest run up to it: the worst first, then the newest."""
     ends = defaultdict(list)
-    for head, head_date, end, date, goes_on in connection.execute(_ENDS, {"heads": heads}):
+    for head, head_date, end, date, goes_on in _ENDS.all(connection, heads=heads):
         if head_date - date < (LEGS_WITHIN if goes_on else RETIRED_AFTER):
             ends[head].append(end)
     found = {}

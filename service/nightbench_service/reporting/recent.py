@@ -6,12 +6,13 @@ from datetime import datetime
 from functools import cache
 from typing import Any
 
-from sqlalchemy import Connection, Select, bindparam, select
+from sqlalchemy import Connection, bindparam, select
 from sqlalchemy.orm import aliased
 
 from nightbench_schemas.api import CasePoint, EnvironmentDifference, Run
 from nightbench_schemas.report import Status
 from nightbench_schemas.summary import Coverage
+from nightbench_service.db.prepared import PreparedSelect
 from nightbench_service.db.tables import RunRow
 from nightbench_service.history.judgements import load_cases, load_points
 from nightbench_service.history.reading_tables import in_metric_of_run
@@ -22,7 +23,7 @@ from nightbench_service.service import Service
 
 FLAKY_RUNS = 30
 _RUNS = 100
-_PULL_REQUESTS = (
+_PULL_REQUESTS = PreparedSelect(
     select(RunRow.pr)
     .where(RunRow.project_id == bindparam("project"), RunRow.pr.is_not(None), ~RunRow.invalid)
     .distinct()
@@ -62,7 +63,7 @@ def recent_statuses(service: Service, latest: Run) -> list[RunStatus]:
     """Newest first."""
     with service.database.read() as connection:
         rows = _ending_at(connection, latest, _RUNS, "status", "headline")
-    return [RunStatus(row.id, row.date, row.status, row.headline) for row in rows]
+    return [RunStatus(run_id, date, status, headline) for run_id, _, date, status, headline in rows]
 
 
 def recent_environment_changes(service: Service, latest: Run) -> list[EnvironmentDifference]:
@@ -70,11 +71,9 @@ def recent_environment_changes(service: Service, latest: Run) -> list[Environmen
     with service.database.read() as connection:
         rows = _ending_at(connection, latest, _RUNS, "environment_changes")
     return [
-        EnvironmentDifference(
-            run_id=row.id, testbed=latest.testbed, commit=row.commit, date=row.date, changes=row.environment_changes
-        )
-        for row in rows
-        if row.environment_changes
+        EnvironmentDifference(run_id=run_id, testbed=latest.testbed, commit=commit, date=date, changes=changes)
+        for run_id, commit, date, changes in rows
+        if changes
     ]
 
 
@@ -83,9 +82,9 @@ def recent_coverage(service: Service, latest: Run) -> list[CoveragePoint]:
     with service.database.read() as connection:
         rows = _ending_at(connection, latest, _RUNS, "summary")
     return [
-        CoveragePoint(row.id, row.commit, row.date, Coverage.model_validate(row.summary["coverage"]))
-        for row in rows
-        if row.summary.get("coverage")
+        CoveragePoint(run_id, commit, date, Coverage.model_validate(summary["coverage"]))
+        for run_id, commit, date, summary in rows
+        if summary.get("coverage")
     ]
 
 
@@ -93,20 +92,19 @@ def recently_flaky(service: Service, latest: Run) -> list[FlakyCase]:
     """The cases that were flaky on any of the last `FLAKY_RUNS` runs, the most often first."""
     found: dict[str, FlakyCase] = {}
     with service.database.read() as connection:
-        for row in _ending_at(connection, latest, FLAKY_RUNS, "verdict_counts"):
-            if row.verdict_counts.get("flaky"):
-                cases = load_cases(connection, row.id)
+        for run_id, _, date, counts in _ending_at(connection, latest, FLAKY_RUNS, "verdict_counts"):
+            if counts.get("flaky"):
+                cases = load_cases(connection, run_id)
                 for case in cases.take(cases.columns.verdict == "flaky"):
-                    first = FlakyCase(case.id, case.op, case.reason, row.id, row.date)
-                    found.setdefault(case.id, first).run_ids.append(row.id)
+                    first = FlakyCase(case.id, case.op, case.reason, run_id, date)
+                    found.setdefault(case.id, first).run_ids.append(run_id)
     return sorted(found.values(), key=lambda case: (-len(case.run_ids), case.id))
 
 
 def recent_pull_requests(service: Service, project: StoredProject, count: int) -> list[Run]:
     """The run that decides each of the pull requests with the highest numbers."""
     with service.database.read() as connection:
-        numbers = connection.scalars(_PULL_REQUESTS, {"project": project.id, "count": count})
-        pulls = list(filter(None, numbers))
+        pulls = [pr for (pr,) in _PULL_REQUESTS.all(connection, project=project.id, count=count) if pr]
     return [run for pr in pulls for run in pull_request_results(service, project, pr)[:1]]
 
 
@@ -128,11 +126,11 @@ def point_of_run(
 
 def _ending_at(connection: Connection, latest: Run, count: int, *columns: str) -> Sequence[Any]:
     """The last runs up to `latest`, newest first, with their id, commit and date, and these columns."""
-    return connection.execute(_select_recent(columns), {"latest": latest.id, "count": count}).all()
+    return _select_recent(columns).all(connection, latest=latest.id, count=count)
 
 
 @cache
-def _select_recent(columns: tuple[str, ...]) -> Select[*tuple[Any, ...]]:
+def _select_recent(columns: tuple[str, ...]) -> PreparedSelect[*tuple[Any, ...]]:
     latest = aliased(RunRow)
     query = select(RunRow.id, RunRow.commit, RunRow.date, *(getattr(RunRow, name) for name in columns))
     history, place = (
@@ -140,4 +138,4 @@ def _select_recent(columns: tuple[str, ...]) -> Select[*tuple[Any, ...]]:
         for column in (latest.history_id, latest.sort_key)
     )
     query = query.where(RunRow.history_id == history, RunRow.sort_key <= place)
-    return query.order_by(RunRow.sort_key.desc()).limit(bindparam("count"))
+    return PreparedSelect(query.order_by(RunRow.sort_key.desc()).limit(bindparam("count")))

@@ -12,6 +12,7 @@ from sqlalchemy.orm import aliased
 from nightbench_schemas.api import CasePoint, EnvironmentDifference, Page, Run, Testbed
 from nightbench_schemas.base import Model, Name
 from nightbench_service.db.paging import Paging
+from nightbench_service.db.prepared import PreparedSelect
 from nightbench_service.db.rows import PreparedQuery, not_null
 from nightbench_service.db.tables import AbsenceRow, HistoryRow, RunRow
 from nightbench_service.errors import NotFoundError
@@ -39,12 +40,14 @@ class _Place(NamedTuple):
     environment_changes: list[dict[str, Any]] | None
 
 
-_PLACES = (
+_SELECT_PLACES = (
     select(*(getattr(RunRow, name) for name in _Place._fields))
     .where(RunRow.history_id == bindparam("history"), RunRow.sort_key <= bindparam("until"))
     .order_by(RunRow.sort_key.desc())
     .limit(bindparam("count"))
 )
+_PLACES = PreparedSelect(_SELECT_PLACES)
+_EARLIER_PLACES = PreparedSelect(_SELECT_PLACES.where(RunRow.sort_key < bindparam("before")))
 _OTHER = aliased(RunRow)
 _HEAD = select(_OTHER.id).where(_OTHER.history_id == HistoryRow.id).order_by(_OTHER.sort_key.desc()).limit(1)
 _LATEST = PreparedQuery(
@@ -166,8 +169,10 @@ def case_histories(
     with current_project(service, project) as connection:
         head = chosen_run(connection, project, wanted)
         until = head if until_run is None else fetch_run(connection, until_run, project.id)
-        values = {"history": head.history_id, "until": until.sort_key, "count": paging.limit + 1}
-        found = connection.execute(paging.continued(_PLACES, RunRow.sort_key), values).all()
+        before = paging.last_sent(RunRow.sort_key)
+        found = (_PLACES if before is None else _EARLIER_PLACES).all(
+            connection, history=head.history_id, until=until.sort_key, before=before, count=paging.limit + 1
+        )
         runs, following = paging.cut(list(map(_Place._make, found)), RunRow.sort_key)
         for start in range(0, len(runs), _SERIES_AT_ONCE):
             batch = runs[start : start + _SERIES_AT_ONCE]

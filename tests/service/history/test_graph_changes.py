@@ -1,9 +1,8 @@
 from datetime import timedelta
 
-from sqlalchemy import event
-
 from tests.service.history.folding import assert_equals_a_full_fold, stale_runs
 from tests.support.nights import FIRST_NIGHT, commit, night, sha
+from tests.support.queries import record_queries
 from tests.support.servers import sqlite_only
 
 
@@ -39,10 +38,9 @@ def test_a_commit_that_reorders_runs_has_them_judged_again(api, service):
 
 
 @sqlite_only
-def test_a_late_night_makes_no_query_for_each_ancestor(api, service):
+def test_a_late_night_makes_no_query_for_each_ancestor(api, service, monkeypatch):
     tell(api, 10, *(commit(number, number - 1) for number in range(1000, 0, -1)))
-    queries = []
-    event.listen(service.database.engine, "before_cursor_execute", lambda *_: queries.append(1))
+    queries = record_queries(service, monkeypatch)
 
     api.upload(night(5, commit=sha(999), commits=[]))
 

@@ -1,7 +1,7 @@
 from datetime import timedelta
 
 import pytest
-from sqlalchemy import event, insert, select
+from sqlalchemy import insert, select
 
 from nightbench_service.db.tables import HistoryRow, RunRow
 from nightbench_service.db.tables.base import now
@@ -10,6 +10,7 @@ from nightbench_service.fleet.schedules import fire_schedules
 from nightbench_service.reporting import recent
 from nightbench_web import finding_rows
 from tests.support.nights import bench_id, commit, night, sha
+from tests.support.queries import record_queries
 from tests.support.servers import sqlite_only
 from tests.support.service import ADMIN_TOKEN
 from tests.web.reading import read, sign_in
@@ -76,8 +77,7 @@ def test_a_scheduled_testbed_that_never_reported_is_not_hidden(api, service):
 def test_more_history_costs_no_more_queries_or_html(api, service, monkeypatch):
     monkeypatch.setattr(recent, "_RUNS", 3)
     monkeypatch.setattr(finding_rows, "RUNS", 3)
-    queries = []
-    event.listen(service.database.engine, "before_cursor_execute", lambda *_: queries.append(None))
+    queries = record_queries(service, monkeypatch)
 
     def cost_after(numbers):
         for number in numbers:
