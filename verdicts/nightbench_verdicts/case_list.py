@@ -18,7 +18,7 @@ from nightbench_schemas.report import CaseReport, Difference, Roofline, Verdict
 from nightbench_verdicts.columns import Flags, Floats, Ints, Table, Texts, among, column
 from nightbench_verdicts.params import params_json
 
-_BATCH = 1000
+_BATCH = 400
 """How many cases are objects at one time while a list is gone through."""
 
 NO_PARAMS = "{}"

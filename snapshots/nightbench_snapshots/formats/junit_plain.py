@@ -24,8 +24,7 @@ _PIECES = {b"space": rb"[ \t\r\n]*+", b"value": rb'"[ !#-%\'-;=-~]{0,4000}+"'}
 _PIECES[b"list"] = rb"(?:%(space)s<property\ name=%(value)s\ value=%(value)s\ ?/>){1,1000}+" % _PIECES
 _PART = re.compile(
     rb"""<(?:
-        testcase(?:\ classname=%(value)s\ name=%(value)s|\ name=%(value)s(?:\ classname=%(value)s)?)
-            (?:\ file=%(value)s)?(?:\ line=%(value)s)?(?:\ time=%(value)s)?\ ?
+        testcase\ (?:classname=%(value)s\ name|name=%(value)s\ classname)=%(value)s\ time=%(value)s\ ?
             (?:/>|>%(space)s(?:<properties>%(list)s%(space)s(?P<with_properties></properties>)%(space)s)?</testcase>)
             (?P<case>%(space)s)
         | testcase\ [^<>]*+>%(space)s<properties>(?P<properties>%(list)s)%(space)s</properties>
@@ -92,24 +91,18 @@ def is_placeholder(element: Element) -> bool:
 
 def plain_cases(element: Element, document: Document) -> Iterator[tuple[str, str, str, Properties | None]]:
     """The class name, name, time and properties of each passed case that a `<testcase>` is the placeholder of."""
-    for text in _parts(element, document):
-        head, _, listed = text.removeprefix("<testcase").partition("<properties>")
-        pieces = iter(head.split('"'))
-        attribute = dict(zip(pieces, pieces, strict=False)).get
-        properties = _split(listed) if listed else None
-        yield attribute(" classname=", ""), attribute(" name=", ""), attribute(" time=", ""), properties
+    for start, stop in _bounds(element):
+        pieces = document.data[start:stop].decode().split('"')
+        classname, name = (pieces[3], pieces[1]) if pieces[0] == "<testcase name=" else (pieces[1], pieces[3])
+        yield classname, name, pieces[5], (pieces[7::4], pieces[9::4]) if len(pieces) > 7 else None
 
 
 def plain_properties(element: Element, document: Document) -> Properties:
     """Those that a `<property>` is the placeholder of."""
-    return _split(next(_parts(element, document)))
-
-
-def _parts(placeholder: Element, document: Document) -> Iterator[str]:
-    bounds = map(int, placeholder.get(_BOUNDS, "").split())
-    return (document.data[start:stop].decode() for start, stop in pairwise(bounds))
-
-
-def _split(listed: str) -> Properties:
-    pieces = listed.split('"')
+    [(start, stop)] = _bounds(element)
+    pieces = document.data[start:stop].decode().split('"')
     return pieces[1::4], pieces[3::4]
+
+
+def _bounds(placeholder: Element) -> Iterator[tuple[int, int]]:
+    return pairwise(map(int, placeholder.get(_BOUNDS, "").split()))

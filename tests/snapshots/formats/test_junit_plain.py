@@ -6,7 +6,8 @@ from nightbench_snapshots.formats.junit_plain import without_plain_parts
 from nightbench_snapshots.parsing.xml_input import CHUNK, find_document
 from tests.snapshots.helpers import case, comparable, read, suite
 
-PLAIN = case("plain", op="gemm [1]", ours_latency_ms=0.25)
+TIMED = 'time="1.5"'
+PLAIN = case("plain", attributes=TIMED, op="gemm [1]", ours_latency_ms=0.25)
 
 
 def listing(inner):
@@ -14,14 +15,18 @@ def listing(inner):
 
 
 def test_plain_cases_and_lists_are_kept_from_the_parser():
-    report = suite(PLAIN, '<testcase name="bare" time="1" />', case("failed", "<failure/>", ours_latency_ms=1))
+    report = suite(
+        PLAIN, '<testcase name="bare" classname="c" time="1" />', case("failed", "<failure/>", ours_latency_ms=1)
+    )
     parsed = b"".join(without_plain_parts(find_document("a.xml", report.encode())))
     assert parsed.count(b"<testcase") == 2
     assert b'name="failed"' in parsed
     assert b"latency_ms" not in parsed
 
 
-@pytest.mark.parametrize(("cases", "depth"), [([case()], 3), ([case(), PLAIN, case("last")], 5)])
+@pytest.mark.parametrize(
+    ("cases", "depth"), [([case(attributes=TIMED)], 3), ([case(attributes=TIMED), PLAIN, case("last", "", TIMED)], 5)]
+)
 def test_plain_cases_count_for_the_limit_on_depth(cases, depth):
     assert len(read({"results.xml": suite(*cases)}, max_depth=depth).cases) == len(cases)
     with pytest.raises(LimitError, match="max_depth"):
@@ -39,9 +44,10 @@ def test_plain_cases_count_for_the_limit_on_depth(cases, depth):
         listing('<property name="a"/><property name="b" value="2"/>'),
         listing('<property name="a">text</property>'),
         listing('<property name="a" value="1"/>' * 1001),
-        '\n  <testcase name="a > b" classname="c" time="1.5"/>\n  <testcase name=" time=" classname=""></testcase>\n',
-        '<testcase classname="c" name="t" file="t.py" line="3" time="0,5" />',
-        '<testcase name="a &lt; b"/><testcase name="µ"/><testcase name="tab\tin it"/>',
+        '\n  <testcase name="a > b" classname="c" time="1.5"/>\n',
+        '<testcase name=" time=" classname="" time=""></testcase>\n',
+        '<testcase classname="c" name="t" time="0,5" />',
+        *(case(name, attributes=TIMED) for name in ("a &lt; b", "µ", "tab\tin it")),
         '<testcase name="once" name="twice"/>',
         '<testcase name="t" time="1" status="notrun"/>',
         f'<testcase name="outer">{PLAIN.replace("plain", "inner")}</testcase>',
@@ -51,7 +57,7 @@ def test_plain_cases_count_for_the_limit_on_depth(cases, depth):
         f"<?note {PLAIN} ?>",
         case("quoting", f"<failure><![CDATA[{PLAIN}]]></failure>"),
         case("long", f"<failure>{'x' * 2 * CHUNK}</failure>", a=1),
-        "".join(case(f"t{number}", a=number) for number in range(CHUNK // 60)),
+        "".join(case(f"t{number}", attributes=TIMED, a=number) for number in range(CHUNK // 60)),
         '<testcase name="broken"><a></b></testcase>',
         "<![CDATA[ never closed",
     ],
