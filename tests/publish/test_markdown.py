@@ -40,6 +40,10 @@ def test_the_worst_comes_first_and_the_unchanged_are_only_counted():
     assert "2 regressed, 1,200 unchanged · [full report](https://bench.example/kernels/runs/1)" in text
 
 
+def test_a_removed_package_is_absent():
+    assert "| `torch` | `torch` | `absent` |" in report_markdown(report_full_of("torch"), "https://bench.example")
+
+
 def test_users_text_adds_no_markup_and_mentions_nobody():
     def structure(text):
         gate, reports = gate_of(report_full_of(text), reasons=[text], pending=True)

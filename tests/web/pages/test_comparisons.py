@@ -28,6 +28,8 @@ def test_a_run_is_not_compared_with_itself_and_no_link_offers_that(http, ids):
     assert "Both sides are the same run" in page.text
     assert "Pass." not in page.text
     assert page.link("Compare it with") == f"/showcase/compare/run:{ids[6]}...run:{ids['bad']}"
+    for other in ("scorecard?base=main", "op?name=gemm&base=main"):
+        assert "the base is the same run" in read(http, f"/showcase/{other}").text
     bases = read(http, "/showcase/compare").root.xpath("//datalist[@id='bases']/option/@value")
     assert sha(5)[:12] in bases
     assert not {"main", sha(7)[:12]} & set(bases)
