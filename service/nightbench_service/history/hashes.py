@@ -6,6 +6,7 @@ from contextlib import suppress
 from sqlalchemy import Connection, bindparam, delete, func, select, update
 
 from nightbench_schemas.meta import Commit
+from nightbench_service.db.prepared import PreparedSelect
 from nightbench_service.db.rows import all_rows
 from nightbench_service.db.tables import CommitRow, RunRow, TriageRow, UploadRow
 from nightbench_service.db.tables.base import now
@@ -16,8 +17,10 @@ from nightbench_service.history.staleness import mark_stale
 from nightbench_verdicts.ancestry import FULL_SHA, hashes_in, longest_forms, renamed, short_forms
 
 _RUNS_NAMING = {
-    column: select(RunRow.id, RunRow.pr, column).where(
-        RunRow.project_id == bindparam("project"), column.in_(bindparam("shas"))
+    column: PreparedSelect(
+        select(RunRow.id, RunRow.pr, column).where(
+            RunRow.project_id == bindparam("project"), column.in_(bindparam("shas"))
+        )
     )
     for column in (RunRow.commit, RunRow.merge_base)
 }
@@ -75,7 +78,7 @@ def _stored_forms(connection: Connection, project_id: int, shas: Iterable[str]) 
 
 def _rename_runs(connection: Connection, project_id: int, names: Mapping[str, str], pr: int | None) -> None:
     for column, query in _RUNS_NAMING.items():
-        for run_id, its_pr, short in connection.execute(query, {"project": project_id, "shas": list(names)}).all():
+        for run_id, its_pr, short in query.all(connection, project=project_id, shas=list(names)):
             if pr and its_pr != pr:
                 continue
             long = names[str(short)]
