@@ -4,6 +4,7 @@ import json
 import sys
 
 import pytest
+from fastapi import APIRouter
 from pydantic import create_model
 
 from nightbench import Client
@@ -41,7 +42,7 @@ def test_a_lost_flag_and_a_new_argument_are_noticed(monkeypatch):
 
 
 def test_a_lost_page_is_noticed(monkeypatch):
-    monkeypatch.setattr(app, "PAGE_MODULES", [module for module in app.PAGE_MODULES if module is not app.digests])
+    monkeypatch.setattr(app.digests, "router", APIRouter())
 
     assert broken("routes") == ["lost: GET /{}/digest"]
 
