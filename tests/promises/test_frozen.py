@@ -18,7 +18,8 @@ def test_a_released_file_is_unchanged(path):
 
 
 def test_every_fixture_of_a_release_is_pinned():
-    fixtures = {str(path.relative_to(ROOT)) for path in ROOT.glob("tests/fixtures/releases/[0-9]*/*")}
+    folders = ROOT.glob("tests/fixtures/releases/[0-9]*")
+    fixtures = {str(path.relative_to(ROOT)) for folder in folders for path in make.files_of(folder)}
 
     assert fixtures - set(HASHES) == set()
 
