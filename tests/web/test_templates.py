@@ -77,7 +77,7 @@ def test_long_names_wide_tables_and_close_roofs_fit_a_laptop_and_a_phone(admin, 
         assert (path, admin.cut_off()) == (path, [])
         admin.resize(PHONE)
         assert (path, admin.cut_off()) == (path, [])
-    assert admin.page.locator("#cases td.name").first.inner_text() in LONG_RIVALS
+    assert admin.page.locator("#cases .capped").first.inner_text() in LONG_RIVALS
 
 
 @pytest.mark.parametrize(

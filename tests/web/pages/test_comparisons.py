@@ -17,6 +17,15 @@ def test_only_what_is_significant_is_listed_and_everything_is_plotted(http, ids)
     assert len(read(http, page.link("All 21")).cases) == 21
 
 
+def test_a_removed_package_is_told_from_a_side_that_lists_none(site, http, project):
+    for number, packages in enumerate([{"torch": "2", "old": "1"}, {"torch": "2", "new": "3"}, {}], 1):
+        site.api.upload(night(number, packages=packages, ops=["gemm"]), project, imported=True)
+    both, one = (read(http, f"/{project}/compare/{sha(1)}...{sha(head)}").section("environment") for head in (2, 3))
+    assert "packages.new absent 3 packages.old 1 absent" in both
+    assert "The head lists no packages" in one
+    assert "absent" not in one
+
+
 def test_two_testbeds_give_ratios_and_no_verdicts(http, ids):
     page = read(http, f"/showcase/compare/{sha(6)}...{sha(6)}", base_testbed=H200, testbed=MI300X)
     assert "4.00 µs 5.20 µs +30%" in page.section("cases")

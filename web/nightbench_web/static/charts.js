@@ -6,6 +6,9 @@ const TEXT_KEYS = new Set(["hovertext", "name", "text", "ticktext", "customdata"
 const NARROW = 520;
 const NARROW_MARGIN = 28;
 const LINE_HEIGHT = 18;
+const CHARACTER = 6;
+const LEGEND_SYMBOL = 45;
+const AXIS = 80;
 
 function colourOf(variable) {
   const probe = document.body.appendChild(document.createElement("span"));
@@ -57,7 +60,8 @@ function narrow({ data, layout }) {
   const entries = layout.showlegend ? data.filter((trace) => trace.showlegend !== false) : [];
   const names = entries.flatMap((trace) => trace.name.split("<br>"));
   // Plotly sets a legend in as many columns as its longest name allows.
-  const lines = names.length / (names.some((name) => name.length > 12) ? 1 : 2);
+  const column = LEGEND_SYMBOL + CHARACTER * Math.max(0, ...names.map((name) => name.length));
+  const lines = Math.ceil(names.length / Math.max(1, Math.floor((layout.width - AXIS) / column)));
   return LINE_HEIGHT * (Math.max(0, lines - 3) + 2 * Math.max(0, rows - 7));
 }
 
