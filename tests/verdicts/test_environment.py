@@ -60,6 +60,14 @@ def test_a_package_that_came_or_went_is_a_suspect(packages, words):
     assert report.findings[0].title.endswith(f"after {words}")
 
 
+def test_an_added_package_leaves_a_findings_id_as_it_was():
+    same, more = (
+        Lab(packages={"a": "1"}).night(slow={2: 1.2}, packages=packages, commit=sha(6), commits=[]).findings[0]
+        for packages in ({"a": "1"}, {"a": "1", "b": "1"})
+    )
+    assert (same.id, same.blame, more.blame) == (more.id, "unattributed", "environment")
+
+
 def test_clocks_and_throttling_under_load_are_stated():
     capped = {"ours_sm_clock_mhz": 1600, "ours_throttle_reasons": "sw_power_cap"}
     assert changes({"properties": {"ours_sm_clock_mhz": 1980}}, {"properties": capped}) == {

@@ -135,9 +135,12 @@ def _regression(
     touched = bool(suspects and suspects[0].paths)
     blame: Blame = "kernel" if touched else "unattributed"
     # A finding's id holds the blame that release 0.1.0 gave it, so that links to it go on working.
-    named_for: Blame = "kernel" if calls.control[worst] >= 0 or not changes else blame
+    # That release did not see packages come and go.
+    seen = any(None not in (change.before, change.after) for change in changes)
+    named_for: Blame = "kernel" if calls.control[worst] >= 0 or not seen else blame
     if run.log.same_tree(since):
-        blame = named_for = "environment" if changes else "unattributed"
+        blame = "environment" if changes else "unattributed"
+        named_for = "environment" if seen else "unattributed"
     if profile.role == "time":
         blame = explanations.blame(
             [now.case[row] for row in rows], blame, changed_environment=bool(changes) and not touched
