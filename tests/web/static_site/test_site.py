@@ -100,6 +100,14 @@ def test_a_private_project_and_another_site_are_refused(site, project, tmp_path,
         make_site(project, tmp_path)
 
 
+def test_a_file_that_is_not_the_copys_own_is_never_overwritten(site, project, tmp_path):
+    (tmp_path / "logo.svg").write_text("theirs")
+    (tmp_path / ".nojekyll").touch()
+    with pytest.raises(NightbenchError, match=r"holds logo\.svg, which"):
+        make_site(project, tmp_path, url=site.url)
+    assert {file.name: file.read_text() for file in tmp_path.iterdir()} == {"logo.svg": "theirs", ".nojekyll": ""}
+
+
 def test_the_example_workflow_needs_no_service(chromium, tmp_path):
     workflow = yaml.safe_load((ROOT / "examples" / "workflows" / "site.yml").read_text())
     [command] = [step["run"] for step in workflow["jobs"]["build"]["steps"] if "nightbench site" in step.get("run", "")]

@@ -14,6 +14,8 @@ from nightbench_web.static_site.plan import Page, Plan, canonical
 
 MANIFEST = ".nightbench-site"
 """Lists the files of a copy, so that the next one replaces them and no others."""
+_NO_JEKYLL = ".nojekyll"
+"""An empty file, without which GitHub Pages runs Jekyll over the others."""
 
 
 def check_folder(out: Path) -> None:
@@ -73,8 +75,7 @@ class _Copy:
         for page in self.pages.values():
             file = self._folder / page.file
             file.write_bytes(rewriting.rewrite(rewriting.parse(file.read_bytes()), self._resolve, made))
-        # Without this, GitHub Pages runs Jekyll over the files.
-        (self._folder / ".nojekyll").touch()
+        (self._folder / _NO_JEKYLL).touch()
 
     def _resolve(self, address: str) -> str | None:
         if address in self._assets:
@@ -104,6 +105,8 @@ def _replace(out: Path, made: Path) -> None:
     names = sorted(file.name for file in made.iterdir())
     out.mkdir(parents=True, exist_ok=True)
     earlier = set((out / MANIFEST).read_text().split()) if (out / MANIFEST).exists() else set()
+    if taken := [name for name in names if name not in (*earlier, _NO_JEKYLL) and (out / name).exists()]:
+        raise NightbenchError(f"{out} holds {', '.join(taken)}, which this would overwrite; choose another folder")
     for file in out.iterdir():
         if file.name in earlier:
             file.unlink()
