@@ -5,6 +5,7 @@ import shlex
 import subprocess
 import threading
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import urlsplit
@@ -18,6 +19,7 @@ from playwright.sync_api import expect
 from nightbench_schemas.errors import NightbenchError
 from nightbench_snapshots.write import write_snapshot
 from nightbench_web.commands.site import site as make_site
+from nightbench_web.static_site import plan
 from tests.support.browser import PHONE, Visitor
 from tests.support.git import Repository
 from tests.support.service import NIGHTBENCH, clean_environment
@@ -40,6 +42,17 @@ def serving(folder):
             server.shutdown()
 
 
+def limit_each_kind(monkeypatch, pages):
+    """Keeps a copy small, since each page takes time."""
+    make_kind = plan._Kind
+
+    def limited(*fields):
+        kind = make_kind(*fields)
+        return replace(kind, most=min(kind.most, pages))
+
+    monkeypatch.setattr(plan, "_Kind", limited)
+
+
 def checked_pages(folder):
     """The site's pages by name. Every link, chart's link and asset must be one of its files, and nothing a form."""
     pages = {file.name: lxml.html.fromstring(file.read_text()) for file in folder.glob("*.html")}
@@ -57,7 +70,7 @@ def checked_pages(folder):
 
 
 def test_the_real_nights_in_a_browser(site, tileops, chromium, tmp_path, monkeypatch):
-    monkeypatch.setattr("nightbench_web.static_site.plan.MOST_PAGES", 8)
+    limit_each_kind(monkeypatch, 8)
     out = tmp_path / "user" / "tileops"
     make_site("tileops", out, url=site.url, runs=2, cases=3)
     checked_pages(out)
@@ -75,14 +88,14 @@ def test_the_real_nights_in_a_browser(site, tileops, chromium, tmp_path, monkeyp
 def test_from_a_store_with_users_markup(site, ids, tmp_path, monkeypatch):
     monkeypatch.setenv("NIGHTBENCH_DATA_DIR", site.variables["NIGHTBENCH_DATA_DIR"])
     (tmp_path / "CNAME").write_text("kernels.example")
-    monkeypatch.setattr("nightbench_web.static_site.plan.MOST_PAGES", 8)
+    limit_each_kind(monkeypatch, 8)
     make_site("showcase", tmp_path, runs=3, cases=4)
     pages = checked_pages(tmp_path)
     assert {"index.html", "scorecard.html", "roofline.html", f"findings-{ids['odd']}.html"} <= set(pages)
     assert sum(name.startswith("case-") for name in pages) == 4
     assert not [name for name, root in pages.items() if "bench <i" in root.text_content()], "a worker's name"
 
-    monkeypatch.setattr("nightbench_web.static_site.plan.MOST_PAGES", 1)
+    limit_each_kind(monkeypatch, 1)
     make_site("showcase", tmp_path, runs=1, cases=0)
     assert not [name for name in checked_pages(tmp_path) if name.startswith("case-")]
     assert (tmp_path / "CNAME").exists()

@@ -8,8 +8,6 @@ from heapq import heappop, heappush
 from urllib.parse import parse_qsl, urlencode, urlsplit
 
 DEFAULT_RUNS, DEFAULT_CASES = 30, 300
-MOST_PAGES = 2000
-"""Of any one kind, unless the command asks for more."""
 _HISTORY = "testbed branch"
 
 
@@ -21,6 +19,7 @@ class _Kind:
     parameters: str = ""
     """The query parameters that it may have."""
     most: int = 100
+    """How many pages of this kind a copy holds at most."""
 
 
 @dataclass(frozen=True)
@@ -52,12 +51,11 @@ class Plan:
             _Kind("run", r"/runs/\d+", "", runs),
             _Kind("verdicts", r"/runs/\d+", "verdict", runs // 3),
             _Kind("comparison", "/compare/.+", "testbed", runs // 3),
-            _Kind("op", "/op", f"{_HISTORY} name", MOST_PAGES),
+            _Kind("op", "/op", f"{_HISTORY} name", 2000),
             _Kind("curves", "/op", f"{_HISTORY} name x case", 1000),
             _Kind("case", "/case", f"{_HISTORY} id run metric", cases),
             _Kind("commit", "/commits/[0-9a-f]+"),
         ]
-        self._most = max(MOST_PAGES, runs, cases)
         self._waiting: list[tuple[int, int, Page]] = []
         self._known: dict[str, Page] = {}
         self._taken: Counter[str] = Counter()
@@ -72,7 +70,8 @@ class Plan:
         for rank, kind in enumerate(self._kinds):
             if re.fullmatch(kind.path, parts.path) and names <= set(kind.parameters.split()):
                 # A case links to itself on every run, and a commit to its parents.
-                if path not in self._known and not (source and source.kind == kind.name in ("case", "commit")):
+                is_endless = kind.name in ("case", "commit") and source is not None and source.kind == kind.name
+                if path not in self._known and not is_endless:
                     self._known[path] = page = Page(path, kind.name, _file_name(kind.name, path))
                     heappush(self._waiting, (rank, len(self._known), page))
                 return
@@ -80,7 +79,7 @@ class Plan:
     def take(self) -> Page | None:
         while self._waiting:
             rank, _, page = heappop(self._waiting)
-            if self._taken[page.kind] < min(self._kinds[rank].most, self._most):
+            if self._taken[page.kind] < self._kinds[rank].most:
                 self._taken[page.kind] += 1
                 return page
             self.left_out[page.kind] += 1
