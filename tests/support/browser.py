@@ -101,6 +101,13 @@ class Visitor:
             for node in rule["nodes"][:3]
         ]
 
+    def check_looks(self):
+        """Fails if the open page is cut off on a phone, or axe-core objects to it there or on a desktop."""
+        self.resize(PHONE)
+        assert (self.cut_off(), self.violations()) == ([], [])
+        self.resize(DESKTOP)
+        assert self.violations() == []
+
     def __enter__(self):
         return self
 

@@ -6,7 +6,7 @@ from urllib.parse import parse_qs, urlsplit
 import pytest
 from playwright.sync_api import expect
 
-from tests.support.browser import DESKTOP, PHONE, Visitor
+from tests.support.browser import Visitor
 from tests.support.nights import night
 from tests.support.receivers import running_webhook
 from tests.support.servers import wait_until
@@ -32,13 +32,6 @@ class Admin(Visitor):
         expect(field).to_have_accessible_description(re.compile(cause))
         assert "status of 4" in self.faults.pop()
 
-    def is_usable(self):
-        self.resize(PHONE)
-        assert self.cut_off() == []
-        self.resize(DESKTOP)
-        assert self.violations() == []
-        return True
-
 
 @pytest.fixture(scope="module")
 def admin(chromium, site):
@@ -53,7 +46,7 @@ def test_a_project_is_created_made_public_and_set_up(site, admin, project):
     page.get_by_label("Name").fill(project)
     page.get_by_label("Private").check()
     admin.refused("Create the project", page.get_by_label("Name"), "already a project")
-    assert admin.is_usable()
+    admin.check_looks()
     page.get_by_label("Name").fill(name)
     admin.press("Create the project")
 
@@ -67,7 +60,7 @@ def test_a_project_is_created_made_public_and_set_up(site, admin, project):
     page.get_by_label("Pattern").fill("*gemm*")
     page.locator("details[open]").get_by_label("Standard deviations").fill("6")
     admin.press("Save")
-    assert admin.is_usable()
+    admin.check_looks()
 
     admin.section("Schedules")
     page.get_by_text("Add a schedule").click()
@@ -95,7 +88,7 @@ def test_a_webhook_is_added_by_a_double_click_tested_and_removed(site, admin, pr
         wait_until(lambda: site.api.get(f"/projects/{project}/addresses")["items"][0]["delivered_at"], "the message")
     page.reload()
     expect(page.get_by_text("Last reached")).to_be_visible()
-    assert admin.is_usable()
+    admin.check_looks()
     admin.press("Remove")
     expect(page.get_by_text("No address yet")).to_be_visible()
 
@@ -113,7 +106,7 @@ def test_a_file_a_run_a_branch_and_the_project_are_deleted(site, admin, project)
     admin.open(f"/{project}/runs/{first}")
     admin.follow("Delete meta.json")
     admin.refused("Delete the file", page.get_by_label("To confirm"), "Type meta.json to confirm")
-    assert admin.is_usable()
+    admin.check_looks()
     confirm("meta.json", "Delete the file")
 
     admin.open(f"/{project}/runs/{second}")
@@ -124,7 +117,7 @@ def test_a_file_a_run_a_branch_and_the_project_are_deleted(site, admin, project)
     admin.press("Delete the history…")
     confirm("<i>old</i> & ../x", "Delete the history")
     assert [run["id"] for run in site.api.get(f"/projects/{project}/runs")["items"]] == [first]
-    assert admin.is_usable()
+    admin.check_looks()
 
     admin.follow("Delete the project…")
     confirm(project, "Delete the project")
@@ -148,7 +141,7 @@ def test_a_finding_is_assigned_found_under_mine_and_offered_as_an_issue(site, ad
 
     admin.follow("Mine: my findings")
     expect(page.get_by_role("region", name=project)).to_contain_text(finding["title"])
-    assert admin.is_usable()
+    admin.check_looks()
     admin.follow(project)
     expect(page.get_by_role("link", name="Mine", exact=True)).to_have_attribute("aria-current", "true")
     expect(page.get_by_text("Assigned to you")).to_be_visible()

@@ -3,14 +3,12 @@
 import pytest
 
 from nightbench_web.charts import coverage
+from tests.support.servers import sqlite_only
 from tests.web.figures import ChartRecorder
 from tests.web.reading import read
 from tests.web.showcase import showcase_night
 
-
-@pytest.fixture
-def database_url(tmp_path):
-    return f"sqlite:///{tmp_path}/figures.db"
+pytestmark = sqlite_only
 
 
 @pytest.fixture

@@ -6,5 +6,5 @@ def test_the_runners_command_follows_a_checkout():
     assert command == "git checkout 0123456789ab && nightbench run --case a::test_b"
 
 
-def test_another_harnesss_case_has_none():
+def test_a_case_of_another_harness_has_none():
     assert reproduce_command("0123456789abcdef", {"op": "gemm"}) is None

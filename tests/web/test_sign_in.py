@@ -13,7 +13,7 @@ from nightbench_service.auth.openid import client_of
 from nightbench_service.auth.providers import ATTEMPT_SECONDS, Attempt, configured_providers
 from nightbench_service.config import Config
 from nightbench_service.errors import UnauthorizedError, UnavailableError
-from tests.support.browser import DESKTOP, PHONE, Visitor
+from tests.support.browser import Visitor
 from tests.support.github_identity import running_github_identity
 from tests.support.nights import night
 from tests.support.oidc_provider import running_provider
@@ -77,12 +77,6 @@ def press(visitor, row, button):
     return visitor.click(visitor.page.get_by_role("listitem").filter(has_text=row).get_by_role("button", name=button))
 
 
-def check_looks(visitor):
-    visitor.resize(PHONE)
-    assert (visitor.violations(), visitor.cut_off()) == ([], [])
-    visitor.page.set_viewport_size(DESKTOP)
-
-
 def way_back(http, account="u-1", start="/signin/oidc", **changed):
     """Signs in at the provider, with these changes to the request, and returns where it sends the browser."""
     request = httpx.URL(http.get(start).headers["location"]).copy_merge_params(changed)
@@ -111,7 +105,7 @@ def test_a_person_signs_in_returns_triages_makes_a_token_and_loses_access_at_onc
     ]
     submit(visitor, "Create the token", Name="laptop", Project=private)
     token = page.locator(".command code").inner_text()
-    check_looks(visitor)
+    visitor.check_looks()
     assert site.api.request("GET", f"/projects/{private}", token).status_code == 200
 
     site.api.call("DELETE", f"/projects/{private}/members/{member['id']}")
@@ -126,7 +120,7 @@ def test_signing_in_at_github_gives_a_teams_role_to_the_account_not_its_login(si
     site.api.post(f"/projects/{private}/members", {"kind": "team", "name": "acme/kernels", "role": "read"})
     github.be(1, "Octo", verified=["octo@example.org"], unverified=["boss@example.org"], teams=["Acme/kernels"])
     page = visitor.open(f"/signin?next=/{private}")
-    check_looks(visitor)
+    visitor.check_looks()
     visitor.click(page.get_by_role("link", name="Continue with GitHub"))
     expect(page.get_by_role("navigation", name="Project")).to_be_visible()
     [octo] = [person for person in site.api.get("/people")["items"] if person["name"] == "@octo"]
@@ -147,7 +141,7 @@ def test_an_admin_manages_members_tokens_repositories_and_people(site, visitor, 
     expect(page.get_by_label("Who")).to_have_accessible_description(re.compile("Nobody has signed in as @eve"))
     http.get(way_back(http, "u-2"))
     submit(visitor, "Add the member")
-    check_looks(visitor)
+    visitor.check_looks()
     assert http.get(f"/{private}").status_code == 200
     press(visitor, "@eve", "Remove")
     assert http.get(f"/{private}").status_code == 404
@@ -157,7 +151,7 @@ def test_an_admin_manages_members_tokens_repositories_and_people(site, visitor, 
     expect(page.get_by_label("Expires on")).to_have_accessible_description(re.compile("must be in the future"))
     submit(visitor, "Create the token", Expires_on=f"{datetime.now(UTC) + timedelta(days=2):%Y-%m-%d}")
     token = page.locator(".command code").inner_text()
-    check_looks(visitor)
+    visitor.check_looks()
     assert [site.api.send(night(1), private, token, pr=pr).status_code for pr in (8, 7)] == [403, 201]
     visitor.open(f"/{private}/admin/tokens")
     expect(page.get_by_role("listitem")).to_contain_text(re.compile("<fork>.*pull request 7.*Last used.*Expires", re.S))
@@ -169,7 +163,7 @@ def test_an_admin_manages_members_tokens_repositories_and_people(site, visitor, 
     submit(visitor, "Trust the repository", Repository="acme/kernels", Reporting_workflow="Report")
     expect(page.get_by_label("Reporting workflow")).to_have_accessible_description(re.compile("name of a file"))
     submit(visitor, "Trust the repository", Reporting_workflow="report.yml")
-    check_looks(visitor)
+    visitor.check_looks()
     job = github.workflow_token(site.url)
     assert site.api.send(night(1), private, job).status_code == 201
     press(visitor, "acme/kernels", "Remove")
@@ -177,7 +171,7 @@ def test_an_admin_manages_members_tokens_repositories_and_people(site, visitor, 
 
     visitor.open("/admin/people")
     press(visitor, "@eve", "Block")
-    check_looks(visitor)
+    visitor.check_looks()
     assert http.get("/settings").status_code == 401
     assert "has blocked @eve" in Document(http.get(way_back(http, "u-2")), 403).text
     press(visitor, "@eve", "Unblock")

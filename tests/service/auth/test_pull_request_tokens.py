@@ -53,8 +53,7 @@ def test_a_bound_token_uploads_for_its_pull_request_alone(api):
     token = api.post("/projects/kernels/tokens", {"name": "fork", "role": "pull_request", "pr": 5})["secret"]
     refused = api.send(night(2), token=token, pr=6).json()["detail"]
     assert refused == "the token 'fork' uploads only for pull request 5, and this run is of pull request 6"
-    assert [api.send(night(2, **said), token=token).status_code for said in ({"pr": 6}, {"branch": "main"})] == [
-        403
-    ] * 2
+    for said in ({"pr": 6}, {"branch": "main"}):
+        assert api.send(night(2, **said), token=token).status_code == 403
     assert [api.send(night(2), token=token, **fields).status_code for fields in ({"pr": 5}, {})] == [201, 200]
     assert [run["pr"] for run in all_runs(api)] == [5]

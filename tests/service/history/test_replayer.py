@@ -148,7 +148,8 @@ def test_one_process_at_a_time_replays_a_project(api, service, database_url, run
 def test_a_short_replay_does_not_wait_for_a_long_one(api, service, runs, monkeypatch):
     api.upload(night(1), "short")
     ended, background = [], api.http.app.state.service.replayer
-    tolerate(api), tolerate(api, "short")
+    tolerate(api)
+    tolerate(api, "short")
     with held(monkeypatch, at=runs[0]):
         replays = {name: background.request(number, None) for number, name in ((1, "long"), (2, "short"))}
         for name, one in replays.items():

@@ -114,12 +114,12 @@ def test_a_few_very_noisy_cases_seldom_fail_a_young_history(rivals, first):
     assert statuses.count("fail") <= len(statuses) / 5
 
 
-def test_a_doubling_is_never_taken_for_restlessness():
+def test_a_doubling_is_never_taken_for_noise():
     slow = {0: 2, 8: 2, 16: 0.5, 24: 0.6}
     assert having(Lab(32, runs=1, rivals=False).night(slow=slow), "regressed") == {bench_id(0), bench_id(8)}
 
 
-def test_a_quiet_case_among_them_keeps_its_precision():
+def test_a_quiet_case_among_noisy_ones_keeps_its_precision():
     report = Lab(40, runs=2, noise=np.where(np.arange(40) < 8, 0.1, 0.003)).night(slow={20: 1.08})
     assert bench_id(20) in having(report, "regressed")
     assert case(report, 20).noise < 0.05
