@@ -55,10 +55,7 @@ class Table:
     def aligned(self, rows: Ints) -> Self:
         """These rows, with a blank one for each -1, to be read only. A steady suite's are all, and are not copied."""
         if len(rows) == len(self) and (rows == np.arange(len(rows))).all():
-            same = self.view(slice(None))
-            for values in vars(same).values():
-                values.flags.writeable = False
-            return same
+            return type(self)(*map(_read_only, vars(self).values()))
         return (self.join(self.blank(1)) if (rows < 0).any() else self).take(rows)
 
     def join(self, *others: Self) -> Self:
@@ -99,8 +96,24 @@ class Table:
         return cls(*(read(spec.name, **spec.metadata) for spec in fields(cls)))
 
 
+def _read_only(values: Any) -> Any:
+    if isinstance(values, np.ndarray):
+        values = values.view()
+        values.flags.writeable = False
+    return values
+
+
+def lean(values: NDArray[Any]) -> NDArray[Any]:
+    """The column, to be read only. If all of its rows are the same, it takes the room of one."""
+    first = values[:1].copy()
+    same = (values == first).all() or (values.dtype.kind == "f" and np.isnan(values).all())
+    return np.broadcast_to(first if same else values, values.shape)
+
+
 def _filled(shape: tuple[int, ...], fill: object, dtype: type) -> NDArray[Any]:
-    """`np.full` would make a string object for each row."""
+    """`np.full` would make a string object for each row, and zeros take no memory until they are written."""
+    if fill == 0:
+        return np.zeros(shape, dtype)
     values: NDArray[Any] = np.empty(shape, dtype)
     values.fill(fill)
     return values

@@ -255,6 +255,9 @@ def examine(
     ledger = run.after.copy().join(run.absent)
     absences = find_absences(run, ledger, unjudged.read, restart=restart)
     opened += of_outcomes.missing(run, ledger, absences)
-    follower = Follower(run, ledger, timing, absences, any(tracked.watch == "shift" for tracked in shifts))
+    serials = np.array(
+        [one.serial for tracked in (*state.notes.findings, *opened) for one in tracked.members], np.int64
+    )
+    follower = Follower(run, ledger, timing, absences, any(tracked.watch == "shift" for tracked in shifts), serials)
     findings = collect(run, follower, state.notes.findings, opened)
     return Judgement(run, ledger, outcomes, timing, explanations, roofs, ranks, unjudged, lost, absences, findings)

@@ -60,7 +60,7 @@ class Differ:
         now.has_code[recompiled] = list(map(covers_code, now.code_id[recompiled], now.kernels[recompiled]))
         pairs, places = distinct(list(zip(last.properties[known], now.properties[known], strict=True)))
         parsed: dict[str, Properties] = {text: orjson.loads(text) for text in set(chain(*pairs))}
-        compared = [parsed[before].keys() & parsed[after].keys() for before, after in pairs]
+        compared = [filter(parsed[before].__contains__, parsed[after]) for before, after in pairs]
         changes = [changed_names(parsed[before], parsed[after]) if before != after else [] for before, after in pairs]
         self.change_log = logged(run.notes.property_changes, compared, changes, np.bincount(places).tolist())
         telling = [

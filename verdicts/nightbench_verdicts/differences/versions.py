@@ -1,7 +1,9 @@
 """What is remembered of each case's kernels and properties."""
 
 import hashlib
+import sys
 from dataclasses import dataclass
+from operator import or_
 
 import numpy as np
 import orjson
@@ -9,7 +11,7 @@ import orjson
 from nightbench_schemas.kernels import parse_kernels
 from nightbench_schemas.metrics import KERNELS
 from nightbench_schemas.snapshot import Snapshot
-from nightbench_verdicts.columns import Flags, Floats, Ints, Table, Texts, column, distinct, mapped
+from nightbench_verdicts.columns import Flags, Floats, Ints, Table, Texts, column, mapped
 
 MOST_VERSIONS = 6
 """Of each case. The base of a step is nearly always the last one; that of a drift can be older."""
@@ -60,10 +62,12 @@ def versions_in(snapshot: Snapshot, ours: Flags, cases: Ints) -> Versions:
     if "n_kernels" in readings.numbers and KERNELS not in readings.texts:
         counts = np.append(np.nan_to_num(readings.numbers["n_kernels"]), 0)[rows].tolist()
         further["n_kernels"] = mapped(lambda count: str(round(count)) if count else "", counts).tolist()
-    properties = map(tuple, map(dict.items, map(snapshot.cases.properties.__getitem__, cases.tolist())))
-    kinds, places = distinct(list(zip(properties, *further.values(), strict=True)))
-    objects = (dict([*own, *(pair for pair in zip(further, more, strict=True) if pair[1])]) for own, *more in kinds)
-    versions.properties = np.array([orjson.dumps(one).decode() for one in objects], object)[places]
+    more = list(zip(*further.values(), strict=True)) or [()] * len(cases)
+    stated = mapped(lambda values: {name: one for name, one in zip(further, values, strict=True) if one}, more)
+    objects = map(or_, map(snapshot.cases.properties.__getitem__, cases.tolist()), stated)
+    versions.properties = np.fromiter(
+        map(sys.intern, map(bytes.decode, map(orjson.dumps, objects))), object, len(cases)
+    )
     for metric in (KERNELS, "code_id"):
         if metric in readings.texts:
             getattr(versions, metric)[:] = texts(metric)

@@ -8,6 +8,7 @@ from typing import Literal
 import numpy as np
 
 from nightbench_verdicts.absences import PATIENCE, Absences
+from nightbench_verdicts.columns import Ints
 from nightbench_verdicts.findings.of_outcomes import FLAKY_MEMORY
 from nightbench_verdicts.findings.tracked import Member, Tracked
 from nightbench_verdicts.ledger import FAILED, PASSED, SKIPPED, Ledger
@@ -15,7 +16,7 @@ from nightbench_verdicts.run import Run
 from nightbench_verdicts.stats import log_change
 from nightbench_verdicts.timing.judge import Timing
 from nightbench_verdicts.timing.parameters import PARAMETERS
-from nightbench_verdicts.timing.series import label_of
+from nightbench_verdicts.timing.series import Series, label_of
 
 Closing = Literal["recovered", "accepted", "removed", "settled"]
 Progress = Closing | Literal["holds", "unknown"]
@@ -33,6 +34,8 @@ class Follower:
     absences: Absences
     shifted: bool
     """Whether the run opened a shift of its own."""
+    serials: Ints
+    """The cases that it will be asked about."""
 
     def follow(self, tracked: Tracked) -> Tracked | Closing:
         """The finding after this run, or how it closed."""
@@ -80,22 +83,28 @@ class Follower:
 
     @cached_property
     def _rows(self) -> dict[int, int]:
-        return dict(zip(self.ledger.serial.tolist(), range(len(self.ledger)), strict=True))
+        rows = np.flatnonzero(np.isin(self.ledger.serial, self.serials))
+        return dict(zip(self.ledger.serial[rows].tolist(), rows.tolist(), strict=True))
+
+    @cached_property
+    def _entered(self) -> Series:
+        """The series of the followed cases that have a reading from this run."""
+        series = self.timing.series
+        followed = np.isin(series.serial, self.serials) & (series.entered_in == self.run.ref.number)
+        return series.take(followed).unpacked()
 
     @cached_property
     def _series(self) -> dict[int, int]:
-        """The row of each series that has a reading from this run."""
-        rows = np.flatnonzero(self.timing.series.entered_in == self.run.ref.number)
-        return dict(zip(self.timing.series.key[rows].tolist(), rows.tolist(), strict=True))
+        return dict(zip(self._entered.key.tolist(), range(len(self._entered)), strict=True))
 
     @cached_property
     def _thresholds(self) -> dict[int, float]:
-        return {
-            key: threshold
-            for judged in (self.timing.time, *self.timing.others)
-            for key, threshold in zip(judged.question.now.key.tolist(), judged.calls.threshold.tolist(), strict=True)
-            if not math.isnan(threshold)
-        }
+        found: dict[int, float] = {}
+        for judged in (self.timing.time, *self.timing.others):
+            now, thresholds = judged.question.now, judged.calls.threshold
+            rows = np.isin(now.serial, self.serials) & ~np.isnan(thresholds)
+            found.update(zip(now.key[rows].tolist(), thresholds[rows].tolist(), strict=True))
+        return found
 
     def _updated(self, tracked: Tracked, member: Member) -> Member:
         """The member under its present id, and with whether it still runs."""
@@ -156,7 +165,7 @@ class Follower:
         A reading without a baseline has its whole move put down to the break before it, which would swallow a fix
         made at the same time. So it is taken as it stands, and after a restart only the bad level keeps the case.
         """
-        key, series = _key(member), self.timing.series
+        key, series = _key(member), self._entered
         profile = next((profile for profile in self.run.profiles if profile.name == member.about), None)
         if profile is None:
             return "removed"

@@ -43,17 +43,14 @@ class Timing:
 def judge_timing(run: Run, state: State, now: Measurements, ask: Ask, *, restart: bool) -> Timing:
     # Another subject's readings continue nothing.
     restart = restart or (run.subject != state.notes.subject and run.subject in set(state.series.name))
-    number, timed = run.ref.number, now.take(now.metric < len(TIME_METRICS))
+    number, timed = run.ref.number, now.keep(now.metric < len(TIME_METRICS))
 
     def judge(profile: Profile, rows: Measurements, history: Series) -> Judged:
-        return assess(ask(restart, profile, rows, history.aligned(locate(history.key, rows.key))))
+        return assess(ask(restart, profile, rows.unpacked(), history.aligned(locate(history.key, rows.key)).unpacked()))
 
     def judge_times(history: Series) -> tuple[Judged, Series]:
-        """Each reading is judged on the preferred time of those that its last run had too."""
         history = follow_retags(timed, history)
-        entered_in = np.append(history.entered_in, 0)[locate(history.key, timed.key)]
-        chosen = np.sort(first_of_each(timed.reading, -entered_in, timed.metric))
-        return judge(run.profiles[0], timed.take(chosen), history), history
+        return judge(run.profiles[0], _preferred(timed, history), history), history
 
     time, history = judge_times(state.series)
     before, passed, since_shift = state.before_shift, False, number - state.before_shift.seen.max(initial=0)
@@ -69,7 +66,7 @@ def judge_timing(run: Run, state: State, now: Measurements, ask: Ask, *, restart
         # A shift straight after another may be the same trouble, so the levels from before both are kept.
         if not len(before) or since_shift > 1:
             before = history.take(np.isin(history.key, timed.key))
-            before.seen[:] = number
+            before.seen = np.full_like(before.seen, number)
     elif passed or restart or since_shift >= time.question.parameters.shift_patience:
         before = Series()
 
@@ -84,18 +81,27 @@ def judge_timing(run: Run, state: State, now: Measurements, ask: Ask, *, restart
     lost = lost_rivals(time.question, time.calls, history, left)
     given_up = (history.seen <= number - PATIENCE) & np.isin(history.serial, updated.serial)
     untouched = history.take((locate(updated.key, history.key) < 0) & ~left & ~given_up)
-    if restart:
-        untouched.count[:], untouched.pending[:], untouched.recent[:], untouched.level[:] = 0, 0, np.nan, np.nan
-    return Timing(time, others, updated.join(untouched), before, passed, lost)
+    series = updated.join(untouched.edited(Series.forget) if restart else untouched)
+    return Timing(time, others, series, before, passed, lost)
+
+
+def _preferred(timed: Measurements, history: Series) -> Measurements:
+    """Each reading is judged on the preferred time of those that its last run had too."""
+    entered_in = np.append(history.entered_in, 0)[locate(history.key, timed.key)]
+    return timed.take(np.sort(first_of_each(timed.reading, -entered_in, timed.metric)))
 
 
 def _spare(timed: Measurements, judged: Measurements, advanced: Series, number: int) -> Series:
     """The time that a reading was not judged on keeps only its last value, for a run that lacks the other."""
     twin = locate(judged.reading, timed.reading)
-    kept = (timed.key != judged.key[twin]) & timed.live & (advanced.entered_in[twin] == number)
-    series = Series.blank(int(kept.sum()))
-    for spec in fields(Conditions):
-        setattr(series, spec.name, getattr(timed, spec.name)[kept])
-    series.latest, series.seen[:] = timed.value[kept], number
-    series.offset, series.blur = advanced.offset[twin[kept]], advanced.blur[twin[kept]]
-    return series.pinned(number)
+    kept = np.flatnonzero((timed.key != judged.key[twin]) & timed.live & (advanced.entered_in[twin] == number))
+    offset, blur = advanced.offset[twin[kept]], advanced.blur[twin[kept]]
+
+    def spare(rows: slice) -> Series:
+        now, series = timed.take(kept[rows]), Series.blank(len(kept[rows]))
+        vars(series).update({spec.name: getattr(now, spec.name) for spec in fields(Conditions)})
+        series.latest, series.seen[:], series.offset, series.blur = now.value, number, offset[rows], blur[rows]
+        series.pin(number)
+        return series
+
+    return Series.in_batches(len(kept), spare)

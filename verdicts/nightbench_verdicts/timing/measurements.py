@@ -71,16 +71,20 @@ def measure(run: Run, live: Flags, impossible: Flags) -> Measurements:
             part.key = run.after.serial[part.case] << 32 | labels
             part.metric[:], part.live, part.ours = index, live[part.case], part.name == ""
             part.assumed[np.isnan(part.assumed)] = profile.noise
-            parts.append(part)
+            parts.append(_with_cpu(run, part).packed())
     now = Measurements().join(*parts)
-    # The CPU model is part of the method of the host's clock, so that times from two models are not compared. The
-    # first model goes unnamed, since readings from before any was stated may well be its own.
-    if model := cpu_model(run.notes.facts):
-        rows, place = on_host(run, now), "" if model == run.notes.first_cpu else f" on {model}"
-        now.timing[rows] = mapped(lambda method: f"{method or 'wall-clock'}{place}", now.timing[rows].tolist())
     # Sorted by key, a case's rivals are in one order whatever the file's was.
     order = np.unique(now.key, return_index=True)[1]
     return now.take(order[np.abs(now.value[order]) < _LARGEST])
+
+
+def _with_cpu(run: Run, now: Measurements) -> Measurements:
+    """The CPU model is part of the method of the host's clock, so that times from two models are not compared."""
+    if model := cpu_model(run.notes.facts):
+        # The first model goes unnamed, since readings from before any was stated may well be its own.
+        rows, place = on_host(run, now), "" if model == run.notes.first_cpu else f" on {model}"
+        now.timing[rows] = mapped(lambda method: f"{method or 'wall-clock'}{place}", now.timing[rows].tolist())
+    return now
 
 
 def on_host(run: Run, now: Measurements) -> Flags:

@@ -6,6 +6,7 @@ import numpy as np
 from scipy.special import chdtri, ndtri
 
 from nightbench_verdicts.columns import Floats, Ints
+from nightbench_verdicts.packed_column import batches
 from nightbench_verdicts.stats import among_similar, median, quantile, row_quantiles, spread, spread_above
 from nightbench_verdicts.timing.calls import Calls
 from nightbench_verdicts.timing.parameters import Parameters
@@ -42,10 +43,12 @@ def estimate(question: Question, calls: Calls) -> None:
     - A change holds the noise of a reading and of the level, a median of m, whose variance is `π / 2m` of it.
     """
     now, past, parameters = question.now, question.past, question.parameters
-    # A streak that may be a step does not raise its own bar, once there are enough errors without it.
-    pending = past.pending * (past.errors[:, parameters.level_window] >= 0)
-    errors = np.where(np.arange(past.errors.shape[1]) < pending[:, None], np.nan, past.errors)
-    own, calls.runs = own_noise(errors, parameters)
+    own = np.empty(len(now))
+    for rows in batches(len(now)):
+        errors = past.errors[rows]
+        # A streak that may be a step does not raise its own bar, once there are enough errors without it.
+        pending = np.arange(errors.shape[1]) < (past.pending[rows] * (errors[:, parameters.level_window] >= 0))[:, None]
+        own[rows], calls.runs[rows] = own_noise(np.where(pending, np.nan, errors), parameters)
     count = np.clip(past.count - past.pending, 1, parameters.level_window)
     of_change = np.sqrt(1 + np.where(count > 2, np.pi / 2, 1) / count)
     peers = _of_similar(question, calls, own, calls.change / of_change)

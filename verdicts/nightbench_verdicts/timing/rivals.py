@@ -25,7 +25,7 @@ def follow_retags(timed: Measurements, history: Series) -> Series:
     }
     if keys:
         history = history.copy()
-        history.key[:] = [keys.get(key, key) for key in history.key.tolist()]
+        history.key = np.array([keys.get(key, key) for key in history.key.tolist()], np.int64)
     return history
 
 

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from nightbench_verdicts.columns import Flags, Floats, Ints, Table, Texts, column
+from nightbench_verdicts.columns import Flags, Floats, Ints, Texts, column
+from nightbench_verdicts.packable import PackableTable
 from nightbench_verdicts.stats import row_medians
 from nightbench_verdicts.timing.parameters import PARAMETERS
 
@@ -18,7 +19,7 @@ def label_of(implementation: str, metric: str) -> int:
 
 
 @dataclass(eq=False)
-class Conditions(Table):
+class Conditions(PackableTable):
     """What identifies a reading, and how it was taken. NaN and "" are unknown."""
 
     key: Ints = column(np.int64, 0)
@@ -41,6 +42,8 @@ class Conditions(Table):
 @dataclass(eq=False)
 class Series(Conditions):
     """Windows hold the newest entry first, and NaN after the oldest. Runs are named by their number."""
+
+    WINDOWS = "recent", "errors"
 
     recent: Floats = column(np.float64, np.nan, PARAMETERS.level_window + MOST_PENDING)
     """The latest readings, across steps."""
@@ -79,12 +82,15 @@ class Series(Conditions):
 
     def pinned(self, number: int) -> "Series":
         """The series that run `number` measured, each with that run's reading as its level."""
-        series = self.take(self.seen == number)
-        series.recent[:, 0] = series.level[:] = series.anchor[:] = series.latest
-        series.count[:], series.pending[:], series.held[:] = 1, 0, False
-        series.former[:] = series.alarm[:] = np.nan
-        series.entered[:] = series.anchored_in[:] = number
-        return series
+        return self.keep(self.seen == number).edited(lambda series: series.pin(number))
+
+    def pin(self, number: int) -> None:
+        self.recent[:, 0] = self.level[:] = self.anchor[:] = self.latest
+        self.count[:], self.pending[:], self.held[:], self.former[:], self.alarm[:] = 1, 0, False, np.nan, np.nan
+        self.entered[:] = self.anchored_in[:] = number
+
+    def forget(self) -> None:
+        self.count[:], self.pending[:], self.recent[:], self.level[:] = 0, 0, np.nan, np.nan
 
 
 def level_of(recent: Floats, count: Ints, pending: Ints, window: int) -> Floats:

@@ -3,6 +3,7 @@
 import numpy as np
 
 from nightbench_verdicts.columns import Flags, Floats, Ints
+from nightbench_verdicts.packed_column import batches
 from nightbench_verdicts.stats import row_quantiles
 from nightbench_verdicts.timing.calls import Calls
 from nightbench_verdicts.timing.question import Question
@@ -21,7 +22,14 @@ def streaks(question: Question, calls: Calls, own: Floats, trusted: bool) -> tup
     tails one wild reading says little, and chance seldom repeats it. Two readings must each reach the bar, and three
     a share of it. They must also lie beyond the case's recent range, unless first alarms are `trusted` anyway.
     """
-    parameters, past, rows = question.parameters, question.past, np.flatnonzero(own > calls.least)
+    moved, (confirmed, credible) = np.flatnonzero(own > calls.least), np.zeros((2, len(calls)), bool)
+    for rows in map(moved.__getitem__, batches(len(moved))):
+        confirmed[rows], credible[rows] = _streaks(question, calls, own, trusted, rows)
+    return confirmed, credible
+
+
+def _streaks(question: Question, calls: Calls, own: Floats, trusted: bool, rows: Ints) -> tuple[Flags, Flags]:
+    parameters, past = question.parameters, question.past
     bar, least, age = calls.threshold[rows], calls.least[rows], np.arange(past.recent.shape[1] + 1)
     earlier = np.sign(calls.change[rows, None]) * question.change(past.recent[rows], calls.base[rows, None])
     moves = np.column_stack([own[rows], earlier])
@@ -37,9 +45,7 @@ def streaks(question: Question, calls: Calls, own: Floats, trusted: bool) -> tup
     thrice = (readings > MOST_PENDING) & (weakest - margin > least) & (np.isfinite(before).sum(axis=1) >= 2 * readings)
 
     calls.readings[rows], calls.pending[rows] = readings, np.minimum(np.minimum(rising, past.count[rows]), MOST_PENDING)
-    confirmed, credible = np.zeros((2, len(calls)), bool)
-    confirmed[rows], credible[rows] = (twice & (unfamiliar | trusted)) | (thrice & unfamiliar), unfamiliar | trusted
-    return confirmed, credible
+    return (twice & (unfamiliar | trusted)) | (thrice & unfamiliar), unfamiliar | trusted
 
 
 def drifts(question: Question, calls: Calls, stepped: Flags) -> Flags:
