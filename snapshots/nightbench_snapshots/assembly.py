@@ -13,7 +13,7 @@ from nightbench_schemas.metrics import NO_DIRECTION, NUMBER_METRICS, TEXT_METRIC
 from nightbench_schemas.snapshot import Snapshot
 from nightbench_schemas.units import plural
 from nightbench_snapshots.build import SnapshotBuilder
-from nightbench_snapshots.columns.number_columns import Value
+from nightbench_snapshots.columns.values import Value
 from nightbench_snapshots.errors import SeveralRunsError
 from nightbench_snapshots.files import some_names
 from nightbench_snapshots.formats.measurements import Measurement
@@ -49,8 +49,9 @@ def assemble(files: Mapping[str, Sequence[Measurement]], declared: Mapping[str, 
     entries, metrics = _declare(entries, declared, notes)
     builder = SnapshotBuilder()
     builder.declare({*declared, *(entry.metric for entry in entries)} - {TIME})
-    for case, group in _cases(entries, notes).items():
-        _add(builder, case, list(group.values()))
+    cases = _cases(entries, notes)
+    for case in list(cases):
+        _add(builder, case, list(cases.pop(case).values()))
     described = _describe(entries, metrics)
     snapshot = builder.build(described.meta, described.commits)
     snapshot.started_at = described.started_at
@@ -118,7 +119,8 @@ def _cases(entries: Sequence[_Entry], notes: Snapshot) -> dict[str, dict[tuple[s
     cases: dict[str, dict[tuple[str, str], _Entry]] = {}
     apart: dict[str, list[str]] = {}
     copies: Counter[str] = Counter()
-    for (case, implementation, metric), group in repeats.items():
+    for case, implementation, metric in list(repeats):
+        group = repeats.pop((case, implementation, metric))
         *earlier, last = sorted(group, key=lambda entry: entry.measurement.origin.date or _NO_DATE)
         cases.setdefault(case, {})[implementation, metric] = last
         others = [entry for entry in earlier if _result(entry) != _result(last)]

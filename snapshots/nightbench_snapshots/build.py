@@ -10,9 +10,9 @@ from nightbench_schemas.meta import Commit, Meta
 from nightbench_schemas.snapshot import Cases, Snapshot
 from nightbench_snapshots.columns.attempts import collapse
 from nightbench_snapshots.columns.collisions import Places, Relation
-from nightbench_snapshots.columns.number_columns import Value
 from nightbench_snapshots.columns.readings import ReadingsBuilder
 from nightbench_snapshots.columns.rounding import Rounding
+from nightbench_snapshots.columns.values import Value
 from nightbench_snapshots.parsing.text import MAX_DETAILS, MAX_MESSAGE, case_id, plain
 
 

@@ -34,6 +34,8 @@ class Absences:
 def find_absences(run: Run, ledger: Ledger, timed: Flags, *, restart: bool) -> Absences:
     """Finds the missing cases and records them in `ledger`. After a `restart`, no earlier case is expected."""
     number, meta, present = run.ref.number, run.snapshot.meta, len(run.after)
+    for name in ("timed", "missing_since", "retired", "decided"):
+        setattr(ledger, name, getattr(ledger, name).copy())
     here = np.arange(len(ledger)) < present
     has_time = np.append(timed, np.zeros(len(run.absent), bool))
     unread = here & ledger.timed & ~has_time & (ledger.outcome == PASSED)

@@ -16,6 +16,9 @@ Ints = NDArray[np.int64]
 Texts = NDArray[np.object_]
 T = TypeVar("T", bound=Hashable)
 
+BATCH = 2**16
+"""The rows that are worked on at once. Tables with no more than these are worth no effort to save memory."""
+
 
 def column(dtype: type, fill: object, width: int = 0) -> Any:
     """A field of a `Table`. A blank row holds `fill`; with a `width`, each row holds that many values."""
@@ -57,6 +60,11 @@ class Table:
         if len(rows) == len(self) and (rows == np.arange(len(rows))).all():
             return type(self)(*map(_read_only, vars(self).values()))
         return (self.join(self.blank(1)) if (rows < 0).any() else self).take(rows)
+
+    def settle(self) -> Self:
+        """Nothing is written to it from now on, so its columns become `lean`."""
+        vars(self).update({name: lean(values) for name, values in vars(self).items()})
+        return self
 
     def join(self, *others: Self) -> Self:
         """Where only one of the tables has rows, they are not copied."""
@@ -104,10 +112,17 @@ def _read_only(values: Any) -> Any:
 
 
 def lean(values: NDArray[Any]) -> NDArray[Any]:
-    """The column, to be read only. If all of its rows are the same, it takes the room of one."""
-    first = values[:1].copy()
-    same = (values == first).all() or (values.dtype.kind == "f" and np.isnan(values).all())
-    return np.broadcast_to(first if same else values, values.shape)
+    """The column, to be read only. More than a batch of rows that are all the same take the room of one."""
+    if len(values) <= BATCH:
+        return values
+    same = (values == values[:1]).all() or (values.dtype.kind == "f" and np.isnan(values).all())
+    # A view, such as a column that was decoded, would keep all that it is a view of.
+    return np.broadcast_to(values[:1].copy() if same else np.require(values, requirements="O"), values.shape)
+
+
+def batches(rows: int) -> list[slice]:
+    """There is one even for no rows."""
+    return [slice(start, min(start + BATCH, rows)) for start in range(0, rows or 1, BATCH)]
 
 
 def _filled(shape: tuple[int, ...], fill: object, dtype: type) -> NDArray[Any]:

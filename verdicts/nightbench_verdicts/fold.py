@@ -252,7 +252,8 @@ def examine(
     lost = find_lost_metrics(run, now, outcomes.timed, unjudged.read, restart=restart)
     opened += findings_of_lost_metrics(run, lost)
     remember_times(run, timing)
-    ledger = run.after.copy().join(run.absent)
+    run.after.settle()
+    ledger = run.after.join(run.absent)
     absences = find_absences(run, ledger, unjudged.read, restart=restart)
     opened += of_outcomes.missing(run, ledger, absences)
     serials = np.array(

@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nightbench_schemas.codec import Decoder
-from nightbench_verdicts.columns import Flags, Ints, Table, lean
-from nightbench_verdicts.packed_column import Block, PackedColumn, batches
+from nightbench_verdicts.columns import Flags, Ints, Table, batches, lean
+from nightbench_verdicts.packed_column import Block, PackedColumn
 
 
 @dataclass(eq=False)
@@ -82,7 +82,7 @@ class PackableTable(Table):
         if "blocks" not in header:
             return super().decode(header, decoder)
         columns: Any = (
-            PackedColumn(like, [Block(rows, decoder.array(np.uint8, size).data) for rows, size in sizes])
+            PackedColumn(like, [Block(rows, decoder.array(np.uint8, size).tobytes()) for rows, size in sizes])
             for like, sizes in zip(vars(cls()).values(), header["blocks"], strict=True)
         )
         return cls(*columns)

@@ -9,20 +9,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nightbench_schemas import codec
-from nightbench_verdicts.columns import Ints, distinct
-
-BATCH = 2**16
-"""The rows that are worked on at once. A table with no more than these is never packed."""
-
-
-def batches(rows: int) -> list[slice]:
-    """There is one even for no rows."""
-    return [slice(start, min(start + BATCH, rows)) for start in range(0, rows or 1, BATCH)]
+from nightbench_verdicts.columns import Ints, batches, distinct
 
 
 class Block(NamedTuple):
     rows: int
-    frame: bytes | memoryview
+    frame: bytes
 
     @classmethod
     def of(cls, values: NDArray[Any]) -> Self:
@@ -31,7 +23,7 @@ class Block(NamedTuple):
         return cls(len(values), codec.encode_compressed(b"", {"texts": texts}, [array], level=1))
 
     def open(self, like: NDArray[Any]) -> NDArray[Any]:
-        decoder = codec.Decoder(codec.decompress(b"", bytes(self.frame)))
+        decoder = codec.Decoder(codec.decompress(b"", self.frame))
         if (texts := decoder.header["texts"]) is None:
             return decoder.array(like.dtype, self.rows, *like.shape[1:])
         return np.fromiter(texts, object).take(decoder.array(np.min_scalar_type(len(texts)), self.rows))
@@ -88,7 +80,7 @@ class PackedColumn:
 
     def take(self, rows: Ints, axis: int = 0) -> "NDArray[Any] | PackedColumn":
         """Packed again, unless they are few."""
-        if len(rows) <= BATCH:
+        if len(batches(len(rows))) == 1:
             return self[rows]
         return replace(self, blocks=[Block.of(self[rows[batch]]) for batch in batches(len(rows))])
 

@@ -8,7 +8,7 @@ import numpy as np
 from nightbench_schemas.ceilings import Ceilings
 from nightbench_schemas.metrics import TIME_METRICS
 from nightbench_schemas.units import three_digits
-from nightbench_verdicts.columns import Flags, Floats, Texts, mapped
+from nightbench_verdicts.columns import Flags, Floats, Texts, lean, mapped
 from nightbench_verdicts.datasheets import datasheet
 from nightbench_verdicts.run import Run
 from nightbench_verdicts.timing.measurements import preferred_times, texts
@@ -108,9 +108,8 @@ def rooflines(run: Run) -> Rooflines:
     }
     above = np.array(["", *causes], object)[np.select(list(causes.values()), range(1, len(causes) + 1))]
     unlisted = None if peaks else card
-    return Rooflines(
-        ceilings, unlisted, tflops, bandwidth, roof, of_compute, of_memory, over_compute, over_memory, above
-    )
+    columns = tflops, bandwidth, roof, of_compute, of_memory, over_compute, over_memory, above
+    return Rooflines(ceilings, unlisted, *map(lean, columns))
 
 
 def _ceilings(run: Run, card: str) -> tuple[Ceilings | None, Ceilings | None]:

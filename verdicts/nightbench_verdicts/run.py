@@ -187,7 +187,7 @@ def _match(
         rows[list(aliased)] = list(aliased.values())
         alike = renames.by_likeness(past, left() & ~past.retired & whole, present, rows < 0)
         rows[list(alike)] = list(alike.values())
-    return past.aligned(rows), past.take(left())
+    return past.aligned(rows).settle(), past.take(left())
 
 
 def _range(commits: Sequence[Commit], snapshot: Snapshot, previous: str | None) -> list[Commit]:

@@ -74,10 +74,10 @@ class State:
             ledger, series, before_shift, versions = decoder.header["tables"]
             return cls(
                 Notes.model_validate_json(decoder.header["notes"]),
-                Ledger.decode(ledger, decoder),
+                Ledger.decode(ledger, decoder).settle(),
                 Series.decode(series, decoder),
                 Series.decode(before_shift, decoder),
-                Versions.decode(versions, decoder),
+                Versions.decode(versions, decoder).settle(),
             )
         except codec.VersionError as error:
             raise StateError("the stored verdict state is not in this version's format") from error

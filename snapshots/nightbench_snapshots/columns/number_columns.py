@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from functools import cached_property
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ import orjson
 from numpy.typing import NDArray
 
 from nightbench_schemas.snapshot import Floats
+from nightbench_snapshots.columns.values import Value, Values
 from nightbench_snapshots.parsing.numerals import (
     DecimalMark,
     decimal_mark,
@@ -21,8 +23,6 @@ from nightbench_snapshots.parsing.numerals import (
     normalise_number,
 )
 from nightbench_snapshots.parsing.text import quoted
-
-Value = str | float
 
 _BATCH = 4096
 
@@ -44,12 +44,13 @@ def _are_possible(metric: str, numbers: Floats) -> NDArray[np.bool_]:
 class NumberParser:
     """Reads the columns of one file, whose numbers share a decimal mark."""
 
-    def __init__(self, every_value: Sequence[Value]) -> None:
+    def __init__(self, every_value: Values) -> None:
         self._every_value = every_value
         self._numbers = np.empty(len(every_value))
         # In the order of the file, which is their order in memory, values are read much faster than by column.
+        values = iter(every_value)
         for start in range(0, len(every_value), _BATCH):
-            self._numbers[start : start + _BATCH] = _json_numbers(every_value[start : start + _BATCH])
+            self._numbers[start : start + _BATCH] = _json_numbers(list(islice(values, _BATCH)))
         self._examples: dict[str, str] = {}
         self._counts: Counter[str] = Counter()
 
@@ -59,7 +60,7 @@ class NumberParser:
 
     def parse(self, metric: str, places: NDArray[np.int64]) -> tuple[Floats, Iterable[Value]]:
         """The values at these places: as numbers, with NaN for those left out, and in the plain spelling."""
-        written = map(self._every_value.__getitem__, places.data)
+        written = self._every_value.at(places)
         if _are_possible(metric, numbers := self._numbers[places]).all():
             return numbers, written
         values = list(written)

@@ -1,8 +1,8 @@
 """Builds the columns of readings from the cases' properties."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from functools import lru_cache
-from itertools import accumulate, compress, pairwise, repeat
+from itertools import compress, repeat
 from operator import itemgetter
 
 import numpy as np
@@ -19,8 +19,9 @@ from nightbench_schemas.metrics import (
 from nightbench_schemas.snapshot import Floats, Readings
 from nightbench_snapshots.columns.dialect import BASELINE_TAG, find_layout
 from nightbench_snapshots.columns.kernel_lists import KernelListChecker
-from nightbench_snapshots.columns.number_columns import NumberParser, Value
+from nightbench_snapshots.columns.number_columns import NumberParser
 from nightbench_snapshots.columns.rounding import Rounding, resolutions
+from nightbench_snapshots.columns.values import Value, Values
 from nightbench_snapshots.parsing.numerals import is_blank, is_float, normalise_number
 from nightbench_snapshots.parsing.text import MAX_NAME, plain
 
@@ -38,7 +39,7 @@ class _Selection:
     def __init__(self, cells: list[tuple[int, int, str]], metrics: Sequence[str]) -> None:
         chosen = [cell for cell in cells if cell[2] in metrics]
         positions = [position for position, _, _ in chosen]
-        self.offsets = np.array([row * len(metrics) + metrics.index(metric) for _, row, metric in chosen], np.int64)
+        self.offsets = np.array([row * len(metrics) + metrics.index(metric) for _, row, metric in chosen], np.int32)
         self.pick: Callable[[Sequence[Value]], Sequence[Value]] = (
             itemgetter(*positions) if len(positions) > 1 else lambda values: [values[place] for place in positions]
         )
@@ -82,18 +83,15 @@ _shared_planner = lru_cache(maxsize=128)(_Planner)
 
 def _columns(
     metrics: Sequence[str], selections: list[_Selection], first_rows: NDArray[np.int64]
-) -> list[tuple[str, NDArray[np.int64], NDArray[np.int64]]]:
+) -> Iterator[tuple[str, NDArray[np.int64], NDArray[np.int64]]]:
     """For each metric that occurs: its name, its rows, and their places among all the values that were picked."""
     offsets = [selection.offsets for selection in selections]
-    rows, columns = np.divmod(np.concatenate([np.empty(0, np.int64), *offsets]), len(metrics))
+    rows, columns = np.divmod(np.concatenate([np.empty(0, np.int32), *offsets]), len(metrics))
     rows += np.repeat(first_rows, list(map(len, offsets)))
-    order = np.argsort(columns.astype(np.uint8), kind="stable")
-    bounds = pairwise(accumulate(np.bincount(columns).tolist(), initial=0))
-    return [
-        (metric, rows[order[start:stop]], order[start:stop])
-        for metric, (start, stop) in zip(metrics, bounds, strict=False)
-        if stop > start
-    ]
+    columns = columns.astype(np.uint8)
+    for column, metric in enumerate(metrics):
+        if len(places := np.flatnonzero(columns == column)):
+            yield metric, rows[places], places
 
 
 class ReadingsBuilder:
@@ -107,8 +105,7 @@ class ReadingsBuilder:
         self._plans: list[_Plan] = []
         """Of the cases that have readings."""
         self._implementation: list[str] = []
-        self._numbers: list[Value] = []
-        self._texts: list[Value] = []
+        self._numbers, self._texts = Values(), Values()
         self._kernel_lists: dict[int, str] = {}
         self._checker = KernelListChecker()
 
@@ -121,8 +118,8 @@ class ReadingsBuilder:
             self._implementation += plan.implementations
             self._cases.append(case)
             self._plans.append(plan)
-            self._numbers += plan.numbers.pick(values)
-            self._texts += plan.texts.pick(values)
+            self._numbers.extend(plan.numbers.pick(values))
+            self._texts.extend(plan.texts.pick(values))
             for position, row in plan.kernel_lists:
                 name, value = names[position], str(values[position])
                 if value and (text := self._checker.check(name, value)):
@@ -170,7 +167,7 @@ class ReadingsBuilder:
                 steps[written] = resolutions(list(map(str, compress(values, written.tolist()))), rounding)
                 readings.resolution[metric] = _scatter(steps, rows, len(readings))
         for metric, rows, places in _columns(_SHORT_TEXTS, [plan.texts for plan in self._plans], first_rows):
-            values = list(map(self._texts.__getitem__, places.tolist()))
+            values = list(self._texts.at(places))
             cleaned = {value: plain(str(value)) for value in set(values)}
             column = np.full(len(readings), None, dtype=object)
             column[rows] = list(map(cleaned.__getitem__, values))

@@ -9,7 +9,7 @@ from typing import Any
 from nightbench_schemas.case_ids import EXECUTABLE
 from nightbench_schemas.snapshot import Snapshot, Source
 from nightbench_snapshots.build import SnapshotBuilder
-from nightbench_snapshots.columns.number_columns import Value
+from nightbench_snapshots.columns.values import Value
 from nightbench_snapshots.formats.meta_json import read_meta
 from nightbench_snapshots.parsing.dates import parse_date
 

@@ -9,7 +9,7 @@ from nightbench_schemas.case_ids import with_label
 from nightbench_schemas.snapshot import Snapshot
 from nightbench_snapshots.build import SnapshotBuilder
 from nightbench_snapshots.columns.dialect import names_a_metric
-from nightbench_snapshots.columns.number_columns import Value
+from nightbench_snapshots.columns.values import Value
 from nightbench_snapshots.errors import SnapshotError
 from nightbench_snapshots.formats.benchmark_json import NO_TIME, Json, executable, finish, scalars, timing
 from nightbench_snapshots.formats.meta_json import ENVIRONMENT_KEYS

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import lru_cache
 
 from nightbench_schemas.mapping import ColumnMapping
 from nightbench_schemas.metrics import UNNAMED
@@ -119,10 +120,14 @@ def _case(table: Table, row: Row, mapping: ColumnMapping) -> Case:
     return Case.of(op or op_of_file(table.name), "", params)
 
 
+# Most rows have the origin of the row before.
+_shared_origin = lru_cache(maxsize=16)(Origin)
+
+
 def _origin(table: Table, row: Row, mapping: ColumnMapping) -> Origin:
     cells = {column_key(column): row[column] for column in mapping.gpu}
     card = (f"{key}={parameter(text)}" if is_numeral(text) else text for key, text in cells.items())
-    return Origin(
+    return _shared_origin(
         gpu=" ".join(filter(None, card)),
         commit=row[mapping.commit] if mapping.commit else "",
         date=date_in(f"{table.name}: line {row.line}", row[mapping.date]) if mapping.date else None,

@@ -6,6 +6,7 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
+from functools import lru_cache
 from pathlib import PurePosixPath
 from typing import Any, Self
 
@@ -39,6 +40,7 @@ _ABOUT_THE_RUN = re.compile(
     re.IGNORECASE,
 )
 _DECIMAL = re.compile(r"[-+]?(?:0|[1-9]\d*)?(?:\.\d+|\.\d+[eE][-+]?\d+|(?<=\d)[eE][-+]\d+)")
+_NO_EXTRAS: Mapping[str, str | float] = {}
 
 
 @dataclass(frozen=True, slots=True)
@@ -83,7 +85,7 @@ class Measurement:
     """Whether the implementation is the library's, and not a rival."""
     outcome: Outcome = "passed"
     message: str = ""
-    extras: Mapping[str, str | float] = field(default_factory=dict)
+    extras: Mapping[str, str | float] = field(default_factory=lambda: _NO_EXTRAS)
     """More properties of this implementation, named without its prefix."""
     origin: Origin = Origin()
     row: int = 0
@@ -132,6 +134,7 @@ def commit_in(name: str) -> str | None:
     return found[0] if found else None
 
 
+@lru_cache(maxsize=16)
 def op_of_file(name: str) -> str:
     """An op's name from a file's, without the date or the commit that would make it a new op every night."""
     stem = PurePosixPath(name).stem

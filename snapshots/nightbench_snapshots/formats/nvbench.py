@@ -3,7 +3,7 @@
 from nightbench_schemas.base import Outcome
 from nightbench_schemas.snapshot import Snapshot
 from nightbench_snapshots.build import SnapshotBuilder
-from nightbench_snapshots.columns.number_columns import Value
+from nightbench_snapshots.columns.values import Value
 from nightbench_snapshots.formats.benchmark_json import NO_TIME, Json, executable, finish
 from nightbench_snapshots.parsing.json_input import flag, mapping, number, objects
 

@@ -4,7 +4,7 @@ import re
 
 from nightbench_schemas.snapshot import Snapshot
 from nightbench_snapshots.build import SnapshotBuilder
-from nightbench_snapshots.columns.number_columns import Value
+from nightbench_snapshots.columns.values import Value
 from nightbench_snapshots.formats.benchmark_json import NO_TIME, Json, finish, scalars, timing
 from nightbench_snapshots.parsing.json_input import mapping, number, objects
 

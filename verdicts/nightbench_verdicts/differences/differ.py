@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import chain, dropwhile
+from itertools import dropwhile, starmap
 
 import numpy as np
 import orjson
@@ -18,6 +18,7 @@ from nightbench_verdicts.differences.properties import (
     changed_names,
     logged,
     property_differences,
+    shared_names,
     telling_names,
 )
 from nightbench_verdicts.differences.sentences import Source, sentence
@@ -58,18 +59,20 @@ class Differ:
         recompiled = ~known | (now.code_id != last.code_id)
         now.has_code = last.has_code.copy()
         now.has_code[recompiled] = list(map(covers_code, now.code_id[recompiled], now.kernels[recompiled]))
+        now.settle()
         pairs, places = distinct(list(zip(last.properties[known], now.properties[known], strict=True)))
-        parsed: dict[str, Properties] = {text: orjson.loads(text) for text in set(chain(*pairs))}
-        compared = [filter(parsed[before].__contains__, parsed[after]) for before, after in pairs]
-        changes = [changed_names(parsed[before], parsed[after]) if before != after else [] for before, after in pairs]
-        self.change_log = logged(run.notes.property_changes, compared, changes, np.bincount(places).tolist())
-        telling = [
-            bool(names and self._telling(names, parsed[after]))
-            for names, (_, after) in zip(changes, pairs, strict=True)
-        ]
+        changes = {
+            place: changed_names(*map(orjson.loads, pair)) for place, pair in enumerate(pairs) if pair[0] != pair[1]
+        }
+        compared, counts = starmap(shared_names, pairs), np.bincount(places).tolist()
+        changed = (changes.get(place, ()) for place in range(len(pairs)))
+        self.change_log = logged(run.notes.property_changes, compared, changed, counts)
+        telling = np.zeros(len(pairs), bool)
+        for place, names in changes.items():
+            telling[place] = bool(names and self._telling(names, orjson.loads(pairs[place][1])))
         self.is_new: Flags = recompiled
         """Whether it differs from the case's last run."""
-        self.is_new[known] |= np.array(telling, bool)[places]
+        self.is_new[known] |= telling[places]
         self.is_plain: Flags = ~self.is_new & ~np.isnan(last.lowest)
         """Whether it is the case's last version, and that has had a reading which counts."""
 

@@ -6,6 +6,8 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 from itertools import chain, islice
 
+import orjson
+
 from nightbench_schemas.base import Scalar
 from nightbench_schemas.report import Difference
 
@@ -34,6 +36,12 @@ def changed_names(before: Properties, after: Properties) -> list[str]:
     ]
 
 
+def shared_names(before: str, after: str) -> Iterable[str]:
+    """The properties that are in both of these JSON objects."""
+    names: Properties = orjson.loads(after)
+    return names if before == after else names.keys() & orjson.loads(before)
+
+
 def typed(text: str) -> Scalar:
     """The number that the text spells plainly, or else the text."""
     if _INTEGER.fullmatch(text):
@@ -42,7 +50,7 @@ def typed(text: str) -> Scalar:
 
 
 def logged(
-    log: ChangeLog, compared: Sequence[Iterable[str]], changed: Sequence[Iterable[str]], counts: Sequence[int]
+    log: ChangeLog, compared: Iterable[Iterable[str]], changed: Iterable[Iterable[str]], counts: Sequence[int]
 ) -> ChangeLog:
     """The log with one more run. The lists have an item for each group of like cases, and `counts` are their sizes.
 

@@ -62,7 +62,7 @@ def assess(question: Question) -> Judged:
         calls.call[np.abs(calls.change) > calls.threshold] = Call.DISTURBED
     else:
         _decide(question, calls, movement, record)
-    return Judged(question, calls, movement, record)
+    return Judged(question, calls.settle(), movement, record)
 
 
 def _compare(question: Question) -> Calls:

@@ -5,8 +5,7 @@ from functools import partial
 import numpy as np
 from scipy.special import chdtri, ndtri
 
-from nightbench_verdicts.columns import Floats, Ints
-from nightbench_verdicts.packed_column import batches
+from nightbench_verdicts.columns import Floats, Ints, batches
 from nightbench_verdicts.stats import among_similar, median, quantile, row_quantiles, spread, spread_above
 from nightbench_verdicts.timing.calls import Calls
 from nightbench_verdicts.timing.parameters import Parameters

@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from nightbench_verdicts.columns import Flags, Floats, Ints
-from nightbench_verdicts.packed_column import batches
+from nightbench_verdicts.columns import Flags, Floats, Ints, batches
 from nightbench_verdicts.stats import row_quantiles
 from nightbench_verdicts.timing.calls import Calls
 from nightbench_verdicts.timing.question import Question
