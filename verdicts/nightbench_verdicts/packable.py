@@ -46,12 +46,7 @@ class PackableTable(Table):
 
     def edited(self, edit: Callable[[Self], None]) -> Self:
         """A copy that `edit` has written to, a batch at a time."""
-
-        def copy(rows: slice) -> Self:
-            edit(part := self.view(rows).copy())
-            return part
-
-        return self.in_batches(len(self), copy)
+        return self.in_batches(len(self), lambda rows: self.view(rows)._edited_copy(edit))
 
     def unpacked(self) -> Self:
         """To be read only. The windows stay as they are."""
@@ -60,7 +55,7 @@ class PackableTable(Table):
         return type(self)(*(self._lean(name) for name in vars(self)))
 
     def take(self, rows: Ints | Flags) -> Self:
-        many = len(batches(np.count_nonzero(rows) if rows.dtype == bool else len(rows))) > 1
+        many = len(batches(int(rows.sum()) if rows.dtype == bool else len(rows))) > 1
         return Table.take(self._map(PackedColumn.of) if many else self, rows)
 
     def join(self, *others: Self) -> Self:
@@ -90,6 +85,10 @@ class PackableTable(Table):
     @property
     def _is_packed(self) -> bool:
         return PackedColumn in map(type, vars(self).values())
+
+    def _edited_copy(self, edit: Callable[[Self], None]) -> Self:
+        edit(copy := self.copy())
+        return copy
 
     def _lean(self, name: str) -> Any:
         return getattr(self, name) if name in self.WINDOWS else lean(getattr(self, name))

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
+from types import EllipsisType
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -61,22 +62,25 @@ class PackedColumn:
 
     def __getitem__(self, index: slice | Ints | tuple[slice | Ints, int]) -> NDArray[Any]:
         """Some rows, or one place in each of them. Only their blocks are opened, one at a time."""
-        rows, *place = index if isinstance(index, tuple) else (index,)
-        if isinstance(rows, slice) and rows == slice(None) and self.blocks:
-            return self._whole(place)
-        rows = np.arange(*rows.indices(len(self))) if isinstance(rows, slice) else rows % max(len(self), 1)
-        values = np.empty((len(rows), *self.like[:, *place].shape[1:]), self.like.dtype)
-        numbers = np.searchsorted(self._starts, rows, side="right") - 1
-        for number in np.flatnonzero(np.bincount(numbers)).tolist():
-            within = numbers == number
-            values[within] = self.blocks[number].open(self.like)[rows[within] - self._starts[number], *place]
+        rows, place = index if isinstance(index, tuple) else (index, ...)
+        if not isinstance(rows, slice):
+            return self._gather(rows % max(len(self), 1), place)
+        start, stop, _ = rows.indices(len(self))
+        values = self._room(stop - start, place)
+        for block, first in zip(self.blocks, self._starts.tolist(), strict=False):
+            if (low := max(start, first)) < (high := min(stop, first + block.rows)):
+                values[low - start : high - start] = block.open(self.like)[low - first : high - first, place]
         return values
 
-    def _whole(self, place: list[int]) -> NDArray[Any]:
-        values = np.empty((len(self), *self.like[:, *place].shape[1:]), self.like.dtype)
-        for block, start in zip(self.blocks, self._starts.tolist(), strict=False):
-            values[start : start + block.rows] = block.open(self.like)[:, *place]
+    def _gather(self, rows: Ints, place: int | EllipsisType) -> NDArray[Any]:
+        values, numbers = self._room(len(rows), place), np.searchsorted(self._starts, rows, side="right") - 1
+        for number in np.flatnonzero(np.bincount(numbers)).tolist():
+            within = numbers == number
+            values[within] = self.blocks[number].open(self.like)[rows[within] - self._starts[number], place]
         return values
+
+    def _room(self, rows: int, place: int | EllipsisType) -> NDArray[Any]:
+        return np.empty((rows, *self.like[:, place].shape[1:]), self.like.dtype)
 
     def take(self, rows: Ints, axis: int = 0) -> "NDArray[Any] | PackedColumn":
         """Packed again, unless they are few."""

@@ -17,6 +17,8 @@ _ENOUGH_VALUES = 20
 """Among this many different values, all but certainly one does not end in a dropped zero."""
 _USUAL_DECIMALS = 4
 _USUAL_DIGITS = 6
+_BATCH = 2**15
+"""Counting digits takes some twenty bytes for each character."""
 
 
 def resolutions(texts: Sequence[str], rounding: Rounding) -> Floats:
@@ -32,7 +34,8 @@ def resolutions(texts: Sequence[str], rounding: Rounding) -> Floats:
     """
     if rounding == "none" or not texts:
         return np.zeros(len(texts))
-    decimals, digits = _count_digits(texts)
+    batches = (texts[start : start + _BATCH] for start in range(0, len(texts), _BATCH))
+    decimals, digits = map(np.concatenate, zip(*map(_count_digits, batches), strict=True))
     places = -decimals
     exact = digits >= _EXACT_DIGITS
     if rounding == "inferred":

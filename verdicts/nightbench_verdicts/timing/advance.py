@@ -43,12 +43,10 @@ def advance(judged: Judged) -> Series:
     stepped = excused | (entered & (calls.among(Call.WORSE, Call.BETTER) | calls.returned))
     restarted = fresh | (entered & judged.movement.restarts & calls.among(Call.SAME, Call.SHIFTED))
     count = np.where(restarted | calls.gradual, 1, np.where(stepped, calls.readings, past.count + 1))
-    counts = (
-        np.where(entered, count, past.count),
-        np.where(entered, calls.pending * ~(stepped | restarted), past.pending),
-    )
-    of_subject, errors = map(question.of_subject, counts), _errors(judged, entered, stepped, fresh)
-    entries = _Entries(entered, fresh, excused, stepped, restarted, *counts, *of_subject, *errors)
+    count = np.where(entered, count, past.count)
+    pending = np.where(entered, calls.pending * ~(stepped | restarted), past.pending)
+    counts = count, pending, question.of_subject(count), question.of_subject(pending)
+    entries = _Entries(entered, fresh, excused, stepped, restarted, *counts, *_errors(judged, entered, stepped, fresh))
     return Series.in_batches(len(now), partial(_enter, judged, entries))
 
 
