@@ -1,18 +1,20 @@
-"""Requests that need reports which a replay is updating. They wait in the event loop, with no thread or connection."""
+"""Requests that wait, for a replay or for their turn. They do so in the event loop, with no thread or connection."""
 
 import asyncio
 import time
 from collections.abc import Callable, Sequence
+from contextlib import closing
 from dataclasses import replace
 from typing import Concatenate, ParamSpec, TypeVar
 
 from fastapi import Request
 from starlette.concurrency import run_in_threadpool
-from starlette.types import ASGIApp, Receive, Scope, Send
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from nightbench_service.api.problems import Renderer, error_response
 from nightbench_service.errors import UnavailableError
 from nightbench_service.history.replay import StaleError
+from nightbench_service.reporting.turns import Line, OutOfTurnError, Turn, without_waiting
 from nightbench_service.service import Replay, Service
 
 P = ParamSpec("P")
@@ -20,6 +22,9 @@ T = TypeVar("T")
 
 # A page waits until a replay is this old, so that after most triage it shows the result and no notice.
 PAGE_PATIENCE_SECONDS = 2.0
+# About what a gate costs. Dozens that went on at once would share the interpreter with whoever else is asking.
+_RESUME_SECONDS = 0.015
+_RESUMING = Line(1)
 _NOTHING_TO_SHOW = "The runs are being judged again, after an upgrade or a deletion. Try again in a minute."
 
 
@@ -57,8 +62,7 @@ class WaitingMiddleware:
         state.when_stale, error = "raise", None
         while True:
             try:
-                # Routing writes into the scope.
-                return await self._app(dict(scope), receive, send)
+                return await self._in_turn(scope, receive, send)
             except StaleError as stale:
                 replays = stale.replays
             if not self._takes_last_reports(request):
@@ -74,14 +78,42 @@ class WaitingMiddleware:
                     state.when_stale, state.replay_error = "read", error
         return await error_response(request, error, self._render)(scope, receive, send)
 
+    async def _in_turn(self, scope: Scope, receive: Receive, send: Send) -> None:
+        """A turn that was waited for ends when the answer begins, so that no slow client keeps it."""
+        held: list[Turn] = []
+
+        def give_back() -> None:
+            while held:
+                held.pop().close()
+
+        async def answer(message: Message) -> None:
+            give_back()
+            await send(message)
+
+        try:
+            while True:
+                try:
+                    with without_waiting(held):
+                        # Routing writes into the scope.
+                        return await self._app(dict(scope), receive, answer)
+                except OutOfTurnError as refusal:
+                    give_back()
+                    held.append(refusal.line.join())
+                await asyncio.wrap_future(held[0])
+        finally:
+            give_back()
+
 
 async def _wait(replays: Sequence[Replay], seconds: float | None = None) -> BaseException | None:
-    """Returns the error of one that fails."""
+    """Returns the error of one that fails. Those whose wait ends at the same moment go on one after another."""
     waits = [asyncio.wrap_future(replay) for replay in replays]
     try:
         done, _ = await asyncio.wait(waits, timeout=seconds, return_when=asyncio.FIRST_EXCEPTION)
         errors = [error for wait in done if (error := wait.exception())]
-        return errors[0] if errors else None
     finally:
         for wait in waits:
             wait.cancel()
+    with closing(_RESUMING.join()) as turn:
+        await asyncio.wrap_future(turn)
+        await asyncio.sleep(_RESUME_SECONDS)
+    return errors[0] if errors else None
