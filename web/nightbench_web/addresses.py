@@ -16,9 +16,11 @@ _quoted = lru_cache(quote_plus)
 
 def with_query(path: str, /, **parameters: Any) -> str:
     """`path` with the parameters that have a value. A list repeats its name. It may have a query already."""
+    if not parameters:
+        return path
     query = "&".join(
         [
-            f"{_encoded(name)}={_encoded(one)}"
+            f"{_encoded(name)}={_encoded(str(one))}"
             for name, value in parameters.items()
             if value not in (None, "")
             for one in (value if isinstance(value, list | tuple) else (value,))
@@ -27,9 +29,10 @@ def with_query(path: str, /, **parameters: Any) -> str:
     return f"{path}{'&' if '?' in path else '?'}{query}" if query else path
 
 
-def _encoded(value: object) -> str:
+@lru_cache
+def _encoded(text: str) -> str:
     """What `quote_plus` gives, which goes through a case's long id byte by byte."""
-    return _RESERVED.sub(lambda found: _quoted(found[0]), str(value))
+    return _RESERVED.sub(lambda found: _quoted(found[0]), text)
 
 
 def web_url(url: object) -> str | None:

@@ -26,6 +26,8 @@ COLUMNS = (
 )
 _RANKS = {verdict: rank for rank, verdict in enumerate(VERDICTS)}
 _NO_NEWS: tuple[Verdict, ...] = ("unchanged", "new", "inconclusive", "environment")
+_IS_NEWS = np.array([verdict not in _NO_NEWS for verdict in _RANKS])
+"""By rank."""
 _MEASURES = {"value": "value", "change": "change", "rival": "ratio"}
 """The column that each `sort` goes by."""
 
@@ -102,22 +104,23 @@ class CaseTable:
         self.significant = query.show == "significant" if query.show or narrowed else significant
         searched = query.model_copy(update={"verdict": []}).apply(cases)
         self.searched = len(searched)
-        self.counts = Counter(searched.columns.verdict.tolist())
+        ranks = np.fromiter(map(_RANKS.__getitem__, searched.columns.verdict.tolist()), np.int64, len(searched))
+        counts = np.bincount(ranks, minlength=len(_RANKS)).tolist()
+        self.counts = Counter({verdict: count for verdict, count in zip(_RANKS, counts, strict=True) if count})
         self.news = sum(count for verdict, count in self.counts.items() if verdict not in _NO_NEWS)
         self.ops = sorted(filter(None, set(cases.columns.op.tolist())))
         self.kinds = sorted(set(cases.columns.kind.tolist()))
-        if query.verdict:
-            searched = searched.take(searched.columns.has_verdict(query.verdict))
-        elif self.significant:
-            searched = searched.take(~searched.columns.has_verdict(_NO_NEWS))
+        if query.verdict or self.significant:
+            kept = searched.columns.has_verdict(query.verdict) if query.verdict else _IS_NEWS[ranks]
+            searched, ranks = searched.take(kept), ranks[kept]
         self.is_grouped = query.sort in (None, "name")
-        self._titles, sections = _sections(searched, query.sort)
-        self._searched, self._order = searched, _order(searched, sections, query.sort)
+        self._titles, sections = _sections(searched, ranks, query.sort)
+        self._searched, self._order = searched, _order(searched, ranks, sections, query.sort)
         page = TablePage.of(range(len(searched)), query.page)
         shown = self._order[page.rows]
         self.table_page = page.with_rows(_case_rows(searched, shown))
         self._sizes, self._sections_shown = np.bincount(sections).tolist(), sections[shown].tolist()
-        self.has_rivals = bool(cases.columns.rival.any())
+        self.has_rivals = any(cases.columns.rival)
 
     def groups(self) -> list[Group]:
         """The ops on this page."""
@@ -138,7 +141,7 @@ def _case_rows(cases: CaseList, shown: Rows) -> Iterator[CaseRow]:
     return map(CaseRow._make, zip(*(column.tolist() for column in values), strict=True))
 
 
-def _sections(cases: CaseList, sort: str | None) -> tuple[list[str], Rows]:
+def _sections(cases: CaseList, ranks: Rows, sort: str | None) -> tuple[list[str], Rows]:
     """The groups' titles in alphabetical order, and each case's section: twice its title's place, or one more.
 
     By default an op's cases without news are in that second section, so that no large op pushes changes off the page.
@@ -151,21 +154,21 @@ def _sections(cases: CaseList, sort: str | None) -> tuple[list[str], Rows]:
     titles = sorted(set(groups), key=lambda title: (title.lower(), title))
     places = {title: 2 * place for place, title in enumerate(titles)}
     sections = np.fromiter(map(places.__getitem__, groups), np.int64, len(groups))
-    return titles, sections if sort else sections + rows.has_verdict(_NO_NEWS)
+    return titles, sections if sort else sections + ~_IS_NEWS[ranks]
 
 
 @np.errstate(all="ignore")
-def _order(cases: CaseList, sections: Rows, sort: str | None) -> Rows:
+def _order(cases: CaseList, ranks: Rows, sections: Rows, sort: str | None) -> Rows:
     """The rows as they are listed. Equals are in the order of their ids."""
     rows = cases.columns
     order = np.array(sorted(range(len(rows)), key=rows.id.tolist().__getitem__), np.int64)
     if sort is None:
         sizes = np.where(rows.change > -1, np.abs(np.log(1 + rows.change)), 0)
-        ranks = np.fromiter(map(_RANKS.__getitem__, rows.verdict.tolist()), np.int64, len(rows))
         order = order[np.lexsort((np.isnan(rows.value[order]), -sizes[order], ranks[order]))]
         # A section stands where its first case does.
-        _, first, section = np.unique(sections[order], return_index=True, return_inverse=True)
-        keys = first[section]
+        first = np.full(sections.max(initial=0) + 1, len(rows))
+        np.minimum.at(first, sections[order], np.arange(len(rows)))
+        keys = first[sections[order]]
     elif sort == "name":
         keys = sections[order]
     else:

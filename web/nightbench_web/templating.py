@@ -2,12 +2,13 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined, Template
 from jinja2.environment import TemplateModule
 from jinja2.runtime import Context
+from pydantic_core import to_json
 
 from nightbench_schemas.units import format_change, format_speedup, format_value, plural, short_hash
 from nightbench_service.reporting.ops import op_of
@@ -69,7 +70,7 @@ templates = Environment(
     auto_reload=False,
 )
 templates.template_class = _Template
-templates.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
+templates.policies.update({"json.dumps_function": lambda value: to_json(value).decode(), "json.dumps_kwargs": {}})
 templates.filters.update(
     short_hash=short_hash,
     ago=wording.ago,
@@ -113,6 +114,7 @@ templates.globals.update(
     setting_label=label_of,
     memoized=cache,
     op_of=op_of,
+    partial=partial,
     plotly_style_ids=plotly_style_ids,
     reproduce_command=reproduce_command,
     zip=zip,

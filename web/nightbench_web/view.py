@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from typing import Annotated, Any, Literal
 from urllib.parse import quote
 
@@ -72,7 +72,7 @@ class View:
     def addresses(self, project: StoredProject | None = None) -> Addresses:
         return Addresses(self.service.links, project)
 
-    @property
+    @cached_property
     def path(self) -> str:
         return self.addresses().site(quote(self.request.scope["path"], safe="/:"))
 

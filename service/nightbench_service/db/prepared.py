@@ -80,12 +80,16 @@ class PreparedSelect(Generic[*Ts]):
 
 
 def _bound(compiled: _Compiled, values: dict[str, object]) -> tuple[str, Sequence[Any] | dict[str, Any]]:
-    state = compiled.statement.construct_expanded_state(values)
-    parameters = dict(state.parameters)
-    for name, convert in (compiled.to_database | dict(state.processors)).items():
-        if name in parameters:
-            parameters[name] = convert(parameters[name])
-    return state.statement, parameters if state.positiontup is None else [parameters[at] for at in state.positiontup]
+    statement, converters = compiled.statement, compiled.to_database
+    if statement.post_compile_params or statement.literal_execute_params:
+        state = statement.construct_expanded_state(values)
+        sql, order, parameters = state.statement, state.positiontup, dict(state.parameters)
+        converters = converters | dict(state.processors)
+    else:
+        sql, order, parameters = statement.string, statement.positiontup, statement.construct_params(values)
+    for name in converters.keys() & parameters.keys():
+        parameters[name] = converters[name](parameters[name])
+    return sql, parameters if order is None else [parameters[name] for name in order]
 
 
 def _converted(row: Sequence[Any], converters: list[tuple[int, Converter]]) -> tuple[Any, ...]:

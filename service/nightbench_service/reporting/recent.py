@@ -13,6 +13,7 @@ from nightbench_schemas.api import CasePoint, EnvironmentDifference, Run
 from nightbench_schemas.report import Status
 from nightbench_schemas.summary import Coverage
 from nightbench_service.db.prepared import PreparedSelect
+from nightbench_service.db.shared_reads import asked_once
 from nightbench_service.db.tables import RunRow
 from nightbench_service.history.judgements import load_cases, load_points
 from nightbench_service.history.reading_tables import in_metric_of_run
@@ -61,18 +62,15 @@ class FlakyCase:
 
 def recent_statuses(service: Service, latest: Run) -> list[RunStatus]:
     """Newest first."""
-    with service.database.read() as connection:
-        rows = _ending_at(connection, latest, _RUNS, "status", "headline")
-    return [RunStatus(run_id, date, status, headline) for run_id, _, date, status, headline in rows]
+    rows = _outlines(service, latest)
+    return [RunStatus(run_id, date, status, headline) for run_id, _, date, status, headline, _ in rows]
 
 
 def recent_environment_changes(service: Service, latest: Run) -> list[EnvironmentDifference]:
     """Newest first."""
-    with service.database.read() as connection:
-        rows = _ending_at(connection, latest, _RUNS, "environment_changes")
     return [
         EnvironmentDifference(run_id=run_id, testbed=latest.testbed, commit=commit, date=date, changes=changes)
-        for run_id, commit, date, changes in rows
+        for run_id, commit, date, _, _, changes in _outlines(service, latest)
         if changes
     ]
 
@@ -80,7 +78,7 @@ def recent_environment_changes(service: Service, latest: Run) -> list[Environmen
 def recent_coverage(service: Service, latest: Run) -> list[CoveragePoint]:
     """Newest first."""
     with service.database.read() as connection:
-        rows = _ending_at(connection, latest, _RUNS, "summary")
+        rows = _ending_at(connection, latest.id, _RUNS, "summary")
     return [
         CoveragePoint(run_id, commit, date, Coverage.model_validate(summary["coverage"]))
         for run_id, commit, date, summary in rows
@@ -92,7 +90,7 @@ def recently_flaky(service: Service, latest: Run) -> list[FlakyCase]:
     """The cases that were flaky on any of the last `FLAKY_RUNS` runs, the most often first."""
     found: dict[str, FlakyCase] = {}
     with service.database.read() as connection:
-        for run_id, _, date, counts in _ending_at(connection, latest, FLAKY_RUNS, "verdict_counts"):
+        for run_id, _, date, counts in _ending_at(connection, latest.id, FLAKY_RUNS, "verdict_counts"):
             if counts.get("flaky"):
                 cases = load_cases(connection, run_id)
                 for case in cases.take(cases.columns.verdict == "flaky"):
@@ -124,9 +122,16 @@ def point_of_run(
     )
 
 
-def _ending_at(connection: Connection, latest: Run, count: int, *columns: str) -> Sequence[Any]:
-    """The last runs up to `latest`, newest first, with their id, commit and date, and these columns."""
-    return _select_recent(columns).all(connection, latest=latest.id, count=count)
+def _outlines(service: Service, latest: Run) -> Sequence[Any]:
+    """One query for the two lists that an overview shows."""
+    with service.database.read() as connection:
+        return _ending_at(connection, latest.id, _RUNS, "status", "headline", "environment_changes")
+
+
+@asked_once
+def _ending_at(connection: Connection, latest: int, count: int, *columns: str) -> Sequence[Any]:
+    """The last runs up to the run `latest`, newest first, with their id, commit and date, and these columns."""
+    return _select_recent(columns).all(connection, latest=latest, count=count)
 
 
 @cache

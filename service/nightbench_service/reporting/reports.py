@@ -124,7 +124,8 @@ def get_failures(service: Service, project: StoredProject, run_id: int, also: Co
 
 def get_case(service: Service, project: StoredProject, run_id: int, case_id: str) -> CaseDetail:
     with current_run(service, project, run_id) as (connection, _):
-        if not (found := load_cases(connection, run_id).with_ids([case_id])):
+        cases = load_cases(connection, run_id)
+        if not (found := cases.take(cases.columns.id == case_id)):
             raise NotFoundError(f"run {run_id} has no case {case_id!r}")
         report = found[0]
         packed = load_packed(connection, run_id)

@@ -32,7 +32,7 @@ class UtcTime(TypeDecorator[datetime]):
         return value and as_utc(value).replace(tzinfo=None)
 
     def process_result_value(self, value: datetime | None, dialect: Dialect) -> datetime | None:
-        return value and as_utc(value)
+        return value and value.replace(tzinfo=UTC)
 
 
 class Base(DeclarativeBase):
