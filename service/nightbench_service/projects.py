@@ -2,8 +2,10 @@
 
 from dataclasses import dataclass
 from datetime import datetime
+from functools import lru_cache
 from typing import Any
 
+import orjson
 from pydantic import ValidationError
 from sqlalchemy import Connection, bindparam, select, update
 
@@ -33,7 +35,13 @@ class StoredProject:
 
     @classmethod
     def of(cls, row: ProjectRow) -> "StoredProject":
-        return cls(row.id, row.name, row.private, ProjectSettings.model_validate(row.settings), row.created_at)
+        return cls(row.id, row.name, row.private, _settings(orjson.dumps(row.settings)), row.created_at)
+
+
+@lru_cache
+def _settings(stored: bytes) -> ProjectSettings:
+    """Nearly every request needs them, and none changes them. Checking them takes longer than reading them."""
+    return ProjectSettings.model_validate(orjson.loads(stored))
 
 
 def no_such_project(name: str) -> NotFoundError:

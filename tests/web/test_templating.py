@@ -1,6 +1,11 @@
 import gc
 import weakref
 
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from jinja2 import Environment
+from markupsafe import Markup
+
 from nightbench_web.templating import templates
 
 
@@ -19,3 +24,11 @@ def test_a_page_lets_go_of_its_data_without_a_garbage_collection():
         assert kept() is None
     finally:
         gc.enable()
+
+
+@given(st.text("<>&\"'a é") | st.text().map(Markup) | st.integers() | st.none())
+@settings(deadline=None)
+def test_a_value_is_written_as_jinja_itself_would(value):
+    source = "{% macro twice(x) %}{{ x }}{{ x | e }}{% endmacro %}{% for one in [value] %}{{ twice(one) }}{% endfor %}"
+    plain = Environment(autoescape=True).from_string(source)
+    assert templates.from_string(source).render(value=value) == plain.render(value=value)

@@ -10,7 +10,7 @@ from nightbench_service.links import API, Links, is_on_gitlab, repository_page
 from nightbench_service.projects import StoredProject
 from nightbench_web.assets import versioned
 
-_RESERVED = re.compile(r"[^A-Za-z0-9_.~-]")
+_RESERVED = re.compile(r"([^A-Za-z0-9_.~-])")
 _quoted = lru_cache(quote_plus)
 
 
@@ -32,7 +32,9 @@ def with_query(path: str, /, **parameters: Any) -> str:
 @lru_cache
 def _encoded(text: str) -> str:
     """What `quote_plus` gives, which goes through a case's long id byte by byte."""
-    return _RESERVED.sub(lambda found: _quoted(found[0]), text)
+    parts = _RESERVED.split(text)
+    parts[1::2] = map(_quoted, parts[1::2])
+    return "".join(parts)
 
 
 def web_url(url: object) -> str | None:

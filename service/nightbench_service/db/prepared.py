@@ -86,7 +86,7 @@ def _bound(compiled: _Compiled, values: dict[str, object]) -> tuple[str, Sequenc
         sql, order, parameters = state.statement, state.positiontup, dict(state.parameters)
         converters = converters | dict(state.processors)
     else:
-        sql, order, parameters = statement.string, statement.positiontup, statement.construct_params(values)
+        sql, order, parameters = statement.string, statement.positiontup, dict(statement.construct_params(values))
     for name in converters.keys() & parameters.keys():
         parameters[name] = converters[name](parameters[name])
     return sql, parameters if order is None else [parameters[name] for name in order]

@@ -112,11 +112,10 @@ class _Part:
         label, *numbers = _CASE_ROW.unpack_from(self._cases, first * _CASE_ROW.size)
         [start], [end] = (_START.unpack_from(self._starts, row * _START.size) for row in (first, stop))
         rivals = _RIVAL_ROW.iter_unpack(self._rivals[start * _RIVAL_ROW.size : end * _RIVAL_ROW.size])
-        return {
-            **dict(zip(_LABELS, self.header["labels"][label], strict=True)),
-            **{name: value for name, value in zip(_NUMBERS, numbers, strict=True) if math.isfinite(value)},
-            "rivals": {self.header["rivals"][name]: value for name, value in rivals},
-        }
+        point: Point = {name: value for name, value in zip(_NUMBERS, numbers, strict=True) if math.isfinite(value)}
+        point.update(zip(_LABELS, self.header["labels"][label], strict=True))
+        point["rivals"] = {self.header["rivals"][name]: value for name, value in rivals}
+        return point
 
 
 def _rivals(cases: CaseColumns, table: ReadingTable) -> tuple[list[str], NDArray[Any], NDArray[np.int64]]:
