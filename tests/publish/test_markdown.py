@@ -3,8 +3,8 @@ from markdown_it import MarkdownIt
 
 from nightbench_publish.markdown import LIMIT, gate_markdown, report_markdown
 from nightbench_schemas.report import CaseReport, EnvironmentChange, Finding, Report, RunRef, Suspect
-from nightbench_verdicts.fold import judge_all
 from tests.publish.helpers import gate_of
+from tests.support.judging import judge_all
 from tests.support.sweeps import sweep_night
 
 PARSER = MarkdownIt("commonmark").enable(["table", "strikethrough"])

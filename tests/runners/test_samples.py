@@ -1,8 +1,8 @@
 import py_compile
 
 from nightbench_snapshots.read import read_path
-from nightbench_verdicts.fold import judge_all
 from samples import record
+from tests.support.judging import judge_all
 from tests.support.shared_data import ROOT
 
 RUNS = sorted((ROOT / "samples" / "h200").iterdir())

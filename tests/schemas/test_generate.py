@@ -7,8 +7,8 @@ import pytest
 
 from nightbench_schemas.meta import Commit, Meta
 from nightbench_snapshots.write import write_snapshot
-from nightbench_verdicts.fold import judge_all
 from tests.snapshots.helpers import SHA_A, SHA_B, built
+from tests.support.judging import judge_all
 from tests.support.shared_data import ROOT
 
 FOLDER = ROOT / "schemas" / "json"

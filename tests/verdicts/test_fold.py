@@ -10,8 +10,9 @@ from nightbench_schemas.errors import NightbenchError
 from nightbench_schemas.metrics import Metric
 from nightbench_snapshots.merge import merge
 from nightbench_verdicts.compare import across, compare
-from nightbench_verdicts.fold import judge, judge_all
+from nightbench_verdicts.fold import judge
 from nightbench_verdicts.state import State
+from tests.support.judging import judge_all
 from tests.verdicts.lab import Lab, bench_id, check_id, commit, failing, named, sha, snapshot_of
 
 

@@ -4,8 +4,8 @@ import csv
 
 from nightbench_schemas.verdict_settings import VerdictSettings
 from nightbench_snapshots.read import read_path
-from nightbench_verdicts.fold import judge_all
 from tests.snapshots.helpers import read
+from tests.support.judging import judge_all
 
 
 def verdicts(*snapshots, **settings):

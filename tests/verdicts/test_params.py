@@ -1,7 +1,7 @@
 import pytest
 
-from nightbench_verdicts.fold import judge_all
 from nightbench_verdicts.params import op_of, params_of
+from tests.support.judging import judge_all
 from tests.support.nights import night
 
 

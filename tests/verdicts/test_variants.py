@@ -3,9 +3,9 @@
 import pytest
 
 from nightbench_schemas.decisions import Decisions
-from nightbench_verdicts.fold import judge_all
 from tests.snapshots.helpers import case, properties, read, suite
 from tests.snapshots.test_namesakes import FAILS, google, pytest_benchmark
+from tests.support.judging import judge_all
 from tests.support.nights import sha
 from tests.verdicts.lab import having, named
 

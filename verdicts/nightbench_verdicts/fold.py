@@ -1,7 +1,7 @@
 """Verdicts as a fold over a testbed's runs: `(state, run) → (state, report)`."""
 
 from collections import Counter
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 
@@ -28,7 +28,6 @@ from nightbench_verdicts.findings.of_rivals import rival_failures
 from nightbench_verdicts.findings.of_shifts import shift
 from nightbench_verdicts.leaps import doubts_about_leaps, find_leaps, remember_times
 from nightbench_verdicts.ledger import PASSED, Ledger
-from nightbench_verdicts.listed import ListedHistory
 from nightbench_verdicts.lost_metrics import (
     LostMetric,
     doubts_about_lost_metrics,
@@ -65,24 +64,14 @@ def judge(
     decisions: Decisions = NO_DECISIONS,
     *,
     restart: bool = False,
-    confirmed: Collection[str] = (),
 ) -> tuple[State, Report]:
     """The history with this run added, and the run's report. `state` is left as it was.
 
     `commits` are those since the history's previous run, newest first. `restart` marks a break in history: no reading
-    is compared with one from before it. `confirmed` are the cases that a worker has measured as slower at this commit.
+    is compared with one from before it.
     """
-    evidence = dict.fromkeys(confirmed, Evidence.REPEATED)
-    judgement = examine(state, snapshot, commits, settings, decisions, restart=restart, evidence=evidence)
+    judgement = examine(state, snapshot, commits, settings, decisions, restart=restart)
     return judgement.state(), judgement.report()
-
-
-def judge_all(
-    snapshots: Sequence[Snapshot], settings: VerdictSettings = DEFAULT_SETTINGS, decisions: Decisions = NO_DECISIONS
-) -> Report:
-    """The report of the last snapshot, as the next run of the history that those before it form."""
-    history = ListedHistory(snapshots)
-    return fold_line([*history.line(), history.last], history.lookup, settings, decisions).report()
 
 
 def fold_line(line: Sequence[Snapshot], lookup: Lookup, settings: VerdictSettings, decisions: Decisions) -> "Judgement":

@@ -9,7 +9,7 @@ from nightbench_service.history.replay import expire_other_engines
 from nightbench_snapshots.packed import PACK_VERSION
 from nightbench_snapshots.read import read_path
 from nightbench_snapshots.write import write_snapshot
-from nightbench_verdicts.fold import judge_all
+from tests.support.judging import judge_all
 from tests.support.nights import FIRST_NIGHT, bench_id, commit, night, sha
 
 

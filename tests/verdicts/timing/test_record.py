@@ -6,8 +6,9 @@ import pytest
 
 from benchmarks.verdicts.histories import heavy_tailed_failures
 from nightbench_verdicts.compare import compare, judge_last
-from nightbench_verdicts.fold import judge
+from nightbench_verdicts.fold import examine
 from nightbench_verdicts.timing.parameters import PARAMETERS, Parameters
+from nightbench_verdicts.timing.record import Evidence
 from tests.verdicts.lab import Lab, bench_id, case, commit, findings, having, sha
 
 SLOW = {2: 1.1}
@@ -88,7 +89,8 @@ def test_three_moderate_readings_do_what_one_cannot():
 
 
 def test_a_workers_measurement_confirms_it(lab):
-    report = judge(lab.state, lab.snapshot(slow=SLOW), confirmed=[bench_id(2), bench_id(3)])[1]
+    evidence = dict.fromkeys((bench_id(2), bench_id(3)), Evidence.REPEATED)
+    report = examine(lab.state, lab.snapshot(slow=SLOW), (), lab.settings, lab.decisions, evidence=evidence).report()
     assert (having(report, "regressed"), report.findings[0].certainty) == ({bench_id(2)}, "confirmed")
 
 
