@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from datetime import date, timedelta
 
 from nightbench_service.reporting.recent import RunStatus
+from nightbench_web import wording
 
 CELLS = 28
 # More nights in a row than this without a run become one cell, so that a long pause does not hide the runs before it.
@@ -18,6 +19,13 @@ class StripCell:
     """None for nights without one."""
     count: int = 1
     """How many runs it stands for, or how many nights without one."""
+
+    @property
+    def description(self) -> str:
+        if self.run is None:
+            return f"{wording.day(self.day)}: no run"
+        among = f", the worst of {self.count} runs" if self.count > 1 else ""
+        return f"{wording.day(self.day)}{among}: {wording.state_label(self.run.status).word}. {self.run.headline}"
 
 
 def night_strip(runs: Sequence[RunStatus], today: date) -> list[StripCell]:

@@ -14,6 +14,13 @@ class Tab:
     needs: Feature | None = None
 
 
+@dataclass(frozen=True)
+class TabGroup:
+    name: str
+    tabs: list[Tab]
+    is_current: bool
+
+
 _GROUPS = {
     "Overview": [Tab("Overview", "")],
     "Findings": [Tab("Findings", "/findings"), Tab("Health", "/health", "runs"), Tab("Triage", "/triage", "triage")],
@@ -28,10 +35,10 @@ _GROUPS = {
 }
 
 
-def tab_groups(features: Collection[Feature], current: str | None) -> dict[str, list[Tab]]:
-    """The tabs to show, by group. That of the page at hand is always among them."""
-    groups = {
-        name: [tab for tab in tabs if tab.needs is None or tab.needs in features or tab.name == current]
-        for name, tabs in _GROUPS.items()
-    }
-    return {name: tabs for name, tabs in groups.items() if tabs}
+def tab_groups(features: Collection[Feature], current: str | None) -> list[TabGroup]:
+    """The tabs to show. That of the page at hand is always among them."""
+    groups = []
+    for name, tabs in _GROUPS.items():
+        if shown := [tab for tab in tabs if tab.needs is None or tab.needs in features or tab.name == current]:
+            groups.append(TabGroup(name, shown, current in [tab.name for tab in shown]))
+    return groups

@@ -4,22 +4,26 @@ from typing import Any
 
 from sqlalchemy import Connection, bindparam, delete, insert, select, update
 
+from nightbench_service.db.prepared import PreparedSelect
 from nightbench_service.db.rows import not_null
 from nightbench_service.db.tables import HistoryRow, RunRow
 from nightbench_service.history.baselines import latest_run
 from nightbench_service.history.staleness import mark_stale, mark_stale_from
 
-_FIND = select(HistoryRow.id).where(
-    HistoryRow.project_id == bindparam("project"),
-    HistoryRow.branch == bindparam("branch"),
-    HistoryRow.testbed == bindparam("testbed"),
+_FIND = PreparedSelect(
+    select(HistoryRow.id).where(
+        HistoryRow.project_id == bindparam("project"),
+        HistoryRow.branch == bindparam("branch"),
+        HistoryRow.testbed == bindparam("testbed"),
+    )
 )
 UPDATE_RUN = update(RunRow).where(RunRow.id == bindparam("run"))
 """It sets the columns that it is executed with."""
 
 
 def find_history(connection: Connection, project_id: int, branch: str, testbed: str) -> int | None:
-    return connection.scalar(_FIND, {"project": project_id, "branch": branch, "testbed": testbed})
+    found = _FIND.first(connection, project=project_id, branch=branch, testbed=testbed)
+    return found[0] if found else None
 
 
 def move_run(connection: Connection, run: RunRow, **changes: Any) -> None:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from functools import cached_property, partial
+from functools import cache, cached_property, partial
 from typing import Any, NamedTuple
 
 from sqlalchemy import Connection, Text, bindparam, func, select
@@ -17,6 +17,7 @@ from nightbench_service.db.rows import PreparedQuery, not_null
 from nightbench_service.db.tables import AbsenceRow, HistoryRow, RunRow
 from nightbench_service.errors import NotFoundError
 from nightbench_service.history.baselines import latest_run
+from nightbench_service.history.histories import find_history
 from nightbench_service.history.judgements import load_points
 from nightbench_service.history.reading_tables import in_metric_of_run
 from nightbench_service.history.runs import current_project, describe_run, fetch_run
@@ -40,14 +41,6 @@ class _Place(NamedTuple):
     environment_changes: list[dict[str, Any]] | None
 
 
-_SELECT_PLACES = (
-    select(*(getattr(RunRow, name) for name in _Place._fields))
-    .where(RunRow.history_id == bindparam("history"), RunRow.sort_key <= bindparam("until"))
-    .order_by(RunRow.sort_key.desc())
-    .limit(bindparam("count"))
-)
-_PLACES = PreparedSelect(_SELECT_PLACES)
-_EARLIER_PLACES = PreparedSelect(_SELECT_PLACES.where(RunRow.sort_key < bindparam("before")))
 _OTHER = aliased(RunRow)
 _HEAD = select(_OTHER.id).where(_OTHER.history_id == HistoryRow.id).order_by(_OTHER.sort_key.desc()).limit(1)
 _LATEST = PreparedQuery(
@@ -167,12 +160,11 @@ def case_histories(
     points: dict[str, list[CasePoint]] = {case_id: [] for case_id in case_ids}
     called = {case_id: case_id for case_id in case_ids}
     with current_project(service, project) as connection:
-        head = chosen_run(connection, project, wanted)
-        until = head if until_run is None else fetch_run(connection, until_run, project.id)
+        history = _chosen_history(connection, project, wanted)
+        until = None if until_run is None else fetch_run(connection, until_run, project.id).sort_key
         before = paging.last_sent(RunRow.sort_key)
-        found = (_PLACES if before is None else _EARLIER_PLACES).all(
-            connection, history=head.history_id, until=until.sort_key, before=before, count=paging.limit + 1
-        )
+        query = _select_places(has_until=until is not None, has_before=before is not None)
+        found = query.all(connection, history=history, until=until, before=before, count=paging.limit + 1)
         runs, following = paging.cut(list(map(_Place._make, found)), RunRow.sort_key)
         for start in range(0, len(runs), _SERIES_AT_ONCE):
             batch = runs[start : start + _SERIES_AT_ONCE]
@@ -198,6 +190,21 @@ def list_environment_changes(
         for run in runs
     ]
     return Page(items=items, next=following)
+
+
+@cache
+def _select_places(*, has_until: bool, has_before: bool) -> PreparedSelect[*tuple[Any, ...]]:
+    query = select(*(getattr(RunRow, name) for name in _Place._fields)).where(RunRow.history_id == bindparam("history"))
+    if has_until:
+        query = query.where(RunRow.sort_key <= bindparam("until"))
+    if has_before:
+        query = query.where(RunRow.sort_key < bindparam("before"))
+    return PreparedSelect(query.order_by(RunRow.sort_key.desc()).limit(bindparam("count")))
+
+
+def _chosen_history(connection: Connection, project: StoredProject, wanted: HistoryChoice) -> int | None:
+    named = wanted.branch and wanted.testbed and find_history(connection, project.id, wanted.branch, wanted.testbed)
+    return named or chosen_run(connection, project, wanted).history_id
 
 
 def _add_points(
