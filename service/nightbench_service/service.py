@@ -1,7 +1,7 @@
 """What every operation of the service works with."""
 
 from concurrent.futures import Future
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Literal, Protocol
 
 from nightbench_service.config import Config
@@ -48,10 +48,6 @@ class Service:
         database = Database(config.database)
         migrate(database)
         return cls(config, database, Links(config.public_url or ""))
-
-    def reached_at(self, url: str) -> "Service":
-        """This service, making links that start with `url` unless a public address is set."""
-        return self if self.config.public_url else replace(self, links=Links(url))
 
     def close(self) -> None:
         self.database.close()

@@ -19,6 +19,7 @@ from nightbench_service.auth.workflows import authenticate_workflow, is_workflow
 from nightbench_service.db.paging import Paging
 from nightbench_service.errors import UnauthorizedError
 from nightbench_service.history.runs import project_of_run
+from nightbench_service.links import Links
 from nightbench_service.projects import StoredProject, find_project, no_such_project
 from nightbench_service.service import Service
 
@@ -32,7 +33,8 @@ async def service_of(request: Request) -> Service:
     service: Service = request.app.state.service
     # See `nightbench_service.api.waiting`.
     when_stale = getattr(request.state, "when_stale", service.when_stale)
-    return replace(service, when_stale=when_stale).reached_at(str(request.base_url))
+    links = service.links if service.config.public_url else Links(str(request.base_url))
+    return replace(service, when_stale=when_stale, links=links)
 
 
 ServiceDep = Annotated[Service, Depends(service_of)]

@@ -7,6 +7,7 @@ behind a JSON header with their few strings.
 
 import hashlib
 import math
+from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterator
 from functools import lru_cache
 from itertools import pairwise
@@ -95,17 +96,16 @@ class RunPoints:
 
 
 class _Part:
-    """It reads single rows with `struct`, which is quicker at that than NumPy."""
+    """Reads single rows without NumPy, which is slow at that. The view of the keys needs a little-endian machine."""
 
     def __init__(self, data: bytes) -> None:
         decoder = codec.Decoder(data)
         self.header, rows = decoder.header, decoder.header["rows"]
-        self._keys, self._cases = decoder.array(np.uint64, rows), decoder.view(rows * _CASE_ROW.size)
+        self._keys, self._cases = decoder.view(rows * 8).cast("Q"), decoder.view(rows * _CASE_ROW.size)
         self._starts, self._rivals = decoder.view((rows + 1) * _START.size), decoder.view()
 
     def point(self, key: int) -> Point | None:
-        wanted = np.uint64(key)
-        first, stop = int(self._keys.searchsorted(wanted)), int(self._keys.searchsorted(wanted, "right"))
+        first, stop = bisect_left(self._keys, key), bisect_right(self._keys, key)
         if first == stop:
             return None
         # An id can be both a test's and a benchmark's. The point is then the first's, with the rivals of either.

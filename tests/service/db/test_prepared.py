@@ -16,6 +16,7 @@ QUERIES = [
     (select(RunRow.date, RunRow.summary, RunRow.stale, RunRow.note).where(RunRow.date >= bindparam("at")), SECOND),
     (select(RunRow.id).where(RunRow.date.in_(bindparam("at")), RunRow.headline.not_like("%:x")), [SECOND]),
     (select(RunRow.id).where(RunRow.id.not_in(bindparam("at"))), []),
+    (select(RunRow.id).where(RunRow.id.in_([1, 2, 3]), RunRow.number.in_(bindparam("at"))), [2, 7]),
     (select(UploadRow.packed, UploadRow.id > 1).limit(bindparam("at")), 2),
 ]
 
