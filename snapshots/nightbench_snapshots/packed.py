@@ -148,31 +148,39 @@ class _Packed:
         return np.isin(self.hashes, _hashes(ids))
 
     def cases(self, rows: NDArray[np.int64]) -> Cases:
-        cases = Cases(*self._read(1, rows, len(fields(Cases)), 0)[0])
-        cases.kind, cases.outcome = _shared(cases.kind), _shared(cases.outcome)
-        return cases
+        return Cases(*self._read(1, rows, [column.name in ("kind", "outcome") for column in fields(Cases)], 0)[0])
 
     def readings(self, rows: NDArray[np.int64]) -> Readings:
         texts, numbers, rounded = self.header["metrics"]
         first = 1 + -(-len(self.hashes) // _BLOCK)
-        (implementation, *lists), arrays = self._read(first, rows, 1 + len(texts), len(numbers) + len(rounded))
+        (implementation, *lists), arrays = self._read(
+            first, rows, [True] * (1 + len(texts)), len(numbers) + len(rounded)
+        )
         return Readings(
             self.case_of_reading[rows],
-            _shared(implementation),
+            implementation,
             dict(zip(numbers, arrays[: len(numbers)], strict=True)),
-            dict(zip(texts, map(_shared, lists), strict=True)),
+            dict(zip(texts, lists, strict=True)),
             dict(zip(rounded, arrays[len(numbers) :], strict=True)),
         )
 
-    def _read(self, first: int, rows: NDArray[np.int64], lists: int, arrays: int) -> tuple[list[list[Any]], Floats]:
-        """These rows, which are in order, of the blocks that start at the frame `first`."""
-        listed: list[list[Any]] = [[] for _ in range(lists)]
+    def _read(
+        self, first: int, rows: NDArray[np.int64], shared: list[bool], arrays: int
+    ) -> tuple[list[list[Any]], Floats]:
+        """These rows, which are in order, of the blocks that start at the frame `first`.
+
+        `shared` says of each list whether its equal values become one object. That is done block by block, because
+        copies that were freed later would leave holes among the objects that stay.
+        """
+        listed: list[list[Any]] = [[] for _ in shared]
+        pool: dict[Any, Any] = {}
         floats = np.empty((arrays, len(rows)))
         numbers, counts = np.unique(rows // _BLOCK, return_counts=True)
         for number, (start, stop) in zip(numbers.tolist(), pairwise(accumulate(counts, initial=0)), strict=True):
             block, places = self._open(first + number), rows[start:stop] % _BLOCK
-            for column, values in zip(listed, block.header["lists"], strict=True):
-                column += values if len(values) == len(places) else [values[place] for place in places.tolist()]
+            for column, share, values in zip(listed, shared, block.header["lists"], strict=True):
+                chosen = values if len(values) == len(places) else [values[place] for place in places.tolist()]
+                column += map(pool.setdefault, chosen, chosen) if share else chosen
             if arrays:
                 shape = arrays, len(block.header["lists"][0])
                 whole, exponents = (block.array(dtype, *shape)[:, places] for dtype in (np.float64, np.uint8))
@@ -181,9 +189,3 @@ class _Packed:
 
     def _open(self, frame: int) -> codec.Decoder:
         return codec.Decoder(codec.decompress(b"", self._frames[frame].tobytes()))
-
-
-def _shared(values: list[Any]) -> list[Any]:
-    """The list with one object for all equal values."""
-    pool: dict[Any, Any] = {}
-    return list(map(pool.setdefault, values, values))

@@ -2,9 +2,9 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import islice
 from typing import Any
 
@@ -58,12 +58,12 @@ class NumberParser:
     def _mark(self) -> DecimalMark | None:
         return decimal_mark({value for value in self._every_value if isinstance(value, str)})
 
-    def parse(self, metric: str, places: NDArray[np.int64]) -> tuple[Floats, Iterable[Value]]:
-        """The values at these places: as numbers, with NaN for those left out, and in the plain spelling."""
-        written = self._every_value.at(places)
+    def parse(self, metric: str, places: NDArray[np.int64]) -> tuple[Floats, Callable[[], Iterable[Value]]]:
+        """The values at these places: as numbers, with NaN for those left out, and what gives them plainly spelt."""
+        written = partial(self._every_value.at, places)
         if _are_possible(metric, numbers := self._numbers[places]).all():
             return numbers, written
-        values = list(written)
+        values = list(written())
         try:
             numbers = np.fromiter(map(float, values), np.float64, len(values))
         except (ValueError, OverflowError):
@@ -73,7 +73,7 @@ class NumberParser:
         for index in np.flatnonzero(impossible).tolist():
             if values[index] != "":
                 self._leave_out(metric, values[index], "is not a possible reading")
-        return np.where(impossible, np.nan, numbers), values
+        return np.where(impossible, np.nan, numbers), lambda: values
 
     def _normalise(self, metric: str, value: Value) -> Value:
         if isinstance(value, float):

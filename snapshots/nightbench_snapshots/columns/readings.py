@@ -161,10 +161,9 @@ class ReadingsBuilder:
             if known.any():
                 readings.numbers[metric] = _scatter(numbers, rows, len(readings))
             if known.any() and metric in _ROUNDED:
-                values = list(spelling)
-                written = known & np.fromiter(map(isinstance, values, repeat(str)), bool, len(values))
+                written = known & np.fromiter(map(isinstance, spelling(), repeat(str)), bool, len(known))
                 steps = np.where(known, 0.0, np.nan)
-                steps[written] = resolutions(list(map(str, compress(values, written.tolist()))), rounding)
+                steps[written] = resolutions(map(str, compress(spelling(), written.data)), rounding)
                 readings.resolution[metric] = _scatter(steps, rows, len(readings))
         for metric, rows, places in _columns(_SHORT_TEXTS, [plan.texts for plan in self._plans], first_rows):
             values = list(self._texts.at(places))

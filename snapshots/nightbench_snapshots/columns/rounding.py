@@ -1,7 +1,8 @@
 """How finely the times in a file were rounded."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from decimal import Decimal
+from itertools import islice
 from typing import Literal
 
 import numpy as np
@@ -21,7 +22,7 @@ _BATCH = 2**15
 """Counting digits takes some twenty bytes for each character."""
 
 
-def resolutions(texts: Sequence[str], rounding: Rounding) -> Floats:
+def resolutions(texts: Iterable[str], rounding: Rounding) -> Floats:
     """The step to which each number was rounded; 0 where it was not.
 
     A writer rounds to D decimals (`%.4f`) or to S significant digits (`%g`), and may drop trailing zeros, so one
@@ -32,16 +33,19 @@ def resolutions(texts: Sequence[str], rounding: Rounding) -> Floats:
     which is right for both kinds of writer. Where zeros may have been dropped and there are few values, D and S
     are only lower bounds, and are raised to those of `round(x, 4)` and `%g`: `1.0` alone is not coarse.
     """
-    if rounding == "none" or not texts:
-        return np.zeros(len(texts))
-    batches = (texts[start : start + _BATCH] for start in range(0, len(texts), _BATCH))
-    decimals, digits = map(np.concatenate, zip(*map(_count_digits, batches), strict=True))
+    rest, counts, different = iter(texts), [], set[str]()
+    while rounding != "none" and (batch := list(islice(rest, _BATCH))):
+        counts.append(_count_digits(batch))
+        different.update(batch if len(different) < _ENOUGH_VALUES else ())
+    if not counts:
+        return np.zeros(sum(1 for _ in rest))
+    decimals, digits = map(np.concatenate, zip(*counts, strict=True))
     places = -decimals
     exact = digits >= _EXACT_DIGITS
     if rounding == "inferred":
         most_decimals, most_digits = decimals.max(), digits.max()
         fixed = decimals.min() == most_decimals >= 2
-        if not fixed and len(set(texts)) < _ENOUGH_VALUES:
+        if not fixed and len(different) < _ENOUGH_VALUES:
             most_decimals, most_digits = max(most_decimals, _USUAL_DECIMALS), max(most_digits, _USUAL_DIGITS)
         places = np.maximum(-most_decimals, np.where(digits > 0, digits - decimals - most_digits, -most_decimals))
         exact = exact | exact.any()
