@@ -5,7 +5,7 @@ import sys
 
 from fastapi import FastAPI
 
-from nightbench_service.ingest.heap import share_one_heap
+from nightbench_service.history.heap import share_one_heap
 from nightbench_web.app import create_app
 
 # Reading or judging a night makes about this many containers, which live until it ends and hold no cycles.

@@ -17,6 +17,7 @@ from nightbench_service.history.baselines import find_baseline, find_fork, lates
 from nightbench_service.history.contents import contents_of
 from nightbench_service.history.engine import Engine
 from nightbench_service.history.finding_log import mark_unlogged
+from nightbench_service.history.heap import LARGE_CASES, return_free_pages
 from nightbench_service.history.histories import UPDATE_RUN, find_history
 from nightbench_service.history.judgements import Part, encode_parts, encode_state, find_part, store_parts
 from nightbench_service.history.originals import (
@@ -122,6 +123,8 @@ def judge_run(
         del state
         conclusion = judgement.conclusion()
         del judgement  # It holds most of the memory.
+    if len(snapshot.cases) > LARGE_CASES:
+        return_free_pages()
     report = conclusion.overview
     columns = judge.columns | {
         "stale": False,

@@ -25,10 +25,10 @@ from nightbench_service.events import AnnounceRun, InvestigateRun
 from nightbench_service.history.claims import Authority
 from nightbench_service.history.commits import expand_sha, note_listed, record_commits, reposition
 from nightbench_service.history.hashes import adopt_hashes
+from nightbench_service.history.heap import LARGE_BYTES, LARGE_CASES, return_free_pages
 from nightbench_service.history.originals import Original, current_uploads, snapshot_of_upload, store_originals
 from nightbench_service.history.replay import judge_upload
 from nightbench_service.history.runs import current_run, fetch_run
-from nightbench_service.ingest.heap import return_free_pages
 from nightbench_service.ingest.indexing import index_run, refuse_future, stated_date
 from nightbench_service.outbox import enqueue
 from nightbench_service.projects import StoredProject, creation_notice, lock_or_create_project
@@ -46,9 +46,6 @@ RUN_EVENTS = (InvestigateRun, AnnounceRun)
 SHARD_PATIENCE = timedelta(hours=2)
 # A project whose first upload is from one of these takes it as its default branch.
 _TRUNKS = ("master", "trunk")
-
-# Below these, taking the pages back for the next upload costs more than keeping them.
-_LARGE_BYTES, _LARGE_CASES = 16 * 2**20, 20_000
 
 _SAME_UPLOAD = select(UploadRow.id, UploadRow.run_id).where(
     UploadRow.project_id == bindparam("project"), UploadRow.digest == bindparam("digest")
@@ -95,7 +92,7 @@ def ingest(
     """
     upload = _prepare(service, principal, files, fields)
     advice = _advice(upload.snapshot)
-    large = sum(file.size for file in upload.originals) > _LARGE_BYTES or len(upload.snapshot.cases) > _LARGE_CASES
+    large = sum(file.size for file in upload.originals) > LARGE_BYTES or len(upload.snapshot.cases) > LARGE_CASES
     if large:
         # The snapshot's objects lie scattered among what reading has freed, and keep those pages. A copy lies close.
         upload = replace(upload, snapshot=Snapshot(upload.snapshot.meta))

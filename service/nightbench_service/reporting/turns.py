@@ -7,7 +7,7 @@ from contextlib import ExitStack, closing, contextmanager
 from contextvars import ContextVar
 
 from nightbench_service.db.tables import RunRow
-from nightbench_service.ingest.heap import return_free_pages
+from nightbench_service.history.heap import return_free_pages
 
 LARGE_CASES = 10_000
 """Comparing two runs of this many cases takes about 80 MB."""

@@ -3,6 +3,9 @@
 import ctypes
 import gc
 
+LARGE_BYTES, LARGE_CASES = 16 * 2**20, 20_000
+"""Below these, taking the pages back for the next upload costs more than keeping them."""
+
 _LIBC = ctypes.CDLL(None)
 _M_ARENA_MAX = -8
 
