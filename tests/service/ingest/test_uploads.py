@@ -147,7 +147,7 @@ def test_a_large_upload_is_judged_as_a_small_one(api, monkeypatch):
         return api.get(f"/runs/{api.upload(night(2, failing=['relu']), project, testbed='named')}/report")
 
     usual = report("small")
-    monkeypatch.setattr(uploads, "_LARGE_CASES", 0)
+    monkeypatch.setattr(uploads, "LARGE_CASES", 0)
     assert report("large") == usual
 
 
