@@ -26,7 +26,9 @@ RETIRED_AFTER = timedelta(days=7)
 _HEAD, _NEXT = aliased(RunRow), aliased(RunRow)
 _GOES_ON = (
     select(_NEXT.id)
-    .where(_NEXT.baseline_id == RunRow.id, _NEXT.history_id == RunRow.history_id, _NEXT.number <= _HEAD.number)
+    .where(_NEXT.baseline_id == RunRow.id, _NEXT.history_id == RunRow.history_id)
+    # Without the lower bound, SQLite goes through the history from its first run.
+    .where(_NEXT.number > RunRow.number, _NEXT.number <= _HEAD.number)
     .correlate(RunRow, _HEAD)
     .exists()
 )
