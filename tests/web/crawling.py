@@ -66,7 +66,8 @@ class Crawl:
         self._offer(start, "/", "/")
         while self._waiting:
             address, route, source = self._waiting.popleft()
-            answer = http.get(address, follow_redirects=True)
+            # The server drops its connection after a 500, which would fail the next request instead.
+            answer = http.get(address, follow_redirects=True, headers={"Connection": "close"})
             self.followed[route] += 1
             is_page = answer.headers.get("content-type", "").startswith("text/html")
             if answer.status_code != 200:

@@ -3,6 +3,7 @@ import io
 import json
 from datetime import UTC, datetime
 
+import numpy as np
 import pytest
 
 from nightbench_web.exports import ExportTable, as_csv, export
@@ -19,7 +20,12 @@ def test_text_that_a_spreadsheet_would_run_stays_text(text):
 
 
 def test_numbers_dates_and_nested_fields():
-    row = {"change": -0.25, "at": datetime(2026, 1, 2, tzinfo=UTC), "rival": {"name": 'a,"b"µ'}, "roof": None}
+    row = {
+        "change": np.float64(-0.25),
+        "at": datetime(2026, 1, 2, tzinfo=UTC),
+        "rival": {"name": 'a,"b"µ'},
+        "roof": None,
+    }
     table = ExportTable([row], "change at rival.name roof.bound")
     assert rows_of(as_csv(table)) == [table.columns, ["-0.25", "2026-01-02T00:00:00+00:00", 'a,"b"µ', ""]]
     assert json.loads(export({"rows": table}, "rows.json").body)[0]["change"] == -0.25

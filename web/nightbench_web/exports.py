@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from datetime import datetime
 from typing import Any
 
+import numpy as np
 import orjson
 from fastapi import Response
 
@@ -59,7 +60,8 @@ def _field(row: Any, column: str) -> Any:
     for name in column.split("."):
         if row is not None:
             row = row.get(name) if isinstance(row, Mapping) else getattr(row, name)
-    return row
+    # A model that was made without validation can hold NumPy's numbers.
+    return row.item() if isinstance(row, np.generic) else row
 
 
 def _cell(value: Any) -> Any:
