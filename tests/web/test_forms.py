@@ -1,9 +1,11 @@
-"""The form mechanism, on the admin pages that use it."""
+"""The form mechanism. `test_every_form` sends each form through it."""
 
 from concurrent.futures import ThreadPoolExecutor
+from datetime import timedelta
 
 import pytest
 
+from tests.support.nights import FIRST_NIGHT
 from tests.support.service import ADMIN_TOKEN
 from tests.web.reading import Document, read, sign_in
 
@@ -99,3 +101,33 @@ def test_only_admins_are_shown_the_way_in(site, http, project):
     sign_in(http, site.api.post(f"/projects/{project}/tokens", {"name": "own", "role": "admin"})["secret"])
     assert f"/{project}/admin" in read(http, f"/{project}").links
     assert "/admin" not in read(http, "/").links + read(http, f"/{project}/admin").links
+
+
+def test_a_form_that_is_sent_after_the_session_has_ended_leads_back_through_signing_in(admin, project):
+    path = f"/{project}/admin/settings?part=fleet"
+    form = read(admin, path).form("Save")
+    admin.cookies.clear()
+    way_in = Document(form.send(admin), 401).link("Sign in")
+    assert read(admin, way_in).form("Sign in").send(admin, token=ADMIN_TOKEN).headers["location"] == path
+
+
+def test_a_second_click_on_sign_in_may_already_carry_the_first_ones_cookie(http):
+    form = read(http, "/signin", next="/docs").form("Sign in")
+    assert [form.send(http, token=ADMIN_TOKEN).headers["location"] for _ in range(2)] == ["/docs"] * 2
+
+
+def test_a_refused_parameter_that_no_form_of_the_page_shows_gets_an_error_page(http, ids):
+    for address, status in (
+        ("/showcase/runs?pr=x", 422),
+        ("/showcase/runs?pr=x&commit=y", 422),
+        ("/showcase/runs?commit=y&export=runs.csv", 422),
+        ("/showcase/compare/run:1...main?testbed=absent", 404),
+    ):
+        assert f"Error {status}" in read(http, address, status).text
+
+
+def test_a_digest_can_be_of_one_day(http, ids):
+    day = (FIRST_NIGHT + timedelta(days=7)).date()
+    page = read(http, "/showcase/digest", since=day, through=day)
+    assert page.form("Show").values == {"since": [str(day)], "through": [str(day)]}
+    assert f"/showcase/runs/{ids['bad']}" in page.links

@@ -15,6 +15,7 @@ def test_it_runs_the_exact_commit_with_no_secret_in_reach(shop, monkeypatch):
     job = shop.do(commit=wanted, suites=["tests"])
     run = shop.api.get(f"/runs/{job['run_id']}")
     assert (job["state"], len(job["attempts"]), job["progress"]["done"]) == ("done", 1, 8)
+    assert job["progress"]["stage"].startswith("Running the suite tests")
     assert (run["commit"], run["branch"], run["testbed"], run["dirty"]) == (wanted, "main", TESTBED, False)
     assert (run["tests"]["failed"], run["benchmarks"]["total"], run["subset"]) == (1, 0, True)
     environment = json.dumps(shop.rig.started("test")[0]["environment"])
