@@ -78,7 +78,7 @@ ASKING = [
     Sending("parts/cases.html", "/k/runs/{first}", "Filter", {"q": LONG, "kind": "test"}, {"q": "gemm"}),
     Sending("rivals.html", "/k/rivals", "Filter", {"q": LONG}, {"q": "topk"}),
     Sending("roofline.html", "/k/roofline", "Filter", {"q": LONG}, {"q": "gemm"}),
-    Sending("parts/runs.html", "/k/roofline", "Show this run", {"run": "999"}, {"run": "{first}"}),
+    Sending("parts/runs.html", "/k/roofline", "Show", {"run": "999"}, {"run": "{first}"}),
     Sending(
         "admin/deletion.html",
         "/k/admin/deletion",

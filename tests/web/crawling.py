@@ -1,8 +1,8 @@
 """Following a project's links.
 
 Beside its page, a link can name a *subject*, which is a case or an op, and carry *options*: a filter, an order, a page
-of a table, a metric, an export. These multiply: sixteen nights of 3,000 cases link to half a million views of cases
-alone. So "every link" has to say which are the same, and `Crawl._identity` does:
+of a table, a metric, an export. These multiply: sixteen real nights have 47,000 pages of cases, each with its
+own options. So "every link" has to say which are the same, and `Crawl._identity` does:
 
 | a link with | a full crawl follows | a sample follows |
 |---|---|---|
