@@ -11,7 +11,7 @@ own options. So "every link" has to say which are the same, and `Crawl._identity
 | a subject and one option | each value of the option | one of each kind |
 | several options | one of each kind | none |
 
-A kind is a route with the names of its parameters, linked from one route.
+A kind is a route with the names of its parameters, linked from one route; in a sample, from any if it has an option.
 """
 
 from collections import Counter, deque
@@ -92,7 +92,7 @@ class Crawl:
         query = dict(parse_qsl(urlsplit(address).query))
         subject = next((query[name] for name in SUBJECTS if name in query), None)
         options = tuple(value for name, value in query.items() if name not in SUBJECTS + PLACES)
-        kind = source_route, route, tuple(query)
+        kind = source_route if self.full or not options else None, route, tuple(query)
         if len(options) > 1:
             return kind if self.full else None
         if not self.full:

@@ -29,7 +29,7 @@ def test_no_link_of_the_real_nights_leads_to_an_error_page(site, http, visitor, 
     # An admin is shown the links that anybody else is, and more.
     sign_in(http, ADMIN_TOKEN)
     crawl = Crawl(routes, FULL).run(http, f"/{PROJECT}")
-    print(f"{len(crawl.seen)} links seen, {crawl.followed.total()} followed, {len(crawl.pages)} pages for Chromium")
+    print(f"{len(crawl.seen)} links seen, {crawl.followed.total()} followed, {len(crawl.pages)} kinds of page")
     print(*(f"{count:>7} {route}" for route, count in crawl.followed.most_common()), sep="\n")
     assert crawl.errors == []
     missed = {route for route in routes.all("GET") if route.startswith("/{p}")} - crawl.followed.keys()
@@ -37,7 +37,8 @@ def test_no_link_of_the_real_nights_leads_to_an_error_page(site, http, visitor, 
 
     # Chromium reports an error page, a missing file and a failed script in its console, which fails the visit.
     visitor.context.request.post("/signin", form={"token": ADMIN_TOKEN})
-    for address in crawl.pages.values():
+    # `test_every_form` opens the admin pages too.
+    for address in [address for address in crawl.pages.values() if FULL or "/admin" not in address]:
         visitor.open(address)
         assert visitor.faults == [], address
 
