@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass, field, fields
-from itertools import repeat
+from itertools import repeat, tee
 from typing import Any, Self, TypeVar
 
 import numpy as np
@@ -150,6 +150,11 @@ def mapped(function: Callable[[T], object], values: Sequence[T], dtype: type = o
     """The function of each value. It is called once for equal values, which then share its result."""
     results = {value: function(value) for value in set(values)}
     return np.fromiter(map(results.__getitem__, values), dtype, len(values))
+
+
+def shared(texts: Iterable[str]) -> Texts:
+    """A column in which equal texts are one object."""
+    return np.fromiter(map(dict[str, str]().setdefault, *tee(texts)), object)
 
 
 def property_of(properties: Sequence[dict[str, str]], name: str, default: str | None = "") -> Texts:

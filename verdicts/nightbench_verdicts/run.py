@@ -1,6 +1,5 @@
 """A snapshot whose cases are matched with those of the history that it is judged against."""
 
-import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -16,7 +15,7 @@ from nightbench_schemas.snapshot import Snapshot
 from nightbench_schemas.verdict_settings import VerdictSettings
 from nightbench_verdicts import renames, variants
 from nightbench_verdicts.ancestry import same_commit
-from nightbench_verdicts.columns import Flags, Texts, mapped, property_of
+from nightbench_verdicts.columns import Flags, Texts, mapped, property_of, shared
 from nightbench_verdicts.environment import changes_between, cpu_model, facts_of
 from nightbench_verdicts.ledger import KINDS, OUTCOMES, Ledger
 from nightbench_verdicts.ownership import Ownership, assign
@@ -161,7 +160,7 @@ def _describe(snapshot: Snapshot, ours: Flags, number: int) -> Ledger:
     flops, moved = readings.number("flops"), readings.number("bytes")
     rows = np.flatnonzero(ours & ((flops > 0) | (moved > 0)))
     work = zip(flops[rows].tolist(), moved[rows].tolist(), np.array(readings.text("dtype"), object)[rows], strict=True)
-    present.work[readings.case[rows]] = list(map(sys.intern, map("%g %g %s".__mod__, work)))
+    present.work[readings.case[rows]] = shared(map("%g %g %s".__mod__, work))
     return present
 
 

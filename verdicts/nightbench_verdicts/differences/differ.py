@@ -1,9 +1,10 @@
 """Compares each case of a run with the version of it that its base was read on."""
 
 import math
+from collections import Counter
 from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import dropwhile, starmap
+from itertools import chain, dropwhile, repeat, starmap
 
 import numpy as np
 import orjson
@@ -59,20 +60,23 @@ class Differ:
         recompiled = ~known | (now.code_id != last.code_id)
         now.has_code = last.has_code.copy()
         now.has_code[recompiled] = list(map(covers_code, now.code_id[recompiled], now.kernels[recompiled]))
+        same = known & (now.properties == last.properties)
+        changed = known & ~same
+        now.properties[same] = last.properties[same]  # One object for the two.
         now.settle()
-        pairs, places = distinct(list(zip(last.properties[known], now.properties[known], strict=True)))
-        changes = {
-            place: changed_names(*map(orjson.loads, pair)) for place, pair in enumerate(pairs) if pair[0] != pair[1]
-        }
-        compared, counts = starmap(shared_names, pairs), np.bincount(places).tolist()
-        changed = (changes.get(place, ()) for place in range(len(pairs)))
-        self.change_log = logged(run.notes.property_changes, compared, changed, counts)
-        telling = np.zeros(len(pairs), bool)
-        for place, names in changes.items():
-            telling[place] = bool(names and self._telling(names, orjson.loads(pairs[place][1])))
+        kept = Counter(now.properties[same].tolist())
+        pairs, places = distinct(list(zip(last.properties[changed], now.properties[changed], strict=True)))
+        changes = [changed_names(*map(orjson.loads, pair)) for pair in pairs]
+        compared = chain(starmap(shared_names, pairs), map(orjson.loads, kept))
+        counts = [*np.bincount(places).tolist(), *kept.values()]
+        self.change_log = logged(run.notes.property_changes, compared, chain(changes, repeat((), len(kept))), counts)
+        telling = [
+            bool(names and self._telling(names, orjson.loads(after)))
+            for names, (_, after) in zip(changes, pairs, strict=True)
+        ]
         self.is_new: Flags = recompiled
         """Whether it differs from the case's last run."""
-        self.is_new[known] |= telling[places]
+        self.is_new[changed] |= np.array(telling, bool)[places]
         self.is_plain: Flags = ~self.is_new & ~np.isnan(last.lowest)
         """Whether it is the case's last version, and that has had a reading which counts."""
 

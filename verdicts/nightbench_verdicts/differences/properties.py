@@ -38,8 +38,7 @@ def changed_names(before: Properties, after: Properties) -> list[str]:
 
 def shared_names(before: str, after: str) -> Iterable[str]:
     """The properties that are in both of these JSON objects."""
-    names: Properties = orjson.loads(after)
-    return names if before == after else names.keys() & orjson.loads(before)
+    return set(orjson.loads(before)).intersection(orjson.loads(after))
 
 
 def typed(text: str) -> Scalar:

@@ -1,7 +1,6 @@
 """What is remembered of each case's kernels and properties."""
 
 import hashlib
-import sys
 from dataclasses import dataclass
 from operator import or_
 
@@ -11,7 +10,7 @@ import orjson
 from nightbench_schemas.kernels import parse_kernels
 from nightbench_schemas.metrics import KERNELS
 from nightbench_schemas.snapshot import Snapshot
-from nightbench_verdicts.columns import Flags, Floats, Ints, Table, Texts, column, mapped
+from nightbench_verdicts.columns import Flags, Floats, Ints, Table, Texts, column, mapped, shared
 
 MOST_VERSIONS = 6
 """Of each case. The base of a step is nearly always the last one; that of a drift can be older."""
@@ -65,9 +64,7 @@ def versions_in(snapshot: Snapshot, ours: Flags, cases: Ints) -> Versions:
     more = list(zip(*further.values(), strict=True)) or [()] * len(cases)
     stated = mapped(lambda values: {name: one for name, one in zip(further, values, strict=True) if one}, more)
     objects = map(or_, map(snapshot.cases.properties.__getitem__, cases.tolist()), stated)
-    versions.properties = np.fromiter(
-        map(sys.intern, map(bytes.decode, map(orjson.dumps, objects))), object, len(cases)
-    )
+    versions.properties = shared(map(bytes.decode, map(orjson.dumps, objects)))
     for metric in (KERNELS, "code_id"):
         if metric in readings.texts:
             getattr(versions, metric)[:] = texts(metric)
