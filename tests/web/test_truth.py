@@ -46,6 +46,19 @@ def test_a_standing_stands_beside_the_readings_that_it_compares(api):
 
 
 @sqlite_only
+def test_a_curve_has_the_times_of_a_case_in_one_kind(api):
+    both = {"ours_latency_ms": 0.078, "ours_device_busy_ms": 0.008, "vllm_latency_ms": 0.09}
+    for number in (1, 2):
+        builder, meta = SnapshotBuilder(), night(number).meta
+        builder.add("bench::one[1]", "benchmark", "passed", properties=both)
+        builder.add("bench::one[2]", "benchmark", "passed", properties=both | {"vllm_device_busy_ms": 0.012})
+        api.upload(builder.build(Meta(commit=meta.commit, date=meta.date, subject="ours")))
+    page = read(api.http, "/kernels/op", name="bench::one", base="run:1").text
+    assert "– 78.0 µs latency_ms +0.0% 90.0 µs" in page
+    assert "8.00 µs 8.00 µs device_busy_ms +0.0% 12.0 µs" in page
+
+
+@sqlite_only
 def test_restarts_by_a_person_and_by_another_way_of_measuring_are_marked(api):
     runs = [
         api.upload(timed(number, ours_latency_ms=1, ours_timing="events" if number < 4 else "cupti"))
@@ -74,7 +87,7 @@ def test_a_misspelt_testbed_or_branch_is_no_all_clear(api):
     api.upload(night(1, gpu="MI300X"))
     api.upload(night(2), pr=7)
     pages = ("", "/findings", "/health", "/rivals", "/roofline", "/compile", "/scorecard", "/op", "/case")
-    routes = ("/findings", "/environment-changes", "/cases", "/history", "/scorecard")
+    routes = ("/cases", "/history", "/scorecard")
     about = {"name": "gemm", "id": bench_id("gemm"), "case": bench_id("gemm")}
     for wrong, known in (({"testbed": "H200"}, "'MI300X' and 'NVIDIA H200'"), ({"branch": "mian"}, "'main'")):
         for page in pages:
@@ -82,6 +95,9 @@ def test_a_misspelt_testbed_or_branch_is_no_all_clear(api):
         for route in routes:
             answer = api.request("GET", f"/projects/kernels{route}", params=about | wrong)
             assert (answer.status_code, f"only on {known}" in answer.json()["detail"]) == (404, True), route
+        # Release 0.1.0 answers these two with an empty list, and scripts may ask before a testbed's first run.
+        for route in ("/findings", "/environment-changes"):
+            assert api.get(f"/projects/kernels{route}", **wrong)["items"] == []
 
     assert "no runs on testbed 'H200'" in read(api.http, "/kernels/pull/7", 404, testbed="H200").text
     unmeasured = read(api.http, "/kernels/pull/7", testbed="MI300X")
@@ -153,6 +169,18 @@ def test_the_links_of_a_finding_outlive_its_case(api):
     assert (
         f"Run {last} has no result for this case" in read(api.http, "/kernels/case", id=bench_id("topk"), run=last).text
     )
+
+
+@sqlite_only
+def test_a_renamed_case_links_to_its_earlier_runs_by_its_earlier_id(api):
+    for number, name in enumerate(("old", "old", "new")):
+        builder, meta = SnapshotBuilder(), night(number).meta
+        builder.add(f"tests::{name}", "test", "passed")
+        api.upload(builder.build(Meta(commit=meta.commit, date=meta.date)))
+    api.post("/projects/kernels/aliases", {"old": "tests::old", "new": "tests::new"})
+    links = {link for link in read(api.http, "/kernels/case", id="tests::new").links if "/case?" in link}
+    assert {"/kernels/case?id=tests%3A%3Aold&run=1", "/kernels/case?id=tests%3A%3Anew&run=3"} <= links
+    assert {api.http.get(link).status_code for link in links} == {200}
 
 
 def badge(api, **params):

@@ -79,13 +79,17 @@ class ReadingTable:
         return TIME if metric is None else self.metrics.get(metric)
 
     def column(self, metric: str | None) -> Floats:
-        """Each row's reading. A rival's time is of the same kind as the subject's, where it has that."""
+        """Each row's reading. The times of a case are all of one kind; see `time_kinds`."""
         if metric is not None:
             return self.values.get(metric, np.full(len(self.rows), np.nan))
-        busy, latency = self.rows.times.T
-        on_latency = np.isin(self.rows.case, self.rows.case[(self.rows.name == "") & np.isnan(busy)])
-        times: Floats = np.where(np.isnan(busy) | (on_latency & ~np.isnan(latency)), latency, busy)
-        return times
+        return self.rows.times[np.arange(len(self.rows)), self.time_kinds()[self.rows.case]]
+
+    def time_kinds(self) -> Ints:
+        """For each case, a place in `TIME_METRICS`: of the subject's kinds, the first that the most rivals have too."""
+        weights = np.where(self.rows.name == "", len(self.rows), 1)
+        votes = [np.bincount(self.rows.case, weights * has, len(self.cases)) for has in ~np.isnan(self.rows.times.T)]
+        kinds: Ints = np.argmax(votes, axis=0)
+        return kinds
 
     def by_case(self, metric: str | None, cases: Flags | None = None) -> dict[str, dict[str, float]]:
         """The readings by case id and then by implementation, of all cases or of those that are flagged."""

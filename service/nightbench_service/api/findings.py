@@ -23,7 +23,6 @@ from nightbench_service.api.waiting import when_current
 from nightbench_service.findings import assignments, issues, tracking, triage
 from nightbench_service.findings.tracking import FindingFilter
 from nightbench_service.projects import StoredProject
-from nightbench_service.reporting.testbeds import require_known
 
 router = APIRouter(tags=["findings"])
 
@@ -43,7 +42,6 @@ def list_findings(
     paging: Paged,
 ) -> Page[TrackedFinding]:
     """Open findings, the most important first; then closed ones, the latest to close first."""
-    require_known(service, project, wanted.testbed, wanted.branch)
     return tracking.list_findings(service, project, wanted, paging)
 
 

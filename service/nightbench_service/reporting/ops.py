@@ -36,6 +36,8 @@ class OpReadings:
     """Those that have a reading."""
     metrics: list[MetricReadings]
     scores: Scores
+    time_metrics: dict[str, str]
+    """By case: the kind of time that its readings are in."""
 
 
 def read_op(
@@ -53,11 +55,17 @@ def read_op(
     read = {case for found in values.values() for case in found}
     own = report.cases.with_ids(read)
     report = report.with_cases(own.take(own.columns.kind == "benchmark"))
-    cases = list(report.cases)
+    cases, kinds = list(report.cases), zip(head.cases.id[chosen], head.time_kinds()[chosen], strict=True)
+    time_metrics = {case: TIME_METRICS[kind] for case, kind in kinds if case in values.get(None, ())}
 
     def judged(name: str | None) -> Iterable[CaseReport]:
         if name is None:
-            return [case for case in cases if case.metric in TIME_METRICS]
+            # A base of one kind of time must not stand beside a reading of the other.
+            return [
+                case if case.metric == time_metrics.get(case.id) else case.model_copy(update={"base": None})
+                for case in cases
+                if case.metric in TIME_METRICS
+            ]
         return in_metric(report, name, head, base if report.overview.base_testbed else None).cases
 
     metrics = [
@@ -65,4 +73,4 @@ def read_op(
         for name, found in values.items()
     ]
     scores = Scoring([base, head] if base else [head], op=op).overall(0 if base else None)
-    return OpReadings(op, cases, metrics, scores)
+    return OpReadings(op, cases, metrics, scores, time_metrics)

@@ -179,8 +179,6 @@ def list_environment_changes(
 ) -> Page[EnvironmentDifference]:
     with current_project(service, project) as connection:
         histories = [run.history_id for run in latest_runs(connection, project, wanted)]
-        if not histories:
-            _require_known(connection, project, wanted.testbed, wanted.branch)
         query = select(RunRow).where(RunRow.history_id.in_(histories), RunRow.environment_changes.is_not(None))
         runs, following = paging.rows(connection, query, RunRow.sort_key)
     items = [
