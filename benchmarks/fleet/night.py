@@ -84,6 +84,7 @@ def serving(repo: Path, folder: Path, out: Path | None) -> Iterator[Client]:
     variables["NIGHTBENCH_LEASE_SECONDS"] = "15"
     serve = [sys.executable, "-m", "nightbench", "serve", f"--port={port}", "--local-worker"]
     log = (out or folder) / "serve.log"
+    log.parent.mkdir(parents=True, exist_ok=True)
     with log.open("wb") as output, Client(f"http://127.0.0.1:{port}", token, retries=0) as client:
         server = subprocess.Popen([*serve, f"--allow={PROJECT}={repo}"], env=variables, stderr=output)
         try:
