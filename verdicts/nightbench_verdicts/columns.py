@@ -95,8 +95,7 @@ class Table:
         def read(name: str, dtype: type, fill: object, shape: tuple[int, ...]) -> NDArray[Any]:
             if dtype is not object:
                 return decoder.array(dtype, rows, *shape)
-            # An older engine's report is shown until a replay replaces it, and lacks the columns added since.
-            texts = np.fromiter(header["texts"].get(name, [fill]), object)
+            texts = np.fromiter(header["texts"][name], object)
             if len(texts) in (1, rows):
                 return texts.repeat(rows) if len(texts) == 1 else texts
             return texts.take(decoder.array(np.min_scalar_type(len(texts)), rows))
