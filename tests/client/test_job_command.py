@@ -20,14 +20,8 @@ def test_jobs_are_queued_listed_cancelled_and_retried(server):
         0,
         f"Job 1 (main 1/2 on [bold]rig) is cancelled: {server.url}/kernels/jobs/1\nCancelled by admin.\n",
     )
-    assert job("list", "--state=unfinished")[1].splitlines()[1].split() == [
-        "2",
-        "run",
-        "main",
-        "2/2",
-        "[bold]rig",
-        "queued",
-    ]
+    listed = "2 run main 2/2 [bold]rig queued A worker is free, and should take it in a moment."
+    assert job("list", "--state=unfinished")[1].splitlines()[1].split() == listed.split()
     assert "is queued" in job("retry", "1")[1]
     assert job("workers")[1].splitlines()[1].split() == ["box", "[bold]rig", "1", "online", "kernels"]
     assert job("show", "9") == (2, "error: project 'kernels' has no job 9\n")

@@ -25,7 +25,7 @@ def _without_empty_lists(figure):
 
 
 class ChartRecorder:
-    """Finds every public function of the chart modules, and records the figures that each one builds."""
+    """Finds every `…_chart` function of the chart modules, and records the figures that each one builds."""
 
     def __init__(self, monkeypatch):
         self._built = {}
@@ -35,17 +35,19 @@ class ChartRecorder:
 
     def _watch(self, module, monkeypatch):
         for name, function in inspect.getmembers(module, inspect.isfunction):
-            if function.__module__ == module.__name__ and not name.startswith("_"):
+            if function.__module__ == module.__name__ and name.endswith("_chart"):
                 self._built[function.__code__] = []
 
         def record(*arguments, **options):
             figure = charts.figure.figure(*arguments, **options)
             for caller in inspect.stack(context=0):
-                self._built.get(caller.frame.f_code, []).append(json.loads(json.dumps(figure)))
+                self._built.get(caller.frame.f_code, []).append(figure)
             return figure
 
         monkeypatch.setattr(module, "figure", record, raising=False)
 
     def missing_from(self, figures):
         """The names of the charts that built none of `figures`."""
-        return {code.co_name for code, built in self._built.items() if not any(one in figures for one in built)}
+        sent = {code.co_name: json.loads(json.dumps(built)) for code, built in self._built.items()}
+        assert "history_chart" in sent
+        return {name for name, built in sent.items() if not any(one in figures for one in built)}

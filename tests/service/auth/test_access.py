@@ -259,7 +259,8 @@ def test_outsiders_cannot_tell_a_private_project_from_none(world):
             as_if_hidden = missing.text.replace(absent["p"], PRIVATE).replace(
                 "987654", str(world.parameters[PRIVATE]["id"])
             )
-            assert (hidden.status_code, hidden.text) == (missing.status_code, as_if_hidden), route
+            texts = [re.sub(r'name="_nonce" value="[^"]+"', "", text) for text in (hidden.text, as_if_hidden)]
+            assert (hidden.status_code, texts[0]) == (missing.status_code, texts[1]), route
 
 
 def test_nothing_private_shows_in_what_outsiders_can_read(world):
