@@ -58,13 +58,13 @@ def pack(snapshot: Snapshot) -> bytes:
     return _MAGIC + codec.encode({"sizes": list(map(len, frames))}, (np.frombuffer(one, np.uint8) for one in frames))
 
 
-def unpack_snapshot(data: bytes) -> Snapshot:
-    """The snapshot that `pack` was given."""
+def unpack_snapshot(data: bytes, *, cases: bool = True) -> Snapshot:
+    """The snapshot that `pack` was given. Without `cases`, which take most of the time, its readings name no row."""
     with _opened(data) as packed:
         header = packed.header
         return Snapshot(
             meta=Meta.model_validate_json(header["meta"]),
-            cases=packed.cases(np.arange(len(packed.hashes))),
+            cases=packed.cases(np.arange(len(packed.hashes))) if cases else Cases(),
             readings=packed.readings(np.arange(len(packed.case_of_reading))),
             commits=_COMMITS.validate_json(header["commits"]),
             coverage=header["coverage"] and Coverage(**header["coverage"]),
@@ -183,8 +183,8 @@ class _Packed:
                 column += map(pool.setdefault, chosen, chosen) if share else chosen
             if arrays:
                 shape = arrays, len(block.header["lists"][0])
-                whole, exponents = (block.array(dtype, *shape)[:, places] for dtype in (np.float64, np.uint8))
-                floats[:, start:stop] = whole / _POWERS[exponents]
+                whole, exponents = (block.array(dtype, *shape).take(places, axis=1) for dtype in (np.float64, np.uint8))
+                floats[:, start:stop] = whole / _POWERS.take(exponents)
         return listed, floats
 
     def _open(self, frame: int) -> codec.Decoder:

@@ -8,7 +8,7 @@ import numpy as np
 from nightbench_schemas.metrics import UNNAMED
 from nightbench_verdicts.absences import Absences
 from nightbench_verdicts.case_list import NO_PARAMS, CaseColumns, CaseList, MetricColumns
-from nightbench_verdicts.columns import Flags, Ints, Texts, locate, property_of, where
+from nightbench_verdicts.columns import Flags, Floats, Ints, Texts, locate, mapped, property_of, where
 from nightbench_verdicts.findings.collecting import Collected
 from nightbench_verdicts.ledger import BENCHMARK, KINDS, NEVER, PASSED, SKIPPED, TEST, Ledger
 from nightbench_verdicts.lost_metrics import LostMetric
@@ -92,9 +92,8 @@ class CaseListBuilder:
         restarted = (calls.among(Call.UNLIKE) | shifted) & (not judged.question.disturbed)
         rows.restarted[chosen] = (restarted[ours] & live)[main]
         steady = main & live & (calls.call[ours] == Call.SAME) & ~np.isnan(change + noise)
-        moves = zip(change[steady].tolist(), noise[steady].tolist(), strict=True)
-        reasons = [sys.intern(f"It moved {moved:+z.1%}, within its noise of ±{most:.1%}.") for moved, most in moves]
-        self._say(cases[steady], verdicts[steady], reasons)
+        moves = _worded("It moved {:+z.1%}, ", change[steady]) + _worded("within its noise of ±{:.1%}.", noise[steady])
+        self._say(cases[steady], verdicts[steady], list(map(sys.intern, moves.tolist())))
         rest = main & live & ~steady
         self._say(cases[rest], verdicts[rest], list(map(explainer.reason, ours[rest].tolist())))
         rows.watched[cases[rest]] = watched[rest]
@@ -190,6 +189,12 @@ def _missing(ids: list[str], reason: str) -> CaseColumns:
     rows = CaseColumns.blank(len(ids))
     rows.id[:], rows.verdict[:], rows.reason[:], rows.params[:] = ids, "missing", reason, NO_PARAMS
     return rows
+
+
+def _worded(template: str, shares: Floats) -> Texts:
+    """`template` shows a share to a tenth of a percent. It is filled in once for all that clearly round alike."""
+    rounded = shares.round(3)
+    return mapped(template.format, np.where(abs(shares - rounded) < 0.00049, rounded, shares).tolist())
 
 
 def _or_none(texts: Texts) -> Texts:

@@ -43,7 +43,7 @@ def compare(
 
     Findings that were open at the base are marked `inherited`, come last, and do not fail the head. `older` is
     for a pull request whose base is not its merge base. `earlier` is another run of the head's commit, which decides
-    the cases that one reading cannot.
+    the cases that one reading cannot. The base's cases are read only if `state` is empty.
     """
     if not state.runs:
         state = examine(state, base, (), settings, decisions).state()

@@ -115,7 +115,7 @@ class Judgement:
         room = max(entry.size for entry in run.log.entries)
         ledger = self.ledger.keep(present).join(self.ledger.take(~present).bounded(room))
         series, before_shift = (
-            table.keep(np.isin(table.serial, ledger.serial)) for table in (timing.series, timing.before_shift)
+            table.keep(np.isin(table.serial, ledger.serial)) for table in (timing.series(), timing.before_shift)
         )
         # Suspect ranges can start at a case's last pass, or where the subject's level was last at its anchor.
         expected = ~ledger.retired & (ledger.decided == PASSED)

@@ -7,11 +7,12 @@ from functools import cache
 from graphlib import CycleError, TopologicalSorter
 from typing import Any, TypeVar
 
-from sqlalchemy import ColumnElement, CompoundSelect, Connection, bindparam, select, true, union, update
+from sqlalchemy import ColumnElement, Connection, bindparam, select, true, union, update
 from sqlalchemy.orm import InstrumentedAttribute, load_only
 
 from nightbench_schemas.meta import Commit
 from nightbench_service.db.database import upsert
+from nightbench_service.db.prepared import PreparedSelect
 from nightbench_service.db.rows import PreparedQuery, all_rows, not_null
 from nightbench_service.db.tables import CommitRow, RunRow
 from nightbench_service.errors import InvalidError, NotFoundError
@@ -190,24 +191,23 @@ def pushed_back_by(date: datetime) -> Callable[[CommitRow], bool]:
     return lambda row: 0 <= position_of(date) - row.position < _MAX_GENERATIONS
 
 
-_IS_STORED = select(CommitRow.sha).where(
-    CommitRow.project_id == bindparam("project"), CommitRow.sha == bindparam("sha")
+_IS_STORED = PreparedSelect(
+    select(CommitRow.sha).where(CommitRow.project_id == bindparam("project"), CommitRow.sha == bindparam("sha"))
 )
 
 
 @cache
-def _forms_of_hash(pull_requests: bool) -> CompoundSelect[str]:
+def _forms_of_hash(pull_requests: bool) -> PreparedSelect[str]:
     """A few of the hashes of commits and of runs that start with `prefix`, and a few of those among `shorter`."""
     prefix, project = bindparam("prefix", type_=CommitRow.sha.type), bindparam("project", type_=RunRow.id.type)
     runs = (RunRow.project_id == project) & (true() if pull_requests else RunRow.pr.is_(None))
     shorter = bindparam("shorter", expanding=True, type_=CommitRow.sha.type)
-    return union(
-        *(
-            select(column).where(ours, condition).distinct().limit(10).subquery().select()
-            for column, ours in ((CommitRow.sha, CommitRow.project_id == project), (RunRow.commit, runs))
-            for condition in (starts_with(column, prefix), column.in_(shorter))
-        )
+    queries = (
+        select(column).where(ours, condition).distinct().limit(10).subquery().select()
+        for column, ours in ((CommitRow.sha, CommitRow.project_id == project), (RunRow.commit, runs))
+        for condition in (starts_with(column, prefix), column.in_(shorter))
     )
+    return PreparedSelect(union(*queries).subquery().select())
 
 
 def expand_sha(connection: Connection, project_id: int, prefix: str, *, pull_requests: bool = True) -> str | None:
@@ -216,10 +216,10 @@ def expand_sha(connection: Connection, project_id: int, prefix: str, *, pull_req
     A pull request's upload can name any hash, so what goes into a branch's history is resolved without those.
     """
     prefix = prefix.lower()
-    if len(prefix) >= FULL_SHA and connection.scalar(_IS_STORED, {"project": project_id, "sha": prefix}):
+    if len(prefix) >= FULL_SHA and _IS_STORED.first(connection, project=project_id, sha=prefix):
         return prefix
     values = {"project": project_id, "prefix": prefix, "shorter": short_forms(prefix)}
-    found = connection.scalars(_forms_of_hash(pull_requests), values).all()
+    found = [sha for (sha,) in _forms_of_hash(pull_requests).all(connection, **values)]
     if len(prefix) >= FULL_SHA and prefix in found:
         return prefix
     longest = sorted(sha for sha in found if not any(other != sha and other.startswith(sha) for other in found))

@@ -36,7 +36,7 @@ class Engine:
         return self._examine(self.state_after(previous), previous, run, snapshot)
 
     def compare(self, base: RunRow, head: RunRow, snapshot: Snapshot, older: OlderBase | None = None) -> Conclusion:
-        state, base_snapshot = self.state_after(base), snapshot_of_run(self._connection, base.id)
+        state, base_snapshot = self.state_after(base), snapshot_of_run(self._connection, base.id, cases=False)
         commits = self._commits(base, head, snapshot)
         before = earlier_run(self._connection, head)
         earlier = snapshot_of_run(self._connection, before.id) if before else None

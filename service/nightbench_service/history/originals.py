@@ -124,9 +124,9 @@ def store_packed(connection: Connection, upload_id: int, packed: bytes) -> None:
     )
 
 
-def snapshot_of_upload(connection: Connection, upload: UploadRow) -> Snapshot:
+def snapshot_of_upload(connection: Connection, upload: UploadRow, *, cases: bool = True) -> Snapshot:
     packed = upload.packed if upload.pack_version == PACK_VERSION else None
-    snapshot = unpack_snapshot(packed) if packed else read_upload(connection, upload.id)
+    snapshot = unpack_snapshot(packed, cases=cases) if packed else read_upload(connection, upload.id)
     snapshot.meta = snapshot.meta.overridden(RunFields.model_validate(upload.fields))
     return snapshot
 
@@ -144,5 +144,7 @@ def packed_run(connection: Connection, run_id: int) -> bytes:
     return pack(snapshot_of_run(connection, run_id))
 
 
-def snapshot_of_run(connection: Connection, run_id: int) -> Snapshot:
-    return merge([snapshot_of_upload(connection, upload) for upload in current_uploads(connection, run_id)])
+def snapshot_of_run(connection: Connection, run_id: int, *, cases: bool = True) -> Snapshot:
+    """Without `cases`, those are left out unless merging needs them."""
+    uploads = current_uploads(connection, run_id)
+    return merge([snapshot_of_upload(connection, upload, cases=cases or len(uploads) > 1) for upload in uploads])

@@ -89,7 +89,7 @@ class Follower:
     @cached_property
     def _entered(self) -> Series:
         """The series of the followed cases that have a reading from this run."""
-        series = self.timing.series
+        series = self.timing.series()
         followed = np.isin(series.serial, self.serials) & (series.entered_in == self.run.ref.number)
         return series.take(followed).unpacked()
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, fields
+from functools import cache
 
 import numpy as np
 
@@ -27,7 +28,8 @@ Ask = Callable[[bool, Profile, Measurements, Series], Question]
 class Timing:
     time: Judged
     others: list[Judged]
-    series: Series
+    series: Callable[[], Series]
+    """Gives them with this run entered. That is done once, and only if asked for, which a comparison seldom does."""
     before_shift: Series
     shift_passed: bool
     """Whether the run is back where it was before the last shift."""
@@ -72,17 +74,21 @@ def judge_timing(run: Run, state: State, now: Measurements, ask: Ask, *, restart
 
     metrics = np.flatnonzero(np.bincount(now.metric[now.metric >= len(TIME_METRICS)]))
     others = [judge(run.profiles[metric], now.take(now.metric == metric), history) for metric in metrics]
-    times = advance(time)
-    updated = _spare(timed, time.question.now, times, number).join(times, *map(advance, others))
-    updated = updated.keep(updated.seen > 0)
     # A rival's series ends when its case passes and is timed without it.
     whole = timed.ours & (run.after.outcome[timed.case] == PASSED)
     left = (history.name != "") & np.isin(history.serial, timed.serial[whole]) & (locate(timed.key, history.key) < 0)
-    lost = lost_rivals(time.question, time.calls, history, left)
-    given_up = (history.seen <= number - PATIENCE) & np.isin(history.serial, updated.serial)
-    untouched = history.take((locate(updated.key, history.key) < 0) & ~left & ~given_up)
-    series = updated.join(untouched.edited(Series.forget) if restart else untouched)
-    return Timing(time, others, series, before, passed, lost)
+
+    @cache
+    @np.errstate(all="ignore")
+    def series() -> Series:
+        times = advance(time)
+        updated = _spare(timed, time.question.now, times, number).join(times, *map(advance, others))
+        updated = updated.keep(updated.seen > 0)
+        given_up = (history.seen <= number - PATIENCE) & np.isin(history.serial, updated.serial)
+        untouched = history.take((locate(updated.key, history.key) < 0) & ~left & ~given_up)
+        return updated.join(untouched.edited(Series.forget) if restart else untouched)
+
+    return Timing(time, others, series, before, passed, lost_rivals(time.question, time.calls, history, left))
 
 
 def _preferred(timed: Measurements, history: Series) -> Measurements:
