@@ -26,6 +26,8 @@
 
   for (const chart of document.querySelectorAll(".chart")) {
     const frame = chart.getBoundingClientRect();
+    const [legend, plot] = [".legend .bg", ".nsewdrag"].map((part) => chart.querySelector(part)?.getBoundingClientRect());
+    if (legend && overlap(legend, plot, "top", "bottom") > SLACK) faults.add(`the legend covers the plot: ${name(chart)}`);
     const texts = [...chart.querySelectorAll(".infolayer text, .xtick text, .ytick text")].filter((text) => text.textContent.trim());
     const boxes = texts.map((text) => text.getBoundingClientRect());
     texts.forEach((text, at) => {

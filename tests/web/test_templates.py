@@ -75,8 +75,9 @@ def test_long_names_wide_tables_and_close_roofs_fit_a_laptop_and_a_phone(admin, 
         admin.page.set_viewport_size(LAPTOP)
         admin.open(f"/{project}/{path}")
         assert (path, admin.cut_off()) == (path, [])
-        admin.resize(PHONE)
-        assert (path, admin.cut_off()) == (path, [])
+        for screen in (PHONE, LAPTOP):
+            admin.resize(screen)
+            assert (path, admin.cut_off()) == (path, [])
     assert admin.page.locator("#cases .capped").first.inner_text() in LONG_RIVALS
 
 

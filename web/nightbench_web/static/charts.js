@@ -77,16 +77,16 @@ async function draw(chart) {
   if (layout.width >= NARROW) for (const trace of data) trace.name = wrapped(trace.name, 50);
   // On a touch screen, a drag across the chart has to scroll the page.
   if (matchMedia("(pointer: coarse)").matches) layout.dragmode = false;
-  await Plotly.react(chart, data, layout, { displayModeBar: false, showTips: false });
+  // Not `react`, which leaves the legend where the earlier width had put it.
+  await Plotly.newPlot(chart, data, layout, { displayModeBar: false, showTips: false });
+  chart.on("plotly_click", ({ points }) => points[0].customdata && location.assign(points[0].customdata));
+  chart.on("plotly_hover", ({ points }) => chart.classList.toggle("on-link", Boolean(points[0].customdata)));
+  chart.on("plotly_unhover", () => chart.classList.remove("on-link"));
   chart.classList.add("drawn");
 }
 
 for (const chart of document.querySelectorAll(".chart")) {
-  draw(chart).then(() => {
-    chart.on("plotly_click", ({ points }) => points[0].customdata && location.assign(points[0].customdata));
-    chart.on("plotly_hover", ({ points }) => chart.classList.toggle("on-link", Boolean(points[0].customdata)));
-    chart.on("plotly_unhover", () => chart.classList.remove("on-link"));
-  });
+  draw(chart);
   document.addEventListener("themechange", () => draw(chart));
   addEventListener("resize", () => chart.clientWidth !== chart.layout.width && draw(chart));
 }
