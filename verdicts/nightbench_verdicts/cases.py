@@ -8,7 +8,7 @@ import numpy as np
 from nightbench_schemas.metrics import UNNAMED
 from nightbench_verdicts.absences import Absences
 from nightbench_verdicts.case_list import NO_PARAMS, CaseColumns, CaseList, MetricColumns
-from nightbench_verdicts.columns import Flags, Floats, Ints, Texts, locate, mapped, property_of, where
+from nightbench_verdicts.columns import Flags, Floats, Ints, Texts, batches, locate, mapped, property_of, where
 from nightbench_verdicts.findings.collecting import Collected
 from nightbench_verdicts.ledger import BENCHMARK, KINDS, NEVER, PASSED, SKIPPED, TEST, Ledger
 from nightbench_verdicts.lost_metrics import LostMetric
@@ -63,7 +63,8 @@ class CaseListBuilder:
         # A case can have two times, of which one has no prefix. They are taken one after the other.
         while len(left):
             first = np.unique(now.case[left], return_index=True)[1]
-            self._add_readings(judged, left[first], explainer)
+            for batch in batches(len(first)):
+                self._add_readings(judged, left[first[batch]], explainer)
             left = np.delete(left, first)
 
     def _add_readings(self, judged: Judged, ours: Ints, explainer: Explainer) -> None:

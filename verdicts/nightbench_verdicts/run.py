@@ -169,6 +169,7 @@ def _match(
 ) -> tuple[Ledger, Ledger]:
     """The history's row for each present case, and the rows that are left. Only a `whole` run shows what has gone."""
     if len(past) == len(present) and (past.id == present.id).all() and (past.kind == present.kind).all():
+        past.id = present.id.copy()  # The same texts, which are then held once.
         return past.aligned(np.arange(len(past))), Ledger()
     index = {key: row for row, key in enumerate(zip(past.kind.tolist(), past.id.tolist(), strict=True))}
     keys = zip(present.kind.tolist(), present.id.tolist(), strict=True)

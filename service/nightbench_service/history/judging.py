@@ -118,13 +118,14 @@ def judge_run(
         conclusion, parts, depth, dropped = judge.outside_history(), {}, 0, None
     else:
         judgement = judge.in_history()
+        _make_room(snapshot)
         state = judgement.state()
         parts, depth, dropped = encode_state(state), state.runs, _dropped_from_stored(connection, run, state)
         del state
+        _make_room(snapshot)
         conclusion = judgement.conclusion()
         del judgement  # It holds most of the memory.
-    if len(snapshot.cases) > LARGE_CASES:
-        return_free_pages()
+    _make_room(snapshot)
     report = conclusion.overview
     columns = judge.columns | {
         "stale": False,
@@ -139,6 +140,11 @@ def judge_run(
     }
     parts |= encode_parts(conclusion, merged=snapshot if is_merged(connection, run.id) else None)
     return JudgedRun(run, columns, parts, repacked, depth, dropped)
+
+
+def _make_room(snapshot: Snapshot) -> None:
+    if len(snapshot.cases) > LARGE_CASES:
+        return_free_pages()
 
 
 def _dropped_from_stored(connection: Connection, run: RunRow, state: State) -> set[str] | None:
