@@ -17,6 +17,11 @@ def test_the_columns_can_be_changed():
     assert snapshot.readings.numbers["latency_ms"].tolist() == [2]
 
 
+def test_the_readings_can_be_unpacked_without_the_cases():
+    snapshot = unpack_snapshot(pack(built({"latency_ms": 1}, {"latency_ms": 2})), cases=False)
+    assert (snapshot.cases.id, snapshot.readings.numbers["latency_ms"].tolist()) == ([], [1, 2])
+
+
 def test_every_float_comes_back_with_the_same_bits():
     random = np.random.default_rng(0)
     short = [float(f"{value:.6g}") for value in random.lognormal(0, 20, 300)]

@@ -8,7 +8,10 @@ from tests.verdicts.lab import Lab, bench_id, case, check_id, commit, failing, f
 def test_a_quiet_night_passes_and_names_nothing():
     report = Lab().night()
     assert (report.status, report.findings, named(report)) == ("pass", [], {})
-    assert "within its noise" in report.cases[0].reason
+    steady = [one for one in report.cases if one.kind == "benchmark"]
+    reasons = [f"It moved {one.change:+z.1%}, within its noise of ±{one.noise:.1%}." for one in steady]
+    assert steady
+    assert [one.reason for one in steady] == reasons
 
 
 @pytest.mark.parametrize("size", [1, 2, 5, 40])
